@@ -1,0 +1,41 @@
+"""What the audit asks of a model, and what comes back, whether from local weights or a server."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    id: str
+    """Names the prompt in messages. It does not affect the reply."""
+    text: str
+    labels: tuple[tuple[str, ...], ...] = ()
+    """For each option, the continuations whose probabilities add up to its label's: ("B", " B")."""
+    max_tokens: int = 4
+    """Greedy tokens to generate; 0 asks for likelihoods alone."""
+    chat: bool = True
+    """Wrap `text` in the model's chat template, where it has one."""
+    thinking: bool = False
+    system: str = ""
+    shots: tuple[tuple[str, str], ...] = ()
+    """Solved examples, each a prompt and its answer, shown before `text`."""
+
+    def messages(self) -> list[dict[str, str]]:
+        turns = [("system", self.system)] if self.system else []
+        for prompt, answer in self.shots:
+            turns += [("user", prompt), ("assistant", answer)]
+        return [{"role": role, "content": content} for role, content in [*turns, ("user", self.text)]]
+
+    def plain(self) -> str:
+        """The whole prompt for a model that is not given a chat template."""
+        solved = [f"{prompt} {answer}" for prompt, answer in self.shots]
+        return "\n\n".join([*filter(None, [self.system]), *solved, self.text])
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reply:
+    text: str | None
+    """None when no text was asked for."""
+    logprobs: tuple[float | None, ...] | None
+    """Natural log of each label's raw probability. None for one label is unknown, not zero."""
+    note: str = ""
+    """Why likelihoods are absent, when they were asked for."""

@@ -1,0 +1,15 @@
+"""SHA-256 of values and files, for identities and checksums."""
+
+import hashlib
+import json
+from pathlib import Path
+
+
+def digest(value: object) -> str:
+    """Of anything JSON can hold; the order of a mapping's keys does not matter."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""Everything that needs weights, a tokenizer or a server."""

@@ -1,0 +1,43 @@
+"""How a model is named, and how it is run."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from harness.options import Strict
+
+
+class ModelEntry(Strict):
+    """A model in the registry, or one that --model describes."""
+
+    id: str = ""
+    source: str
+    """A hub name, a folder, or the name that a server knows the model by."""
+    revision: str | None = None
+    base_url: str | None = None
+    """An OpenAI-compatible server. Without one, the weights are loaded here."""
+    api_key_env: str = "OPENAI_API_KEY"
+    """The environment variable that holds the server's key."""
+    base_model: str | None = None
+    """For an adapter: the base to use instead of the one it names."""
+    gated: bool = False
+    remote_code: bool = False
+    random_weights: bool = False
+    """The architecture and tokenizer with untrained weights, as a control."""
+    parse_tolerance: Annotated[float, Field(ge=0, le=1)] = 0
+    """The share of strict prompts that this model may leave unparsed."""
+
+
+class ModelOptions(Strict):
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    """cpu, cuda, cuda:N or mps. Default: CUDA where there is a GPU."""
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """float32, bfloat16 or float16. Default: bfloat16 on CUDA, else float32."""
+    quantize: Literal["none", "4bit", "8bit"] = "none"
+    """Load the weights in 4bit or 8bit, with bitsandbytes."""
+    batch_tokens: Annotated[int, Field(ge=1)] | None = None
+    """Tokens in one forward pass. Lower it if a GPU runs out of memory."""
+    trust_remote_code: bool = False
+    """Run the Python code that comes with a model, as Jais-13B needs."""
+    concurrency: Annotated[int, Field(ge=1, le=256)] = 4
+    """Requests in flight to a server (default 4)."""

@@ -1,0 +1,1 @@
+"""Linear probes of hidden states, under lexical splits and controls."""

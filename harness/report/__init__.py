@@ -1,0 +1,1 @@
+"""Result files, the terminal summary and the HTML report."""

@@ -1,0 +1,1 @@
+"""Intervals, null distributions, paired tests and verdicts."""

@@ -1,0 +1,61 @@
+"""The one cluster bootstrap.
+
+A statistic is a function of column sums over rows. A resample gives every cluster a weight, so all
+resamples of all sums are one matrix product. Statistics drawn from one `Bootstrap` share their weights,
+which makes their differences paired.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from harness.errors import NotApplicable
+from harness.stats.estimates import Estimate
+
+RESAMPLES = 2000
+_CELLS_AT_ONCE = 1 << 22
+
+
+class Bootstrap:
+    def __init__(
+        self, clusters: Sequence[str] | NDArray, *, seed: int = 0, resamples: int = RESAMPLES
+    ) -> None:
+        """`clusters` names the cluster of each row."""
+        names, self._cluster = np.unique(np.asarray(clusters), return_inverse=True)
+        self.n_clusters = len(names)
+        if self.n_clusters < 2:
+            raise NotApplicable(f"an interval needs at least 2 clusters, and there is {self.n_clusters}")
+        self._seed, self._resamples = seed, resamples
+
+    @cached_property
+    def _weights(self) -> NDArray[np.uint8]:
+        """(1 + resamples, n_clusters) times drawn. The first row is the sample itself."""
+        n, rng = self.n_clusters, np.random.default_rng(self._seed)
+        weights = np.ones((1 + self._resamples, n), np.uint8)
+        for row in weights[1:]:
+            row[:] = np.bincount(rng.integers(n, size=n), minlength=n)
+        return weights
+
+    def sums(self, values: ArrayLike) -> NDArray[np.float64]:
+        """(n_rows, ...) to (1 + resamples, ...): the sums as observed, then under each resample."""
+        rows = np.asarray(values, np.float64)
+        columns = rows.reshape(len(rows), -1).T
+        totals = np.stack([np.bincount(self._cluster, column, self.n_clusters) for column in columns], axis=1)
+        blocks = np.array_split(self._weights, 1 + self._weights.size // _CELLS_AT_ONCE)
+        return np.concatenate([block.astype(np.float64) @ totals for block in blocks]).reshape(
+            -1, *rows.shape[1:]
+        )
+
+    def estimate(self, statistic: NDArray[np.float64], *, level: float = 0.95) -> Estimate:
+        """The percentile interval of a statistic computed from `sums`, shape (1 + resamples,).
+
+        Resamples in which it is undefined (NaN) are left out.
+        """
+        if np.isnan(statistic[0]):
+            raise NotApplicable("the statistic is undefined on these rows")
+        low, high = np.nanquantile(statistic[1:], [(1 - level) / 2, (1 + level) / 2])
+        return Estimate(
+            value=float(statistic[0]), low=float(low), high=float(high), n_clusters=self.n_clusters
+        )

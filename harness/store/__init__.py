@@ -1,0 +1,1 @@
+"""Content-addressed states, replies and analyses on disk."""
