@@ -1,0 +1,59 @@
+"""What probing and the multiple-choice audit have in common: one model, one data set, some tables."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from harness.data.requests import Reply, Request
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Freezable:
+    """A table as a snapshot holds it. Text cells name a row; numbers compare within the tolerance."""
+
+    table: "DataFrame"
+    identity: Mapping[str, Any]
+    """Everything that may rightly change the numbers. Other settings have other snapshots."""
+    tolerance: float
+
+
+class Evaluation(ABC):
+    """Making one is free: nothing is read or computed until it is asked for."""
+
+    kind: ClassVar[str]
+    """"probing" or "choice"."""
+
+    def __init__(self, model: str, data: str) -> None:
+        self.model, self.data = model, data
+
+    @cached_property
+    def tables(self) -> dict[str, "DataFrame"]:
+        """Every result table, by the stem of its file. The run adds the `model` and `data` columns."""
+        return self._tables()
+
+    @abstractmethod
+    def _tables(self) -> dict[str, "DataFrame"]: ...
+
+    @abstractmethod
+    def record(self) -> dict[str, Any]:
+        """How the numbers were measured, as JSON can hold it. Its `notes` are sentences to show the user."""
+
+    @abstractmethod
+    def freezable(self, table: str) -> Freezable: ...
+
+
+class Answerer(Protocol):
+    """A model as the audit sees it. Replies come from the store where it has them."""
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]: ...
+
+    def identity(self) -> dict[str, Any]:
+        """What decides its replies, for a snapshot's identity: revision, dtype and so on."""
+
+    def record(self) -> dict[str, Any]:
+        """The identity and more; `chat_template` is a digest, or None where the model has none."""
