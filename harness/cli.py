@@ -1,0 +1,30 @@
+"""The `miqyas` command."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from harness import __doc__ as description
+from harness import commands
+from harness.errors import InputError, NotApplicable
+from harness.text import printable
+
+BAD_INPUT = 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="miqyas", description=description, allow_abbrev=False)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        command = subparsers.add_parser(found.name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(command_module=module)
+        module.add_arguments(command)
+    args = parser.parse_args(argv)
+    try:
+        return args.command_module.run(args)
+    except (InputError, NotApplicable, OSError) as error:
+        print(f"miqyas: {printable(str(error))}", file=sys.stderr)
+        return BAD_INPUT

@@ -1,0 +1,15 @@
+"""Users' text, made safe to show and to use in names."""
+
+import re
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that a terminal shows them instead of obeying them."""
+    return _CONTROL.sub(lambda match: repr(match.group())[1:-1], text)
+
+
+def slug(name: str) -> str:
+    """One path component that `-k` can also match: no separators, no leading dot."""
+    return re.sub(r"[^\w.+-]+", "-", name.lower()).strip(".-")[:80] or "unnamed"

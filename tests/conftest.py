@@ -1,0 +1,22 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not os.environ.get("MIQYAS_DATA"):
+        pytest.skip("set MIQYAS_DATA to a folder of the public data (see docs/data.md)")
+    return Path(os.environ["MIQYAS_DATA"])
