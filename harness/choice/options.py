@@ -1,0 +1,46 @@
+"""What the user may choose about the multiple-choice audit."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from harness.options import Strict
+
+AuditName = Literal["prompt-variants", "option-position", "controls", "official"]
+ParserName = Literal["unambiguous", "first-label"]
+
+
+class ScoreOptions(Strict):
+    """The options that apply after the answers exist, so to recorded responses too."""
+
+    parser: ParserName | None = None
+    """How a response that names several labels is read: unambiguous (unparsed; the default) or first-label."""
+    margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    """The largest difference in accuracy that still counts as none (default 0.05)."""
+    by: tuple[str, ...] = ()
+    """Also break accuracy down by this column of the questions. Repeatable."""
+
+
+class ChoiceOptions(ScoreOptions):
+    audit: tuple[AuditName, ...] = ()
+    """Run only this audit: prompt-variants, option-position, controls or official. Repeatable."""
+    max_tokens: Annotated[int, Field(ge=1)] | None = None
+    """Tokens to generate for an answer (default 4, or 1024 with --thinking)."""
+    thinking: bool = False
+    """Let a reasoning model think before it answers. Only its text is scored."""
+    likelihood_only: bool = False
+    """Score label likelihoods and generate no text, as a base model needs."""
+    parse_tolerance: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The share of strict prompts that may go unparsed (default 0, or the model's registry entry's)."""
+    system: str = ""
+    """A system prompt, put before every question."""
+    shots: Annotated[int, Field(ge=0)] = 0
+    """Show this many solved examples from --shots-from before every question."""
+    shots_from: Path | None = None
+    """A questions file to take the solved examples from."""
+    no_chat_template: bool = False
+    """Send plain text even to a model that has a chat template."""
+    question_template: Path | None = None
+    """A text file that lays out a question, with the fields {instruction}, {context}, {question},
+    {options}, {cue}, {labels} and any column of the data."""
