@@ -1,0 +1,77 @@
+"""Cells and column names, the same whichever format held them."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+Cell = str | list[Any] | dict[str, Any]
+"""Text as the file spells it, or a nested value. Numbers are text at every depth: "1.50", ["0", "1"]."""
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    where: str
+    """Its place in its file: "row 12", or "sheet 'Gulf', row 12"."""
+    cells: dict[str, Cell]
+    """By column name. A null is absent."""
+
+    def text(self, column: str) -> str:
+        """The cell as text; empty when it is absent."""
+        return as_text(self.cells.get(column))
+
+    def nested(self, column: str) -> Cell:
+        """The cell as a list or object, also where a CSV or a workbook holds one as JSON; else its text."""
+        cell = self.cells.get(column, "")
+        if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+            try:
+                return parse_json(cell)
+            except (ValueError, RecursionError):
+                return cell
+        return cell
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """A sheet or a delimited file before its header is known: each row's number and cells."""
+
+    rows: list[tuple[int, list[str]]]
+    sheet: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+    def place(self, number: int) -> str:
+        return f"sheet {self.sheet!r}, row {number}" if self.sheet else f"row {number}"
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def visible(text: str) -> str:
+    """Without direction marks, other invisible characters and surrounding space."""
+    if not text.isprintable():
+        text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
+    return text.strip()
+
+
+def column_name(heading: str) -> str:
+    """Lower case, with underscores for spaces and hyphens: " Answer Key " is `answer_key`."""
+    name = visible(unicodedata.normalize("NFKC", heading)).lower()
+    return re.sub(r"[\s-]+", "_", name.rstrip(":* "))
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"the key {repeated!r} appears twice in one object")
+    return members
+
+
+parse_json = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object
+).decode

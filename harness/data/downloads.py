@@ -1,0 +1,65 @@
+"""A data set's files on this machine: the user's own, a copy under MIQYAS_DATA, or a verified download."""
+
+import os
+from pathlib import Path
+
+from harness.data.options import DataEntry, HubFile
+from harness.digests import file_digest
+from harness.errors import InputError
+from harness.paths import cache_folder
+from harness.text import slug
+
+
+def locate(entry: DataEntry) -> list[Path]:
+    """Verified local files, in the entry's order. Each path ends with the name that the entry gives it."""
+    if entry.path:
+        return [Path(entry.path)]
+    if entry.hub:
+        return [_local_copy(entry, entry.hub.file) or _from_hub(entry, entry.hub)]
+    return [_pinned(entry, name, checksum) for name, checksum in entry.files.items()]
+
+
+def _local_copy(entry: DataEntry, name: str) -> Path | None:
+    folder = os.environ.get("MIQYAS_DATA")
+    return path if folder and (path := Path(folder, slug(entry.id), name)).is_file() else None
+
+
+def _pinned(entry: DataEntry, name: str, checksum: str) -> Path:
+    if path := _local_copy(entry, name):
+        if (found := file_digest(path)) != checksum:
+            raise InputError(
+                f"{path}: its SHA-256 is {found}, but {entry.id} is pinned to {checksum}. "
+                "Replace it with the original, or delete it to have it downloaded."
+            )
+        return path
+    path = cache_folder("data") / checksum[:16] / name
+    if not (path.is_file() and file_digest(path) == checksum):
+        import pooch
+        from filelock import FileLock
+
+        url = f"{str(entry.url).rstrip('/')}/{name}"
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(f"{path}.lock"):
+                pooch.retrieve(url, f"sha256:{checksum}", fname=path.name, path=path.parent)
+        except (OSError, ValueError) as error:
+            raise _failed(entry, url, name, error) from None
+    return path
+
+
+def _from_hub(entry: DataEntry, hub: HubFile) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(hub.repo, hub.file, repo_type="dataset", revision=hub.revision))
+    except Exception as error:  # The client lets its transport's errors through, and they share no base.
+        source = f"{hub.file} of the Hugging Face data set {hub.repo} at revision {hub.revision}"
+        raise _failed(entry, source, hub.file, error) from None
+
+
+def _failed(entry: DataEntry, source: str, name: str, error: Exception) -> InputError:
+    reason = str(error).strip().partition("\n")[0][:200]
+    return InputError(
+        f"{entry.id}: could not download {source} ({type(error).__name__}: {reason}). Try again when online, "
+        f"or fetch it elsewhere, save it as FOLDER/{slug(entry.id)}/{name} and set MIQYAS_DATA=FOLDER."
+    )

@@ -1,0 +1,80 @@
+"""What probing asks of a model, and how each answer lines up with the model's tokens."""
+
+import unicodedata
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Target:
+    """A span of a prompt, in characters."""
+
+    prompt: str
+    start: int
+    end: int
+    id: str = field(default="", compare=False)
+    """Names the row in messages."""
+
+    @property
+    def text(self) -> str:
+        return self.prompt[self.start : self.end]
+
+    @property
+    def byte_span(self) -> tuple[int, int]:
+        return len(self.prompt[: self.start].encode()), len(self.prompt[: self.end].encode())
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Encoding:
+    """One prompt as tokens."""
+
+    ids: tuple[int, ...]
+    pieces: tuple[str, ...]
+    offsets: tuple[tuple[int, int], ...]
+    """The characters of each token. Byte pieces of one character all have that character's."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Example:
+    target: Target
+    encoding: Encoding
+    tokens: tuple[int, ...]
+    """Indices of the tokens whose offsets overlap the target."""
+
+    @property
+    def sites(self) -> tuple[int, ...]:
+        """Where states are read: every target token, then the prompt's last token."""
+        return (*self.tokens, len(self.encoding.ids) - 1)
+
+    @property
+    def pieces(self) -> list[str]:
+        return [self.encoding.pieces[index] for index in self.tokens]
+
+    @property
+    def spill(self) -> tuple[str, str]:
+        """The text before and after the target that its tokens also hold, such as a merged space."""
+        target, offsets = self.target, self.encoding.offsets
+        first, last = offsets[self.tokens[0]][0], offsets[self.tokens[-1]][1]
+        return target.prompt[first : target.start], target.prompt[target.end : last]
+
+    def misalignment(self) -> str:
+        """What is wrong with `tokens`, judged from the offsets alone; empty when they are right."""
+        target, offsets, tokens = self.target, self.encoding.offsets, self.tokens
+        if not tokens or tokens != tuple(range(tokens[0], tokens[-1] + 1)) or tokens[-1] >= len(offsets):
+            return f"gives tokens {list(tokens)}, which are not a contiguous run"
+        overlap = [
+            i for i, (start, end) in enumerate(offsets) if max(start, target.start) < min(end, target.end)
+        ]
+        blank = [i for i in tokens[1:-1] if offsets[i][0] == offsets[i][1]]
+        if sorted(overlap + blank) != list(tokens):
+            return f"gives tokens {list(tokens)}, but those that overlap the target are {overlap}"
+        covered = {position for index in tokens for position in range(*offsets[index])}
+        for position in range(target.start, target.end):
+            if position not in covered and not _absorbed(target.prompt[target.start : position + 1]):
+                return f"leaves the character {target.prompt[position]!r} without a token"
+        return ""
+
+
+def _absorbed(text: str) -> bool:
+    """Whether a tokenizer may rightly give the last character no offsets: it composes, or does not show."""
+    composes = len(unicodedata.normalize("NFC", text)) == len(unicodedata.normalize("NFC", text[:-1]))
+    return composes or text[-1].isspace() or unicodedata.category(text[-1]) in ("Mn", "Cf")

@@ -1,0 +1,78 @@
+"""The names that people give to our columns, and what a file's columns say it holds."""
+
+import re
+from collections.abc import Collection, Mapping
+from string import ascii_lowercase
+
+from harness.data.options import Kind
+from harness.data.spelling import folded
+
+OPTION_COLUMNS = tuple(ascii_lowercase)
+ARABIC_LABELS = "ابجدهوزحطي"
+"""In the order that labels options, as `folded` spells them."""
+
+_WORDS = {
+    "surface": "word form token الكلمة كلمة",
+    "lemma": "lex المدخل",
+    "root": "الجذر جذر",
+    "pattern": "abstract_pattern الوزن وزن",
+    "pos": "upos part_of_speech قسم_الكلام",
+    "gender": "الجنس",
+    "number": "العدد",
+    "sentence": "الجملة",
+    "features": "feats",
+}
+_QUESTIONS = {
+    "question": "question_text question_stem السؤال سؤال نص_السؤال",
+    "answer": "answer_key answerkey correct_answer correct_option answer_index correct gold key label "
+    "الإجابة_الصحيحة الجواب_الصحيح الإجابة الجواب إجابة",
+    "choices": "options الخيارات الاختيارات",
+    "context": "passage السياق النص القطعة",
+    "subject": "المادة الموضوع",
+    "id": "question_id الرقم رقم_السؤال",
+    "cluster": "translation_id translation_group parallel_id",
+}
+_OPTION = re.compile(rf"(?:option|choice|opt|(?:ال)?(?:خيار|اختيار))?_?\(?([a-z{ARABIC_LABELS}]|\d\d?)[).]?")
+
+
+def word_columns(names: list[str]) -> list[str]:
+    return _renamed(names, _WORDS)
+
+
+def question_columns(names: list[str]) -> list[str]:
+    """Options become `a`, `b`, ... whether they were `Option 1`, `choice_0` or `أ`."""
+    marks = {name: match[1] for name in names if (match := _OPTION.fullmatch(folded(name)))}
+    first_number = 0 if any(mark.isdecimal() and int(mark) == 0 for mark in marks.values()) else 1
+    options: dict[str, str] = {}
+    for name, mark in marks.items():
+        index = int(mark) - first_number if mark.isdecimal() else label_index(mark)
+        letter = ascii_lowercase[index] if index is not None and index < len(ascii_lowercase) else name
+        if letter not in names and letter not in options.values():
+            options[name] = letter
+    return _renamed([options.get(name, name) for name in names], _QUESTIONS)
+
+
+def label_index(letter: str) -> int | None:
+    """0 for `a` or `ا`, given as `folded` spells it."""
+    alphabets = (ascii_lowercase, ARABIC_LABELS)
+    return next((labels.index(letter) for labels in alphabets if len(letter) == 1 and letter in labels), None)
+
+
+def _renamed(names: list[str], synonyms: Mapping[str, str]) -> list[str]:
+    """A column takes our name only where none has it yet; the earliest synonym wins."""
+    spelt = {folded(name): name for name in names}
+    ours = {}
+    for standard, others in synonyms.items():
+        present = [spelt[other] for other in folded(others).split() if other in spelt]
+        if present and standard not in names:
+            ours[present[0]] = standard
+    return [ours.get(name, name) for name in names]
+
+
+def kind_from(names: Collection[str]) -> Kind | None:
+    if "response" in names or "filtered_resps" in names or "resps" in names:
+        return "responses"
+    asked = set(question_columns(list(names)))
+    if "question" in asked and ("choices" in asked or {"a", "b"} <= asked):
+        return "questions"
+    return "words" if "surface" in word_columns(list(names)) else None

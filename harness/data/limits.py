@@ -1,0 +1,24 @@
+"""Limits on input, far above what users bring. Past one, the refusal comes before the memory is spent."""
+
+from dataclasses import dataclass
+
+from harness.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    most: int
+    unit: str
+    remedy: str = "Split the file, or save a part of it."
+
+    def check(self, found: int, where: object) -> None:
+        if found > self.most:
+            raise InputError(f"{where}: over the limit of {self.most:,} {self.unit}. {self.remedy}")
+
+
+BYTES = Limit(256 * 2**20, "bytes, once unpacked")
+ROWS = Limit(500_000, "rows")
+COLUMNS = Limit(1_000, "columns", "Delete the columns that are not needed.")
+VALUES = Limit(10_000_000, "cells or values")
+LINE = Limit(2**20, "characters in a line", "Put each row on a line of its own.")
+OPTIONS = Limit(26, "options", "Keep one option for each letter at most.")

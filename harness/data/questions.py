@@ -1,0 +1,123 @@
+"""A table's rows as multiple-choice questions."""
+
+import ast
+from string import ascii_uppercase
+
+from harness.data import limits
+from harness.data.cells import Row, as_text, visible
+from harness.data.ids import row_ids
+from harness.data.keys import Key, read_keys
+from harness.data.layouts import OPTION_COLUMNS, label_index
+from harness.data.messages import counted, quoted, some
+from harness.data.options import ReadOptions
+from harness.data.records import Question
+from harness.data.review import conflicting_keys
+from harness.data.spelling import folded
+from harness.data.tables import Table
+from harness.errors import InputError
+
+_OWN_COLUMNS = {"id", "question", "context", "choices", "answer", "cluster"}
+
+
+def questions_from(table: Table, options: ReadOptions) -> tuple[list[Question], list[str]]:
+    """The questions, and warnings. One that cannot be scored refuses the file, unless --skip-invalid."""
+    letters = _option_columns(table)
+    keys = [_key(row, letters, table) for row in table.rows]
+    golds = read_keys(keys, options.answers, table.path)
+    ids, warnings = row_ids(table)
+    questions, invalid, gaps = [], [], []
+    for row, name, key, gold in zip(table.rows, ids, keys, golds, strict=True):
+        filled = [index for index, option in enumerate(key.options) if option]
+        if not visible(row.text("question") + row.text("context")):
+            invalid.append(f"{row.where}: the question is empty")
+        elif len(filled) < 2:
+            invalid.append(f"{row.where}: there are fewer than two options")
+        elif isinstance(gold, str):
+            invalid.append(f"{row.where}: {gold}")
+        else:
+            if filled[-1] >= len(filled):
+                gaps.append(row.where)
+            questions.append(_question(row, name, key, filled.index(gold), letters))
+    if invalid and not (options.skip_invalid and questions):
+        raise InputError(
+            f"{table.path}, {some(invalid)}. Mend the file, or leave such rows out with --skip-invalid."
+        )
+    warnings += [f"Left out {fault}." for fault in invalid]
+    if gaps:
+        warnings.append(
+            f"An option is empty in {counted(len(gaps), 'question')}, so the later ones and the key "
+            f"moved up: {some(gaps)}."
+        )
+    return questions, warnings + [str(problem) for problem in conflicting_keys(questions)]
+
+
+def _question(row: Row, name: str, key: Key, gold: int, letters: list[str]) -> Question:
+    others = (column for column in row.cells if column not in _OWN_COLUMNS and column not in letters)
+    return Question(
+        id=name,
+        where=row.where,
+        text=row.text("question"),
+        options=tuple(filter(None, key.options)),
+        gold=gold,
+        context=row.text("context") if visible(row.text("context")) else "",
+        cluster=visible(row.text("cluster")),
+        extra={column: value for column in others if (value := visible(row.text(column)))},
+    )
+
+
+def _option_columns(table: Table) -> list[str]:
+    count = next((i for i, letter in enumerate(OPTION_COLUMNS) if letter not in table.columns), None)
+    letters = list(OPTION_COLUMNS[:count])
+    missing = [name for name in ("question", "answer") if name not in table.columns]
+    skipped_a_letter = any(letter in table.columns for letter in OPTION_COLUMNS[len(letters) :][1:2])
+    if "choices" not in table.columns and (len(letters) < 2 or skipped_a_letter):
+        missing.append(OPTION_COLUMNS[len(letters)].upper())
+    if missing:
+        raise InputError(
+            f"{table.path}: there is no `{missing[0]}` column among {some(map(quoted, table.columns), 20)}. "
+            f"Add it, or name yours with --columns={missing[0]}=YOURS."
+        )
+    return letters
+
+
+def _key(row: Row, letters: list[str], table: Table) -> Key:
+    answer, texts = row.text("answer"), [row.text(letter) for letter in letters]
+    if not any(texts) and row.cells.get("choices"):
+        labels, texts = _choices(row, f"{table.path}, {row.where}")
+        limits.OPTIONS.check(len(texts), f"{table.path}, {row.where}")
+        if folded(answer) in labels:
+            answer = ascii_uppercase[labels.index(folded(answer))]
+        elif labels and label_index(folded(answer)) is not None:
+            answer = ""
+    return Key(row.where, answer, [text if visible(text) else "" for text in texts])
+
+
+def _choices(row: Row, where: str) -> tuple[list[str], list[str]]:
+    """The options' own labels, where they have any, and their texts."""
+    choices = row.nested("choices")
+    if isinstance(choices, str):
+        choices = _python_list(choices)
+    match choices:
+        case {"text": list(texts), "label": list(labels)} if len(texts) == len(labels):
+            pass
+        case dict():
+            labels = sorted(choices, key=lambda label: label_index(folded(label)) or 0)
+            texts = [choices[label] for label in labels]
+        case [*items] if all(isinstance(item, dict) and {"label", "text"} <= item.keys() for item in items):
+            labels, texts = [item["label"] for item in items], [item["text"] for item in items]
+        case _:
+            labels, texts = [], choices
+    if not isinstance(texts, list) or any(isinstance(text, list | dict) for text in texts):
+        raise InputError(
+            f'{where}: `choices` is {quoted(row.text("choices"))}. Write a JSON list: ["first", "second"].'
+        )
+    return [folded(as_text(label)) for label in labels], [as_text(text) for text in texts]
+
+
+def _python_list(text: str) -> list[str] | str:
+    """pandas writes a list into a CSV as Python spells it."""
+    try:
+        items = ast.literal_eval(text.strip()) if text.count(",") < 10_000 else None
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+    return items if isinstance(items, list) and all(isinstance(item, str) for item in items) else text

@@ -1,0 +1,199 @@
+"""The one reader: CSV, TSV, JSON, JSON Lines, Parquet and xlsx, as rows of named cells."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.data import limits, textfiles
+from harness.data.cells import Cell, Grid, Row, as_text, column_name
+from harness.data.messages import counted, quoted, some
+from harness.data.options import ReadOptions
+from harness.errors import InputError
+
+__all__ = ["Cell", "Row", "Table", "as_text", "column_name", "read_table"]
+
+IsHeader = Callable[[Collection[str]], bool]
+Rename = Callable[[list[str]], list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    path: Path
+    columns: tuple[str, ...]
+    rows: list[Row]
+    """Never empty. Blank rows are not rows."""
+    warnings: tuple[str, ...] = ()
+    """Everything that was left out or may have been misread, each a sentence."""
+
+
+def read_table(path: Path, options: ReadOptions, is_header: IsHeader, rename: Rename = list) -> Table:
+    """Column names pass through `column_name`, then --columns, then `rename`.
+
+    `is_header` is given a set of such names. It finds the header below any title, and the delimiter.
+    JSON and Parquet name their own columns, so the caller checks those.
+    """
+    check_file(path)
+    header = _Header(path, options, is_header, rename)
+    suffix = path.suffix.lower()
+    if suffix in (".jsonl", ".ndjson"):
+        table = _from_records(textfiles.read_json_lines(path, options.encoding), header)
+    elif suffix == ".json":
+        table = _from_records(textfiles.read_json(path, options.encoding), header)
+    elif suffix == ".parquet":
+        from harness.data.parquet import read_parquet
+
+        table = _from_records(read_parquet(path), header)
+    elif suffix in (".xlsx", ".xlsm"):
+        from harness.data.workbooks import read_workbook
+
+        table = _from_grids(read_workbook(path, options.sheet), header)
+    elif suffix in (".csv", ".tsv", ".txt"):
+        table = _from_grids([textfiles.read_delimited(path, options.encoding, header.splits)], header)
+    else:
+        raise InputError(
+            f"{path}: cannot tell the format from the name. "
+            "Save it as .csv, .tsv, .json, .jsonl, .parquet, .xlsx or .conllu."
+        )
+    if not table.rows:
+        raise InputError(
+            f"{path}: the file has no rows. Check that it is the right file and was saved whole."
+        )
+    return table
+
+
+def check_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    limits.BYTES.check(path.stat().st_size, path)
+
+
+@dataclass(frozen=True, slots=True)
+class _Header:
+    """Turns a file's headings into our column names."""
+
+    path: Path
+    options: ReadOptions
+    is_header: IsHeader
+    rename: Rename
+
+    def names(self, headings: Iterable[str]) -> list[str]:
+        ours = {column_name(theirs): column_name(name) for name, theirs in self.options.columns}
+        found = [column_name(heading) or f"column_{place}" for place, heading in enumerate(headings, 1)]
+        taken = {ours[name] for name in found if name in ours}
+        return self.rename([ours.get(name, f"{name}_original" if name in taken else name) for name in found])
+
+    def fits(self, headings: list[str]) -> bool:
+        return self.is_header(set(self.names(headings[: limits.COLUMNS.most])))
+
+    def splits(self, cells: list[str]) -> bool:
+        """Whether a line was split by the right delimiter."""
+        return len(cells) == self.options.header.count(",") + 1 if self.options.header else self.fits(cells)
+
+    def unused(self, headings: Iterable[str]) -> list[str]:
+        found = set(map(column_name, headings))
+        return [
+            f"--columns maps {theirs!r}, but there is no such column."
+            for _, theirs in self.options.columns
+            if column_name(theirs) not in found
+        ]
+
+
+def _from_records(records: Iterable[tuple[int, Any]], header: _Header) -> Table:
+    path, rows = header.path, []
+    keys: dict[str, Any] = {}
+    for number, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f'{path}, row {number}: expected an object, such as {{"column": "value"}}.')
+        keys.update(record)
+        rows.append((number, record))
+        limits.ROWS.check(len(rows), path)
+        limits.COLUMNS.check(len(keys), path)
+    spellings = list(dict.fromkeys(map(column_name, keys)))
+    ours = dict(zip(spellings, header.names(spellings), strict=True))
+    names = {key: ours[column_name(key)] for key in keys}
+    named = []
+    while rows:  # Each record is let go as it is copied.
+        number, record = rows.pop()
+        cells = {
+            names[key]: as_text(value) if value is True or value is False else value
+            for key, value in record.items()
+            if value is not None
+        }
+        if len(cells) < len(record):
+            _check_distinct([names[key] for key in record], f"{path}, row {number}")
+        if any(cells.values()):
+            named.append(Row(f"row {number}", cells))
+    return Table(path, tuple(dict.fromkeys(names.values())), named[::-1], tuple(header.unused(keys)))
+
+
+def _from_grids(grids: list[Grid], header: _Header) -> Table:
+    grids = [grid for grid in grids if grid.rows]
+    tables = {grid.sheet: table for grid in grids if (table := _from_grid(grid, header))}
+    if grids and not tables:
+        number, cells = grids[0].rows[0]
+        raise InputError(
+            f"{header.path}: no header row names the columns needed; {grids[0].place(number)} has "
+            f"{some(map(quoted, cells), 8)}. Words need `surface`; questions need `question`, options and "
+            "`answer`; responses need `response`. Map other names with --columns=OURS=YOURS, or name the "
+            "columns of a file with no header with --header=question,A,B,C,D,answer."
+        )
+    warnings = [warning for table in tables.values() for warning in table.warnings]
+    warnings += [
+        f"Sheet {grid.sheet!r} ({counted(len(grid.rows), 'row')}) has no header that names the columns "
+        "needed, and was left out."
+        for grid in grids
+        if grid.sheet not in tables
+    ]
+    columns = [name for table in tables.values() for name in table.columns]
+    if len(tables) > 1:
+        columns.append("workbook_sheet" if "sheet" in columns else "sheet")
+        for sheet, table in tables.items():
+            for row in table.rows:
+                row.cells[columns[-1]] = sheet
+    rows = [row for table in tables.values() for row in table.rows]
+    limits.ROWS.check(len(rows), header.path)
+    return Table(header.path, tuple(dict.fromkeys(columns)), rows, tuple(dict.fromkeys(warnings)))
+
+
+def _from_grid(grid: Grid, header: _Header) -> Table | None:
+    """None when the grid has no header."""
+    top = grid.rows[: textfiles.HEADER_WITHIN]
+    fitting = [index for index, (_, cells) in enumerate(top) if header.fits(cells)]
+    if fitting:  # A title such as "Word" can pass for a header, but it has one cell.
+        start = next((index for index in fitting if sum(map(bool, top[index][1])) > 1), fitting[0])
+        title, (number, headings), body = top[:start], top[start], grid.rows[start + 1 :]
+    elif header.options.header:
+        title, number, headings, body = [], 1, header.options.header.split(","), grid.rows
+    else:
+        return None
+    limits.COLUMNS.check(len(headings), header.path)
+    names = header.names(headings)
+    _check_distinct(names, f"{header.path}, {grid.place(number)}")
+    rows, repeats, short = [], [], []
+    for number, cells in body:
+        where = grid.place(number)
+        if len(cells) > len(names) and "".join(cells[len(names) :]).strip():
+            raise InputError(
+                f"{header.path}, {where}: {len(cells)} cells under a header of {len(names)}. "
+                "Put a cell that contains the delimiter in quotation marks, or name every column."
+            )
+        if cells == headings:
+            repeats.append(where)
+            continue
+        if len(cells) < len(names) and "".join(headings[len(cells) :]).strip():
+            short.append(where)
+        rows.append(Row(where, dict(zip(names, cells, strict=False))))
+    noticed = {
+        "Left out as a title above the header": [grid.place(number) for number, _ in title],
+        "Left out as a repeat of the header": repeats,
+        "Shorter than the header, so the last columns are read as empty": short,
+    }
+    warnings = [f"{what}: {some(places)}." for what, places in noticed.items() if places]
+    return Table(header.path, tuple(names), rows, (*header.unused(headings), *grid.warnings, *warnings))
+
+
+def _check_distinct(names: list[str], where: str) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{where}: two columns are named {quoted(repeated[0])}. Rename or delete one.")

@@ -1,0 +1,106 @@
+"""Delimited text, JSON and JSON Lines."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from harness.data import limits
+from harness.data.cells import Grid, parse_json
+from harness.errors import InputError
+
+HEADER_WITHIN = 50
+"""Rows searched for the header."""
+
+
+def lines(path: Path, encoding: str, longest: limits.Limit = limits.LINE) -> Iterator[str]:
+    """Each line, ending in "\\n" whatever the file's line ends are."""
+    try:
+        with path.open(encoding=encoding) as file:
+            for number, line in enumerate(iter(lambda: file.readline(longest.most + 1), ""), 1):
+                if len(line) > longest.most:
+                    longest.check(len(line), f"{path}, line {number}")
+                yield line.removeprefix("\ufeff")
+    except UnicodeError:
+        raise InputError(
+            f"{path}: the text is not {encoding.upper()}. Save it as UTF-8, or name its encoding: "
+            "--encoding=cp1256 for Arabic Windows (Windows-1256), --encoding=utf-16 for Excel's Unicode text."
+        ) from None
+
+
+def read_delimited(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> Grid:
+    """The delimiter is the one that splits a line near the top into a header."""
+    top = list(islice(filter(str.strip, lines(path, encoding)), HEADER_WITHIN))
+    splits = ((line, mark) for line in top for mark in ",\t;|،؛")
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE.most))
+    found = (
+        (line, mark)
+        for line, mark in splits
+        if mark in line and is_header(next(csv.reader([line], delimiter=mark, skipinitialspace=True)))
+    )
+    header, delimiter = next(found, ("", "\t" if path.suffix.lower() == ".tsv" else ","))
+    typed_with_spaces = f"{delimiter} " in header and header.count(f"{delimiter} ") == header.count(delimiter)
+    reader = csv.reader(
+        lines(path, encoding), delimiter=delimiter, strict=True, skipinitialspace=typed_with_spaces
+    )
+    rows: list[tuple[int, list[str]]] = []
+    number = values = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            if "".join(cells).strip():
+                rows.append((number, cells))
+                values += len(cells)
+                limits.VALUES.check(values, path)
+                limits.ROWS.check(len(rows) - 1, path)
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, row {number + 1}: a quotation mark is not closed, or text follows it ({error}). "
+            'Put the whole cell in quotation marks and write each one inside it twice: "".'
+        ) from None
+    return Grid(rows)
+
+
+def read_json_lines(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(_within_limits(lines(path, encoding), path), 1):
+        if line.strip():
+            try:
+                yield number, parse_json(line)
+            except (ValueError, RecursionError) as error:
+                raise _not_json(f"{path}, row {number}", error) from None
+
+
+def read_json(path: Path, encoding: str) -> Iterable[tuple[int, Any]]:
+    """A list of objects, alone or as the only such list in an object. JSON Lines often has this suffix too."""
+    text = "".join(_within_limits(lines(path, encoding, longest=limits.BYTES), path))
+    try:
+        document = parse_json(text)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return read_json_lines(path, encoding)
+        raise _not_json(f"{path}, line {error.lineno}", error) from None
+    except (ValueError, RecursionError) as error:
+        raise _not_json(str(path), error) from None
+    if isinstance(document, dict):
+        tables = [v for v in document.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        document = tables[0] if len(tables) == 1 else None
+    if not isinstance(document, list):
+        raise InputError(
+            f"{path}: expected one list of objects, a row each. Save the rows as [{{...}}, ...]."
+        )
+    return enumerate(document, 1)
+
+
+def _within_limits(text: Iterable[str], path: Path) -> Iterator[str]:
+    """Parsed JSON can take 30 times the room of its text, so values are counted beforehand."""
+    values = 0
+    for line in text:
+        values += line.count(",") + line.count("[") + line.count("{") + 1
+        limits.VALUES.check(values, path)
+        yield line
+
+
+def _not_json(where: str, error: Exception) -> InputError:
+    problem = f"{error.msg}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+    return InputError(f"{where}: not valid JSON ({problem}). Mend it, or save the file again if it was cut.")

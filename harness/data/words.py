@@ -1,0 +1,141 @@
+"""A table's rows as words."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+
+from harness.data.cells import Row, as_text, column_name, visible
+from harness.data.ids import row_ids
+from harness.data.messages import counted, quoted, some
+from harness.data.options import DataEntry
+from harness.data.records import Word
+from harness.data.spelling import without_diacritics
+from harness.data.tables import Table
+from harness.errors import InputError
+
+Fields = dict[str, str]
+
+_RUNNING_TEXT = {"sentence", "before", "after"}
+_TEXT = {*_RUNNING_TEXT, "surface", "surface_dediac", "lemma", "root", "pattern"}
+"""Case matters in these, as in Buckwalter transliteration."""
+_FEATURES = {"gender", "number", "case", "state", "definite", "definiteness", "person", "aspect", "tense"}
+_FEATURES |= {"mood", "voice", "verbform", "polarity", "degree", "animacy"}
+_MOST_LABELS = 50
+
+_BLANKS = {"_", "NA", "N/A", "#N/A", "NULL", "NaN"}
+_NO_LABEL = {"-", *(blank.lower() for blank in _BLANKS)}
+_PLACEHOLDERS = {
+    "lemma": _BLANKS,
+    "pattern": {"-", *_BLANKS},
+    "root": {"-", "FOREIGN", "NTWS", "OOV", "DIGIT", "PUNC", *_BLANKS},
+    "pos": {blank.upper() for blank in _NO_LABEL},
+    **dict.fromkeys(_FEATURES, _NO_LABEL),
+}
+
+
+def words_from(table: Table, entry: DataEntry) -> tuple[list[Word], list[str]]:
+    """One word for each row, and warnings."""
+    rows = [_fields(row, table, entry) for row in table.rows]
+    ids, warnings = row_ids(table)
+    if not entry.keep_placeholders:
+        warnings += _clear_placeholders(rows)
+    warnings += _merge_cases(rows)
+    if unplaced := [row.where for row, fields in zip(table.rows, rows, strict=True) if not _place(fields)]:
+        warnings.append(
+            f"The sentence does not hold the word exactly once in {counted(len(unplaced), 'row')}: "
+            f"{some(unplaced)}. To show those words in context, give `before` and `after` columns."
+        )
+    return [Word(id=name, fields=fields) for name, fields in zip(ids, rows, strict=True)], warnings
+
+
+def _fields(row: Row, table: Table, entry: DataEntry) -> Fields:
+    given = {name: as_text(cell) for name, cell in row.cells.items() if name != "id"}
+    if features := _features(row):
+        del given["features"]
+    for name, value in features.items():
+        if given.get(name, "").strip().lower() not in ("", value.strip().lower()) and value:
+            raise InputError(
+                f"{table.path}, {row.where}: {name} is {quoted(given[name])}, but {quoted(value)} "
+                "in `features`. Keep one of them."
+            )
+        given[name] = value or given.get(name, "")
+    fields = {}
+    for name, text in given.items():
+        value = text if name in _RUNNING_TEXT else _cased(name, text.strip())
+        if name in entry.labels:
+            value = {_cased(name, a): _cased(name, b) for a, b in entry.labels[name].items()}.get(
+                value, value
+            )
+        if value and (not entry.keep or name in entry.keep):
+            fields[name] = value
+    if not visible(fields.get("surface", "")):
+        raise InputError(f"{table.path}, {row.where}: `surface` is empty. Fill it in, or delete the row.")
+    fields.setdefault("surface_dediac", without_diacritics(fields["surface"]) or fields["surface"])
+    return fields
+
+
+def _features(row: Row) -> Fields:
+    """From an object, or from `Gender=Masc|Number=Sing`."""
+    features = row.nested("features")
+    if isinstance(features, str) and "=" in features:
+        features = dict(pair.partition("=")[::2] for pair in features.split("|"))
+    if not isinstance(features, dict):
+        return {}
+    return {column_name(name): as_text(value) for name, value in features.items()}
+
+
+def _cased(column: str, value: str) -> str:
+    if column == "pos":
+        return visible(value).upper()
+    return visible(value).lower() if column in _FEATURES else value
+
+
+def _clear_placeholders(rows: list[Fields]) -> list[str]:
+    """A placeholder would become one giant group, or a class of its own."""
+    cleared: dict[str, Counter[str]] = defaultdict(Counter)
+    for fields in rows:
+        for column in [name for name, value in fields.items() if value in _PLACEHOLDERS.get(name, ())]:
+            cleared[column][fields.pop(column)] += 1
+    return [
+        f"Placeholders in `{column}` are read as missing: "
+        f"{some(f'{value} ({count:,})' for value, count in counts.most_common())}."
+        for column, counts in cleared.items()
+    ]
+
+
+def _merge_cases(rows: list[Fields]) -> list[str]:
+    """In other columns with few values, spellings that differ only in case are one label."""
+    columns: dict[str, Counter[str]] = defaultdict(Counter)
+    for fields in rows:
+        for name in fields.keys() - _TEXT - _FEATURES:
+            columns[name][fields[name]] += 1
+    warnings = []
+    for name, counts in sorted(columns.items()):
+        usual = {value.lower(): value for value, _ in reversed(counts.most_common())}
+        merged = {value: usual[value.lower()] for value in counts if usual[value.lower()] != value}
+        if merged and len(usual) <= _MOST_LABELS and all(len(value) > 1 for value in merged):
+            for fields in rows:
+                if fields.get(name) in merged:
+                    fields[name] = merged[fields[name]]
+            pairs = (f"{quoted(rare)} as {quoted(common)}" for rare, common in merged.items())
+            warnings.append(f"Labels in `{name}` that differ only in case are one: {some(pairs)}.")
+    return warnings
+
+
+def _place(fields: Fields) -> bool:
+    """Set `before` and `after`. False when there is a sentence, but no telling where the word is in it."""
+    if "before" in fields or "after" in fields:
+        fields.update(before=fields.get("before", ""), after=fields.get("after", ""))
+        return True
+    sentence, surface = fields.get("sentence", ""), fields["surface"]
+    if not sentence.strip():
+        return True
+    spans = [match.span(1) for match in re.finditer(f"(?=({re.escape(surface)}))", sentence)]
+    whole = [(a, b) for a, b in spans if not _has_letter(sentence[max(a - 1, 0) : a] + sentence[b : b + 1])]
+    if len(found := whole or spans) == 1:
+        fields.update(before=sentence[: found[0][0]], after=sentence[found[0][1] :])
+    return len(found) == 1
+
+
+def _has_letter(text: str) -> bool:
+    return any(unicodedata.category(character)[0] in "LMN" for character in text)
