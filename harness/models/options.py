@@ -16,8 +16,8 @@ class ModelEntry(Strict):
     revision: str | None = None
     base_url: str | None = None
     """An OpenAI-compatible server. Without one, the weights are loaded here."""
-    api_key_env: str = "OPENAI_API_KEY"
-    """The environment variable that holds the server's key."""
+    api_key_env: str = "MIQYAS_API_KEY"
+    """The environment variable that holds the server's key. No other variable is ever sent."""
     base_model: str | None = None
     """For an adapter: the base to use instead of the one it names."""
     gated: bool = False

@@ -1,0 +1,13 @@
+import pytest
+from fake_server import FakeServer
+
+from harness.models import server_http
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("MIQYAS_API_KEY", raising=False)
+    monkeypatch.setattr(server_http, "PAUSES", (0.001,) * len(server_http.PAUSES))
+    with FakeServer() as server:
+        yield server

@@ -1,0 +1,109 @@
+"""The key goes to the server that it is meant for, and nowhere else."""
+
+import json
+import logging
+from urllib.parse import quote
+
+import pytest
+from fake_server import FakeServer, Response, chat, error
+
+from harness.errors import InputError
+
+KEY = "sk-made/up+0123456789"
+CORE = "0123456789"
+
+
+def everything_shown(caught):
+    """The message, each chained exception, and the locals of the product's frames."""
+    product = caught.traceback.filter(lambda entry: entry.path.parent.name == "models")
+    return str(caught.getrepr(showlocals=True, truncate_locals=False, tbfilter=lambda _: product))
+
+
+def test_no_openai_variable_is_sent_by_default(fake, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, KEY)
+    fake.ask(chat())
+    assert "Authorization" not in fake.calls[0].headers
+    assert KEY not in str(fake.calls)
+
+
+@pytest.mark.parametrize("entry", [{}, {"api_key_env": "OPENAI_API_KEY"}])
+def test_the_named_variable_is_sent(fake, monkeypatch, entry):
+    monkeypatch.setenv(entry.get("api_key_env", "MIQYAS_API_KEY"), KEY + "\n")
+    fake.ask(chat(), model=fake.model(**entry))
+    assert fake.calls[0].headers["Authorization"] == f"Bearer {KEY}"
+
+
+@pytest.mark.parametrize("status", [200, 400, 401, 500])
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": {"message": f"bad key {KEY}"}},
+        json.dumps({"detail": [KEY]}).replace("/", "\\/"),
+        f"<html>{quote(KEY, safe='')}</html>",
+        "x" * 280 + KEY,
+    ],
+    ids=["message", "escaped", "quoted", "at the cut"],
+)
+def test_an_echoed_key_is_shown_nowhere(fake, monkeypatch, caplog, status, body):
+    monkeypatch.setenv("MIQYAS_API_KEY", KEY)
+    caplog.set_level(logging.DEBUG)
+    model = fake.model()
+    with pytest.raises(InputError) as caught:
+        fake.ask(Response(body, status), model=model)
+    assert "01234" not in everything_shown(caught) + caplog.text + repr(model) + json.dumps(model.record())
+
+
+def test_a_key_inside_an_answer_is_hidden_but_a_placeholder_changes_no_answer(fake, monkeypatch):
+    monkeypatch.setenv("MIQYAS_API_KEY", KEY)
+    assert fake.ask(chat(f"B {KEY}")).text == "B [hidden]"
+    monkeypatch.setenv("MIQYAS_API_KEY", "B")
+    assert fake.ask(chat("B")).text == "B"
+
+
+def test_a_short_key_is_hidden_without_garbling_the_error(fake, monkeypatch):
+    monkeypatch.setenv("MIQYAS_API_KEY", "x")
+    with pytest.raises(InputError, match=r"too long.*key \[hidden\]: context length"):
+        fake.ask(error(400, "key x: context length exceeded"))
+
+
+def test_denied_access_names_the_variable(fake):
+    with pytest.raises(InputError, match=r"HTTP 401\). Put a valid key in \$LAB_KEY"):
+        fake.ask(error(401, "no"), model=fake.model(api_key_env="LAB_KEY"))
+
+
+@pytest.mark.parametrize("key", [f"{KEY}\nmore", f"{KEY}ب"], ids=["newline", "not ASCII"])
+def test_a_key_that_cannot_be_sent_is_refused_unseen(fake, monkeypatch, key):
+    monkeypatch.setenv("MIQYAS_API_KEY", key)
+    with pytest.raises(InputError, match="MIQYAS_API_KEY") as caught:
+        fake.ask(chat())
+    assert CORE not in everything_shown(caught)
+    assert not fake.calls
+
+
+def test_secrets_in_the_url_are_sent_and_not_shown(fake, caplog):
+    caplog.set_level(logging.DEBUG)
+    model = fake.model(base_url=fake.url.replace("//", f"//me:pw{CORE}@") + f"/?token=t{CORE}")
+    with pytest.raises(InputError, match=fake.url) as caught:
+        fake.ask(lambda call: error(400, f"{call.path} {call.headers}"), model=model)
+    login = fake.calls[0].headers["Authorization"].removeprefix("Basic ")
+    assert (fake.calls[0].path, login) == (f"/v1/chat/completions?token=t{CORE}", "bWU6cHcwMTIzNDU2Nzg5")
+    assert model.record()["base_url"] == fake.url
+    assert "HTTP Request" in caplog.text
+    assert not any(secret in str(caught.value) + caplog.text for secret in (CORE, login))
+
+
+def test_a_redirect_is_not_followed(fake):
+    with FakeServer() as elsewhere:
+        fake.pages["/"] = moved = Response("", 307, {"Location": f"{elsewhere.url}/chat/completions"})
+        with pytest.raises(InputError, match="redirects are not followed"):
+            fake.ask(moved)
+        assert fake.model().fingerprint() is None
+        assert not elsewhere.calls
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:8080/v1", "http://", f"http://me:{CORE}", "http://[", None])
+def test_a_malformed_url_is_refused_without_being_shown(fake, url):
+    with pytest.raises(InputError, match="must look like") as caught:
+        fake.model(base_url=url)
+    assert CORE not in str(caught.value)
