@@ -2,6 +2,7 @@
 
 import ast
 from string import ascii_uppercase
+from typing import Any
 
 from harness.data import limits
 from harness.data.cells import Row, as_text, visible
@@ -94,7 +95,8 @@ def _key(row: Row, letters: list[str], table: Table) -> Key:
 
 def _choices(row: Row, where: str) -> tuple[list[str], list[str]]:
     """The options' own labels, where they have any, and their texts."""
-    choices = row.nested("choices")
+    texts: Any
+    choices: Any = row.nested("choices")
     if isinstance(choices, str):
         choices = _python_list(choices)
     match choices:

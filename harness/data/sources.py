@@ -105,7 +105,7 @@ def _checksum(rows: Sequence[Word | Question], path: Path) -> str:
 def _sample(rows: list[Row], limit: int) -> list[Row]:
     """Each subject in proportion to its size, in file order. A larger sample contains every smaller one."""
     draw = random.Random(SAMPLE_SEED).random
-    subjects = defaultdict(list)
+    subjects: dict[str | None, list[tuple[float, int]]] = defaultdict(list)
     for index, row in enumerate(rows):
         subjects[row.extra.get("subject") if isinstance(row, Question) else None].append((draw(), index))
     turns = []

@@ -159,7 +159,7 @@ def _from_grids(grids: list[Grid], header: _Header) -> Table:
 
 def _from_grid(grid: Grid, header: _Header) -> Table | None:
     """None when the grid has no header."""
-    top = grid.rows[: textfiles.HEADER_WITHIN]
+    top = grid.rows[: 1 if header.options.header else textfiles.HEADER_WITHIN]
     fitting = [index for index, (_, cells) in enumerate(top) if header.fits(cells)]
     if fitting:  # A title such as "Word" can pass for a header, but it has one cell.
         start = next((index for index in fitting if sum(map(bool, top[index][1])) > 1), fitting[0])

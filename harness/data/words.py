@@ -1,8 +1,10 @@
 """A table's rows as words."""
 
+import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from harness.data.cells import Row, as_text, column_name, visible
 from harness.data.ids import row_ids
@@ -46,6 +48,18 @@ def words_from(table: Table, entry: DataEntry) -> tuple[list[Word], list[str]]:
             f"{some(unplaced)}. To show those words in context, give `before` and `after` columns."
         )
     return [Word(id=name, fields=fields) for name, fields in zip(ids, rows, strict=True)], warnings
+
+
+def write_words(words: list[Word], path: Path) -> None:
+    """As JSON Lines that read back as the same words. A cut file would pass for a whole one, so none is left."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            file.writelines(json.dumps({"id": w.id, **w.fields}, ensure_ascii=False) + "\n" for w in words)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _fields(row: Row, table: Table, entry: DataEntry) -> Fields:

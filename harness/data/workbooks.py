@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
@@ -65,7 +66,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _grid(sheet: CalamineSheet) -> Grid:
-    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in values[top + 1 : bottom + 1]:  # A passage merged down its questions belongs to each.
             row[left : left + 1] = values[top][left : left + 1]

@@ -1,0 +1,54 @@
+"""Check what is read from a data file, or build a words file from a treebank."""
+
+import argparse
+import json
+from pathlib import Path
+
+from harness.data.options import DataEntry, DataOptions, ReadOptions
+from harness.errors import InputError
+from harness.options import add_options, flag, given, parse
+from harness.text import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
+    check = actions.add_parser("check", help="Show what is read from a file of words or questions.")
+    check.add_argument("file", type=Path, metavar="FILE")
+    check.add_argument("--json", action="store_true", help="Print one JSON object.")
+    add_options(DataOptions, check.add_argument)
+    build = actions.add_parser(
+        "build", help="Write a treebank's nouns, verbs and adjectives as a words file."
+    )
+    build.add_argument("file", type=Path, metavar="FILE.conllu")
+    build.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.jsonl")
+    build.add_argument("--first", type=int, metavar="N", help="Consider only the first N such words.")
+    for name in ("encoding", "analyzer", "camel_db"):
+        build.add_argument(flag(name), help=ReadOptions.model_fields[name].description)
+
+
+def run(args: argparse.Namespace) -> int:
+    options = parse(DataOptions, given(DataOptions, args))
+    entry = DataEntry(id=args.file.stem, path=str(args.file))
+    if args.action == "build":
+        text = _build(entry, options, args)
+    else:
+        from harness.data.summary import describe, summarise
+
+        summary = summarise(entry, options)
+        text = json.dumps(summary, indent=2) if args.json else describe(summary)
+    print(printable(text))
+    return 0
+
+
+def _build(entry: DataEntry, options: ReadOptions, args: argparse.Namespace) -> str:
+    from harness.data.treebank import read_treebank
+    from harness.data.words import words_from, write_words
+
+    if args.output.suffix.lower() != ".jsonl":
+        raise InputError(f"{args.output}: the words are written as JSON Lines. End the name with .jsonl.")
+    if args.first is not None and args.first < 1:
+        raise InputError(f"--first: give a number of words, 1 or more (found {args.first}).")
+    table = read_treebank(args.file, options, args.first)
+    words, warnings = words_from(table, entry)
+    write_words(words, args.output)
+    return "\n".join([*table.warnings, *warnings, f"Wrote {args.output}."])

@@ -1,0 +1,96 @@
+"""What was read from a file, for `miqyas data check`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from harness.data.messages import counted, some
+from harness.data.options import DataEntry, DataOptions
+from harness.data.records import DataSet, Question, Word
+from harness.data.review import review
+from harness.data.sources import kind_of, load_questions, load_words
+from harness.errors import InputError
+
+_MOST_LABELS = 20
+"""A column with more values is not listed by value."""
+
+
+def summarise(entry: DataEntry, options: DataOptions) -> dict[str, Any]:
+    """As JSON can hold it."""
+    kind = kind_of(entry, options)
+    if kind == "responses":
+        raise InputError(f"{entry.path}: it holds recorded responses. Read it with `miqyas score`.")
+    data: DataSet[Word] | DataSet[Question]
+    if kind == "words":
+        data = load_words(entry, options)
+        details = _about_words(data.rows)
+    else:
+        data = load_questions(entry, options)
+        details = _about_questions(data.rows)
+    warnings = list(dict.fromkeys([*data.warnings, *details.pop("warnings")]))
+    head = {"kind": kind, "rows": len(data.rows), "limit": data.limit, "checksum": data.checksum}
+    return head | details | {"warnings": warnings}
+
+
+def describe(summary: dict[str, Any]) -> str:
+    sample = " (a sample)" if summary["limit"] else ""
+    lines = [f"{summary['rows']:,} {summary['kind']}{sample}, checksum {summary['checksum'][:12]}"]
+    for name, column in summary["columns"].items():
+        values = _listed(column["values"]) if "values" in column else f"{column['distinct']:,} distinct"
+        lines.append(
+            f"  {name}: {values}" + (f"; {column['missing']:,} missing" if column["missing"] else "")
+        )
+    if summary["kind"] == "questions":
+        lines += [
+            f"Keys: {_listed(summary['keys'])}",
+            f"Options in a question: {_listed(summary['options'])}",
+        ]
+    return "\n".join([*lines, *(f"Warning: {warning}" for warning in summary["warnings"])])
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{value} ({count:,})" for value, count in counts.items())
+
+
+def _about_words(words: Sequence[Word]) -> dict[str, Any]:
+    shown = [
+        {name: word.key(name) for name in word.fields if name not in ("before", "after")} for word in words
+    ]
+    columns = _columns(shown)
+    warnings = [
+        f"`{name}` has only one value, so it can be neither predicted nor held out."
+        for name in ("pos", "gender", "number", "lemma", "root")
+        if name in columns and columns[name]["distinct"] == 1
+    ]
+    return {"columns": columns, "warnings": warnings}
+
+
+def _about_questions(questions: Sequence[Question]) -> dict[str, Any]:
+    found = review(questions)
+    referring = [problem.where for problem in found.problems if problem.kind == "refers-to-others"]
+    warnings = [str(problem) for problem in found.problems if problem.kind != "refers-to-others"]
+    if referring:
+        warnings.append(
+            f"An option refers to others in {counted(len(referring), 'question')}: {some(referring)}."
+        )
+    sizes = Counter(len(question.options) for question in questions)
+    return {
+        "columns": _columns([{**question.extra, "cluster": question.cluster} for question in questions]),
+        "keys": found.key_counts,
+        "options": {str(size): sizes[size] for size in sorted(sizes)},
+        "problems": [{"kind": p.kind, "ids": p.ids, "where": p.where} for p in found.problems],
+        "warnings": warnings,
+    }
+
+
+def _columns(rows: list[dict[str, str]]) -> dict[str, dict[str, Any]]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        for name, value in row.items():
+            if value:
+                counts[name][value] += 1
+    return {
+        name: {"distinct": len(values), "missing": len(rows) - values.total()}
+        | ({"values": dict(values.most_common())} if len(values) <= _MOST_LABELS else {})
+        for name, values in counts.items()
+    }

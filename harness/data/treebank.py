@@ -1,0 +1,125 @@
+"""A CoNLL-U treebank as a table of words, with an account of what was kept and dropped."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from harness.data import limits
+from harness.data.cells import Row
+from harness.data.messages import counted, some
+from harness.data.options import ReadOptions
+from harness.data.sentences import Sentence, Token, read_sentences
+from harness.data.spelling import without_diacritics
+from harness.data.tables import Table, check_file
+from harness.errors import InputError
+
+Labels = dict[str, str]
+Analyse = Callable[[list[str]], list[Labels | str]]
+"""For each word of a sentence, its labels, or the reason to drop it."""
+
+KEPT_TAGS = ("NOUN", "VERB", "ADJ")
+_COMPARED = ("pos", "gender", "number")
+_NUMBERS = {"sing": "sg", "dual": "du", "plur": "pl"}
+
+
+def read_treebank(path: Path, options: ReadOptions, first: int | None = None) -> Table:
+    """Its nouns, verbs and adjectives; with `first`, only that many of them are considered."""
+    check_file(path)
+    rows: list[Row] = []
+    dropped: Counter[str] = Counter()
+    undecided: Counter[str] = Counter()
+    size = values = 0
+    for name, word, (before, after), analysis in _candidates(path, options, dropped):
+        if isinstance(analysis, str):
+            dropped[analysis] += 1
+        else:
+            labels = _treebank_labels(word, undecided)
+            if analysis is not None:
+                labels = analysis | {f"treebank_{key}": labels[key] for key in _COMPARED if key in labels}
+            own = {"id": f"{name}:{word.number}", "surface": word.form}
+            context = {"sentence_id": name, "before": before, "after": after}
+            rows.append(Row(f"line {word.line}", {**own, **labels, **own, **context}))
+            size, values = size + len(before) + len(after), values + len(rows[-1].cells)
+            limits.ROWS.check(len(rows), path)
+            limits.BYTES.check(2 * size, path)
+            limits.VALUES.check(values, path)
+        if first and (first := first - 1) == 0:
+            break
+    account = f"Kept {counted(len(rows), 'word')}; the unit is the syntactic word."
+    if +dropped:
+        account += f" Dropped {some((f'{n:,} {reason}' for reason, n in (+dropped).most_common()), 30)}."
+    if not rows:
+        raise InputError(f"{path}: {account} Give a CoNLL-U file with UPOS tags {', '.join(KEPT_TAGS)}.")
+    columns = tuple(dict.fromkeys(column for row in rows for column in row.cells))
+    return Table(path, columns, rows, (account, *_notes(rows, columns, undecided), *_agreement(rows)))
+
+
+def _candidates(
+    path: Path, options: ReadOptions, dropped: Counter[str]
+) -> Iterator[tuple[str, Token, tuple[str, str], Labels | str | None]]:
+    """Each word with a kept tag: its sentence's id, itself, its context, and any analyser's verdict."""
+    analyse = _analyser(options)
+    for sentence in read_sentences(path, options.encoding):
+        dropped["empty nodes"] += sentence.empty_nodes
+        for word, context, analysis in _analysed(sentence, analyse):
+            if word.upos not in KEPT_TAGS:
+                dropped[f"tagged {word.upos}"] += 1
+            elif word.form.strip() in ("", "_"):
+                dropped["without a form"] += 1
+            else:
+                yield sentence.id, word, context, analysis
+
+
+def _analyser(options: ReadOptions) -> Analyse | None:
+    if options.analyzer == "camel":
+        from harness.data.camel import camel_analyser
+
+        return camel_analyser(options.camel_db)
+    if options.camel_db:
+        raise InputError("--camel-db has no effect without --analyzer=camel. Give both, or neither.")
+    return None
+
+
+def _analysed(
+    sentence: Sentence, analyse: Analyse | None
+) -> Iterator[tuple[Token, tuple[str, str], Labels | str | None]]:
+    words = sentence.words()
+    analyses = analyse([word.form for word in words]) if analyse else [None] * len(words)
+    return zip(words, sentence.contexts(), analyses, strict=True)
+
+
+def _treebank_labels(word: Token, undecided: Counter[str]) -> Labels:
+    """`Number[psor]` is the column `number_psor`. `Gender=Fem,Masc` says "one of these", so it is no label."""
+    labels = {}
+    for feature, value in word.features.items():
+        column = re.sub(r"\W+", "_", feature.lower()).strip("_")
+        if "," in value:
+            undecided[column] += 1
+        else:
+            labels[column] = (
+                _NUMBERS.get(value.lower(), value.lower()) if "number" in column else value.lower()
+            )
+    root = {"root": word.misc["Root"]} if "Root" in word.misc else {}
+    return {"lemma": word.lemma, **root, "pos": word.upos, **labels}
+
+
+def _notes(rows: list[Row], columns: tuple[str, ...], undecided: Counter[str]) -> Iterator[str]:
+    if undecided:
+        counts = (f"{column} ({count:,})" for column, count in undecided.most_common())
+        yield f"A feature with several values, such as Fem,Masc, is read as missing: {some(counts)}."
+    if absent := [f"{column}s" for column in ("root", "pattern") if column not in columns]:
+        yield f"The treebank has no {' or '.join(absent)}."
+    surfaces = [row.text("surface") for row in rows]
+    if 2 * sum(surface != without_diacritics(surface) for surface in surfaces) > len(surfaces):
+        yield "Most forms are vocalised, and their vowel marks can give labels such as case away."
+
+
+def _agreement(rows: list[Row]) -> Iterator[str]:
+    for column in _COMPARED:
+        pairs = [(row.text(column), row.text(f"treebank_{column}")) for row in rows]
+        if same := [ours == theirs for ours, theirs in pairs if ours and theirs]:
+            yield (
+                f"CAMeL and the treebank agree on {column} for {sum(same):,} of the {len(same):,} words "
+                f"that both label ({sum(same) / len(same):.1%})."
+            )
