@@ -5,17 +5,20 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from harness.options import Strict
+from harness.data.options import ReadOptions
 
-AuditName = Literal["prompt-variants", "option-position", "controls", "official"]
+AuditName = Literal["prompt-variants", "option-position", "arabic-labels", "options-only", "official"]
 ParserName = Literal["unambiguous", "first-label"]
+DEFAULT_PARSER: ParserName = "unambiguous"
 
 
-class ScoreOptions(Strict):
+class ScoreOptions(ReadOptions):
     """The options that apply after the answers exist, so to recorded responses too."""
 
     parser: ParserName | None = None
-    """How a response that names several labels is read: unambiguous (unparsed; the default) or first-label."""
+    """How to read a response that names several labels: unambiguous (the default) or first-label."""
+    parse_tolerance: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The share of strict prompts that may go unparsed (default 0, or the model's registry entry's)."""
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """The largest difference in accuracy that still counts as none (default 0.05)."""
     by: tuple[str, ...] = ()
@@ -24,15 +27,14 @@ class ScoreOptions(Strict):
 
 class ChoiceOptions(ScoreOptions):
     audit: tuple[AuditName, ...] = ()
-    """Run only this audit: prompt-variants, option-position, controls or official. Repeatable."""
+    """Run only this audit: prompt-variants, option-position, arabic-labels, options-only or official.
+    Repeatable."""
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     """Tokens to generate for an answer (default 4, or 1024 with --thinking)."""
     thinking: bool = False
     """Let a reasoning model think before it answers. Only its text is scored."""
     likelihood_only: bool = False
     """Score label likelihoods and generate no text, as a base model needs."""
-    parse_tolerance: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The share of strict prompts that may go unparsed (default 0, or the model's registry entry's)."""
     system: str = ""
     """A system prompt, put before every question."""
     shots: Annotated[int, Field(ge=0)] = 0

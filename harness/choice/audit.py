@@ -1,0 +1,159 @@
+"""The multiple-choice audit of one model on one data set, live or recorded.
+
+Claims are collected through this module, so whatever needs numpy or pandas is imported where it is used.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from harness.choice import sources
+from harness.choice.options import DEFAULT_PARSER, ChoiceOptions
+from harness.choice.plan import plan
+from harness.choice.records import Response, Scoring, Transcript, slice_columns
+from harness.choice.sources import Source, recording_names
+from harness.data.options import DataEntry
+from harness.data.records import DataSet, Question
+from harness.data.requests import Request
+from harness.errors import NotApplicable
+from harness.evaluation import Answerer, Evaluation, Freezable
+from harness.stats.estimates import Finding
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from harness.choice.analysis import Analysis
+
+__all__ = ["Audit", "live_audit", "recorded_audit", "recording_names", "requests_for"]
+
+_UNFROZEN = ("_low", "_high", "_p", "_noise")
+"""Resampled numbers move with numpy's random streams."""
+
+
+class Audit(Evaluation):
+    kind = "choice"
+
+    def __init__(
+        self,
+        model: str,
+        data: str,
+        source: Callable[[], Source],
+        options: ChoiceOptions,
+        parse_tolerance: float = 0,
+    ) -> None:
+        super().__init__(model, data)
+        self._load, self._options = source, options
+        self.parse_tolerance = parse_tolerance if options.parse_tolerance is None else options.parse_tolerance
+        self.parser = options.parser or DEFAULT_PARSER
+
+    @cached_property
+    def _source(self) -> Source:
+        return self._load()
+
+    @property
+    def transcript(self) -> Transcript:
+        return self._source.transcript
+
+    @property
+    def responses(self) -> tuple[Response, ...]:
+        return self.transcript.responses
+
+    @cached_property
+    def analysis(self) -> "Analysis":
+        from harness.choice.analysis import Analysis
+
+        return Analysis(self.responses, self.parser, self._options.margin)
+
+    def finding(self, name: str, scoring: Scoring = "text") -> Finding:
+        """`name` is a key of `harness.choice.findings.FINDINGS`."""
+        from harness.choice.findings import FINDINGS
+
+        return FINDINGS[name](self.analysis, scoring)
+
+    @cached_property
+    def beside_published(self) -> list[dict[str, Any]]:
+        """The rows of `choice_published`."""
+        if not self._source.replays_note:
+            raise NotApplicable("only the note's own recordings have published figures")
+        from harness.choice.published import beside_published
+
+        return list(beside_published(self.model, self.analysis))
+
+    def _tables(self) -> dict[str, "DataFrame"]:
+        from pandas import DataFrame
+
+        from harness.choice.tables import result_tables
+
+        tables = result_tables(self.analysis, slice_columns(self._options.by, self.responses))
+        tables |= self._source.tables | {"responses": [response.row() for response in self.responses]}
+        if self._source.replays_note:
+            tables["choice_published"] = self.beside_published
+        frames = {"choice": DataFrame(columns=["audit", "scoring"])}
+        frames |= {name: DataFrame(rows) for name, rows in tables.items() if rows}
+        return {name: frame if name == "responses" else _typed(frame) for name, frame in frames.items()}
+
+    def record(self) -> dict[str, Any]:
+        from harness.stats.bootstrap import RESAMPLES
+
+        notes = [*self.transcript.notes, *self.analysis.notes()]
+        if self.parse_tolerance:
+            notes.append(f"Up to {self.parse_tolerance:.2%} of strict prompts may go unparsed.")
+        if self._source.replays_note:
+            notes += [
+                f"{row['audit']} {row['metric']} is {row['computed']:g}, published as {row['published']:g}. "
+                + (row["explanation"] or "No known difference explains it.")
+                for row in self.beside_published
+                if not row["agrees"]
+            ]
+        return self._source.record | {
+            "audits": list(self.analysis.audits),
+            "n_questions": len({response.id for response in self.responses}),
+            "n_prompts": len(self.responses),
+            "parser": self.parser,
+            "parse_tolerance": self.parse_tolerance,
+            "margin": self._options.margin,
+            "intervals": f"95% percentile bootstrap over questions or their clusters, {RESAMPLES} resamples",
+            "notes": notes,
+        }
+
+    def freezable(self, table: str) -> Freezable:
+        if table not in self.tables or self.tables[table].empty:
+            raise NotApplicable(f"these responses give no table {table}")
+        frame = self.tables[table]
+        # A count cannot share a tolerance with shares. Another processor may flip one near-tie.
+        kept = [name for name in frame.columns if name != "count" and not name.endswith(_UNFROZEN)]
+        one_answer = min(0.02, 1 / len({response.id for response in self.responses}))
+        return Freezable(
+            table=frame[kept],
+            identity=self._source.identity | {"audits": list(self.analysis.audits), "parser": self.parser},
+            tolerance=round(one_answer * self._source.live + 0.0001, 4),
+        )
+
+
+def _typed(frame: "DataFrame") -> "DataFrame":
+    """A metric that no row defines is still a column of numbers."""
+    return frame.astype({name: float for name in frame.columns if len(frame) and frame[name].isna().all()})
+
+
+def live_audit(
+    model: str,
+    data: str,
+    questions: Callable[[], DataSet[Question]],
+    answerer: Answerer,
+    options: ChoiceOptions,
+    parse_tolerance: float = 0,
+) -> Audit:
+    """`parse_tolerance` is the registry entry's, which the user's option overrides."""
+    return Audit(model, data, lambda: sources.live(questions(), answerer, options), options, parse_tolerance)
+
+
+def requests_for(questions: DataSet[Question] | Sequence[Question], options: ChoiceOptions) -> list[Request]:
+    """Exactly what `live_audit` asks. Bad options are refused here, with no model loaded."""
+    return list(plan(questions.rows if isinstance(questions, DataSet) else questions, options).requests)
+
+
+def recorded_audit(name: str, entry: DataEntry, options: ChoiceOptions) -> Audit:
+    """`name` is one of `recording_names`."""
+    if entry.id == sources.REPLAY and not options.parser:
+        options = options.model_copy(update={"parser": "first-label"})
+    return Audit(name, sources.data_name(entry), lambda: sources.recorded(name, entry, options), options)

@@ -1,0 +1,114 @@
+"""Whether the measurement is sound, worked out from the records. Each check lists what it found wrong."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from harness.choice.labels import LATIN
+from harness.choice.options import ParserName
+from harness.choice.parser import read_answer
+from harness.choice.records import Response, Transcript
+from harness.choice.shown import lists
+from harness.choice.variants import ROTATED, normalize, variant_named
+from harness.data.messages import quoted, some
+from harness.errors import NotApplicable
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StrictFailures:
+    rate: float
+    unparsed: tuple[Response, ...]
+    n_prompts: int
+
+    def __str__(self) -> str:
+        samples = some((f"{quoted(response.text or '')} to {response}" for response in self.unparsed), 3)
+        return (
+            f"{len(self.unparsed):,} of {self.n_prompts:,} strict prompts ({self.rate:.2%}) got no readable "
+            f"label: {samples}. The text scores are invalid; likelihood scores stay valid. Use "
+            "--likelihood-only for a base model, raise --max-tokens if answers are cut off, keep the chat "
+            "template on, or accept and record a rate with --parse-tolerance."
+        )
+
+
+def strict_failures(responses: Sequence[Response], parser: ParserName) -> StrictFailures:
+    strict = [response for response in responses if response.strict and response.text is not None]
+    if not strict:
+        raise NotApplicable("no text answers a strict prompt")
+    unparsed = tuple(r for r in strict if isinstance(read_answer(r.text or "", r.n_options, parser), str))
+    return StrictFailures(rate=len(unparsed) / len(strict), unparsed=unparsed, n_prompts=len(strict))
+
+
+def unmatched(transcript: Transcript) -> list[str]:
+    """Prompts with no response or with several, and responses to no prompt."""
+    # A server that will not give likelihoods has still responded, and its note says why.
+    answered = Counter(r.key for r in transcript.responses if r.text is not None or r.logprobs or r.note)
+    asked = set(transcript.asked)
+    faults = [(key, f"has {answered[key]} responses") for key in transcript.asked if answered[key] != 1]
+    faults += [(key, "has a response but no prompt") for key in answered if key not in asked]
+    return [f"question {id!r}{variant and f' ({variant})'} {fault}" for (_, id, variant), fault in faults]
+
+
+def unbalanced(responses: Sequence[Response]) -> list[str]:
+    """Questions of the position audit whose correct answer is not once under each label."""
+    questions = _by_question([response for response in responses if response.audit == ROTATED.audit])
+    if not questions:
+        raise NotApplicable("there is no option-position audit")
+    return [
+        f"question {id!r} has {found[0].n_options} options and its answer under "
+        + ", ".join(sorted(LATIN[response.gold] for response in found))
+        for id, found in questions.items()
+        if any(sorted(r.gold for r in found) != list(range(response.n_options)) for response in found)
+    ]
+
+
+def altered(responses: Sequence[Response]) -> list[str]:
+    """Prompts that do not show their question and options, or whose answer is not the original one."""
+    questions = _by_question([response for response in responses if response.options and response.order])
+    if not questions:
+        raise NotApplicable("the responses come without their options and the order of them")
+    return [
+        f"{response} {fault}"
+        for found in questions.values()
+        for response in found
+        for fault in _alterations(response, found[0])
+    ]
+
+
+def _by_question(responses: Sequence[Response]) -> dict[str, list[Response]]:
+    questions = defaultdict(list)
+    for response in responses:
+        questions[response.id].append(response)
+    return questions
+
+
+def _alterations(response: Response, first: Response) -> Iterator[str]:
+    ours, theirs = variant_named(response.variant), variant_named(first.variant)
+    spell = _loosely if ours.normalized or theirs.normalized else str
+    if sorted(response.order or ()) != list(range(len(response.options))):
+        yield f"has the order {response.order}, which is no permutation of its options"
+        return
+    if (response.order or ())[response.gold] != (first.order or ())[first.gold]:
+        yield f"maps its answer to another option than {first.variant} does"
+    if response.answer_text and spell(response.options[response.gold]) != spell(response.answer_text):
+        yield f"marks {quoted(response.options[response.gold])} correct, not {quoted(response.answer_text)}"
+    if "other" in (ours.factor, theirs.factor):
+        return  # A recorded variant of unknown kind may rightly reword or lay out anything.
+    if list(map(spell, _original_options(response))) != list(map(spell, _original_options(first))):
+        yield f"has other options than {first.variant}, once their order is undone"
+    if not (ours.hides_question or theirs.hides_question) and spell(response.question) != spell(
+        first.question
+    ):
+        yield f"has another question than {first.variant}"
+    if response.prompt and not (
+        response.question in response.prompt and lists(response.prompt, response.options)
+    ):
+        yield "has a prompt that does not show its question and options as recorded"
+
+
+def _original_options(response: Response) -> list[str]:
+    return [option for _, option in sorted(zip(response.order or (), response.options, strict=False))]
+
+
+def _loosely(text: str) -> str:
+    """The note's normalization also folds a lone أ and joins lines, where ours does not."""
+    return " ".join(normalize(text).replace("أ", "ا").split())

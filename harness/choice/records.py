@@ -1,0 +1,108 @@
+"""The one record of an answered prompt, whether from local weights, a server or a file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from harness.choice.labels import LATIN
+from harness.data.cells import column_name
+from harness.data.messages import some
+from harness.errors import InputError
+
+Scoring = Literal["text", "likelihood"]
+SCORINGS: tuple[Scoring, ...] = ("text", "likelihood")
+Key = tuple[str, str, str]
+"""A prompt's audit, question id and variant."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Response:
+    """One prompt and what the model made of it. It holds no reading of the text, so any parser can score it.
+
+    Indices count the options as shown: 0 is the first label, in either script.
+    Text that a recorded file does not give is empty.
+    """
+
+    audit: str
+    id: str
+    """The question's, shared by all its prompts."""
+    variant: str
+    cluster: str = ""
+    """Shared by translations of one question. Empty when the question stands alone."""
+    n_options: int
+    gold: int
+    order: tuple[int, ...] | None = None
+    """For each option shown, its index in the original question. None when a file does not say."""
+    strict: bool = False
+    """The prompt demands exactly one character."""
+    question: str = ""
+    """As shown, without its passage."""
+    options: tuple[str, ...] = ()
+    """As shown, without labels."""
+    answer_text: str = ""
+    """The correct option as the original question has it."""
+    prompt: str = ""
+    """Without system prompt, solved examples or chat template."""
+    text: str | None = None
+    """None when no text was generated."""
+    logprobs: tuple[float | None, ...] | None = None
+    """Natural log of each label's raw probability. None for one label is unknown, not zero."""
+    note: str = ""
+    """Why likelihoods are absent, when they were asked for."""
+    extra: Mapping[str, str] = field(default_factory=dict)
+    """The question's other columns, by lower-case name."""
+
+    @property
+    def key(self) -> Key:
+        return self.audit, self.id, self.variant
+
+    @property
+    def unit(self) -> str:
+        """What is resampled and permuted as one: the cluster, or else the question."""
+        return f"cluster {self.cluster}" if self.cluster else f"question {self.id}"
+
+    def column(self, name: str) -> str:
+        """A value to slice by; empty when the question lacks it."""
+        return str(self.n_options) if name == "n_options" else self.extra.get(name, "")
+
+    def __str__(self) -> str:
+        return f"question {self.id!r}" + (f" ({self.variant})" if self.variant else "")
+
+    def row(self) -> dict[str, Any]:
+        """As a line of a responses file."""
+        return {
+            "audit": self.audit,
+            "id": self.id,
+            "variant": self.variant,
+            "cluster": self.cluster,
+            "answer": LATIN[self.gold],
+            "response": self.text,
+            "logprobs": self.logprobs and list(self.logprobs),
+            "note": self.note,
+            "n_options": self.n_options,
+            "order": self.order and list(self.order),
+            "strict": self.strict,
+            "question": self.question,
+            "options": list(self.options),
+            "answer_text": self.answer_text,
+            "prompt": self.prompt,
+            "metadata": dict(self.extra),
+        }
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Transcript:
+    """All that one model answered on one data set."""
+
+    responses: tuple[Response, ...]
+    asked: tuple[Key, ...]
+    """The prompts that were put. For a file without its prompts, those that it answers."""
+    notes: tuple[str, ...] = ()
+
+
+def slice_columns(by: Sequence[str], responses: Sequence[Response]) -> list[str]:
+    """The names that --by gives, as `Response.column` takes them."""
+    known = {"n_options"}.union(*(response.extra for response in responses)) if by else set()
+    if unknown := [name for name in by if column_name(name) not in known]:
+        raise InputError(f"--by {unknown[0]}: the data has no such column. It has {some(sorted(known), 30)}.")
+    return [column_name(name) for name in by]

@@ -1,0 +1,177 @@
+"""Where an audit's responses come from: a model asked now, or files."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from harness.choice.options import ChoiceOptions
+from harness.choice.plan import Plan, plan, tokens_to_generate
+from harness.choice.prompts import wordings
+from harness.choice.recorded import read_transcripts
+from harness.choice.records import Transcript
+from harness.choice.variants import SEED
+from harness.data.downloads import locate
+from harness.data.messages import counted, some
+from harness.data.options import DataEntry
+from harness.data.records import DataSet, Question
+from harness.data.review import review
+from harness.digests import digest, file_digest
+from harness.errors import InputError, NotApplicable
+from harness.evaluation import Answerer
+from harness.text import slug
+
+REPLAY = "arabicmmlu-pilots"
+_RECORDING = re.compile(r"(.+?)(?:\.option_bias)?\.responses\.")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    transcript: Transcript
+    identity: dict[str, Any]
+    """Everything that decides the responses."""
+    record: dict[str, Any]
+    tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """What is known of the questions themselves."""
+    live: bool = False
+    replays_note: bool = False
+
+
+def live(questions: DataSet[Question], answerer: Answerer, options: ChoiceOptions) -> Source:
+    planned = plan(questions.rows, options)
+    if not planned.prompts:
+        raise NotApplicable(" ".join(["Every question is left out.", *_left_out_notes(planned)]))
+    replies = answerer.answer(planned.requests)
+    responses = tuple(
+        replace(prompt, text=reply.text, logprobs=reply.logprobs or None, note=reply.note)
+        for prompt, reply in zip(planned.prompts, replies, strict=True)
+    )
+    tables, notes = _reviewed(questions.rows)
+    tables["choice_left_out"] = [
+        {"variant": variant, "reason": reason, "count": len(ids), "ids": ", ".join(ids)}
+        for (variant, reason), ids in planned.left_out.items()
+    ]
+    if questions.limit:
+        notes.append(f"These are a seeded sample of {counted(questions.limit, 'question')}.")
+    if options.thinking:
+        notes.append("With --thinking only text is scored; the official prompt still uses likelihoods.")
+    notes = [*questions.warnings, *notes, *_left_out_notes(planned)]
+    asking = {
+        "data_checksum": questions.checksum,
+        "limit": questions.limit,
+        "max_tokens": tokens_to_generate(options),
+        "thinking": options.thinking,
+        "prompts": digest([(r.text, r.system, r.shots, r.chat) for r in planned.requests]),
+    }
+    model = answerer.record()
+    shown = {
+        "source": "live",
+        "model": model,
+        "chat_template": None if options.no_chat_template else model.get("chat_template"),
+        "system": options.system,
+        "shots": [shot.id for shot in planned.shots],
+        "shots_from": options.shots_from and options.shots_from.name,
+        "question_template": planned.layout.text,
+        "wordings": wordings()["wordings"],
+        "shuffle_seed": SEED,
+    }
+    return Source(
+        transcript=Transcript(
+            responses=responses, asked=tuple(p.key for p in planned.prompts), notes=tuple(notes)
+        ),
+        identity=answerer.identity() | asking,
+        record=shown | asking,
+        tables=tables,
+        live=True,
+    )
+
+
+def _reviewed(questions: Sequence[Question]) -> tuple[dict[str, list[dict[str, Any]]], list[str]]:
+    found = review(questions)
+    keys = [
+        {"label": label, "count": count, "expected": found.expected_counts[label]}
+        for label, count in found.key_counts.items()
+    ]
+    problems = [
+        {"problem": p.kind, "ids": ", ".join(p.ids), "where": p.where, "detail": p.detail}
+        for p in found.problems
+    ]
+    balance = ", ".join(f"{key['label']} {key['count']} ({key['expected']:.0f})" for key in keys)
+    notes = [f"Keys by label, and what even keys would give: {balance}."]
+    if kinds := Counter(problem.kind for problem in found.problems):
+        listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+        notes.append(f"The review of the questions found {listed}; choice_review lists the rows.")
+    return {"choice_keys": keys, "choice_review": problems}, notes
+
+
+def _left_out_notes(planned: Plan) -> list[str]:
+    """One sentence for each set of questions and reason, however many variants leave them out."""
+    variants: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for (variant, reason), ids in planned.left_out.items():
+        variants.setdefault((reason, tuple(ids)), []).append(variant)
+    return [
+        f"Left out of {', '.join(names)}: {counted(len(ids), 'question')} where {reason} ({some(ids)})."
+        for (reason, ids), names in variants.items()
+    ]
+
+
+def data_name(entry: DataEntry) -> str:
+    return entry.id or Path(entry.path or "recorded").stem
+
+
+def recording_names(entry: DataEntry, options: ChoiceOptions) -> list[str]:
+    """The models whose responses an entry holds. The registered replay's are known without its files."""
+    if entry.id == REPLAY:
+        return sorted({found[1] for name in entry.files if (found := _RECORDING.match(Path(name).name))})
+    return list(_recordings(entry, options))
+
+
+def recorded(name: str, entry: DataEntry, options: ChoiceOptions) -> Source:
+    paths = locate(entry)
+    parts = _replay(name, paths, options) if entry.id == REPLAY else _recordings(entry, options)[name]
+    wanted = {key[0] for part in parts for key in part.asked if not options.audit or key[0] in options.audit}
+    transcript = Transcript(
+        responses=tuple(r for part in parts for r in part.responses if r.audit in wanted),
+        asked=tuple(key for part in parts for key in part.asked if key[0] in wanted),
+        notes=(*entry.notes, *dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+    if not transcript.responses:
+        raise NotApplicable(f"{name} has no recorded responses of {', '.join(options.audit)}")
+    identity = {
+        "source": "recorded",
+        "data_checksum": digest([file_digest(path) for path in paths]),
+        "limit": None,
+    }
+    return Source(transcript=transcript, identity=identity, record=identity, replays_note=entry.id == REPLAY)
+
+
+def _replay(name: str, paths: Sequence[Path], options: ChoiceOptions) -> list[Transcript]:
+    """Each of the note's audits has one prompts file, which all its models answered."""
+    named = {path: found[1] if (found := _RECORDING.match(path.name)) else None for path in paths}
+    prompts = {"option_bias" in path.name: path for path, model in named.items() if not model}
+    pinned = ChoiceOptions(parser=options.parser)
+    return [
+        transcript
+        for path, model in named.items()
+        if model == name
+        for transcript in read_transcripts(path, pinned, prompts["option_bias" in path.name]).values()
+    ]
+
+
+def _recordings(entry: DataEntry, options: ChoiceOptions) -> dict[str, list[Transcript]]:
+    """Named after the `model` column, with `data` where that differs too, or else after the file."""
+    reading = options.model_copy(update=dict(entry.reading(options)))
+    runs = [(p, run, found) for p in locate(entry) for run, found in read_transcripts(p, reading).items()]
+    several_data = len({data for _, (_, data), _ in runs}) > 1
+    recordings: dict[str, list[Transcript]] = {}
+    full_names: dict[str, str] = {}
+    for path, (model, data), transcript in runs:
+        full = (model or path.stem) + (f"+{data}" if several_data else "")
+        if full_names.setdefault(slug(full), full) != full:
+            raise InputError(
+                f"{path}: {full!r} and {full_names[slug(full)]!r} would share an id. Rename one."
+            )
+        recordings.setdefault(slug(full), []).append(transcript)
+    return recordings

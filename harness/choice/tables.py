@@ -1,0 +1,176 @@
+"""The result tables, as rows of plain values. docs/multiple-choice.md describes their columns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import pstdev
+from typing import Any
+
+import numpy as np
+
+from harness.choice.analysis import Analysis
+from harness.choice.contrasts import CONTROL
+from harness.choice.findings import all_findings
+from harness.choice.labels import LATIN
+from harness.choice.marks import Marks
+from harness.choice.metrics import METRICS, cells
+from harness.choice.records import Response
+from harness.stats.permutation import invariance
+from harness.stats.shares import shares
+
+Row = dict[str, Any]
+EXAMPLES = 3
+DIFFERENCES = (0.02, 0.05, 0.1)
+
+
+def result_tables(analysis: Analysis, by: Sequence[str]) -> dict[str, list[Row]]:
+    """`by` names the columns to slice by. A table with no rows is left out."""
+    tables = {
+        "choice": summary(analysis),
+        "choice_positions": positions(analysis),
+        "choice_labels": labels(analysis),
+        "choice_variants": variants(analysis),
+        "choice_contrasts": _contrasts(analysis),
+        "choice_power": _power(analysis),
+        "choice_slices": _slices(analysis, by),
+        "choice_unparsed": _unparsed(analysis),
+        "choice_findings": _findings(analysis),
+    }
+    return {name: rows for name, table in tables.items() if (rows := list(table))}
+
+
+def summary(analysis: Analysis) -> Iterator[Row]:
+    for marks, measured in analysis.measured.items():
+        row: Row = marks.name | {"n_questions": int(marks.first.sum()), "n_prompts": len(marks.responses)}
+        for name in METRICS:
+            row |= cells(name, measured.metrics.get(name))
+        recalls = [share.draws[0] for share in measured.by_gold.values()]
+        noise = analysis.noise.get(marks)
+        yield row | {
+            "chance": float(np.mean(1 / marks.n_options)),
+            "recall_std": float(pstdev(recalls)) if len(recalls) > 1 else None,
+            "position_range_noise": noise and noise.position_range,
+            "position_p": noise and noise.position_p,
+            "label_bias_noise": noise and noise.label_bias,
+            "label_bias_p": noise and noise.label_bias_p,
+        }
+
+
+def positions(analysis: Analysis) -> Iterator[Row]:
+    for marks, measured in analysis.measured.items():
+        noise = analysis.noise.get(marks)
+        for label, accuracy in measured.by_gold.items():
+            low, high = noise.band[label].tolist() if noise else (None, None)
+            row = {"label": LATIN[label], "n_prompts": int(np.sum(marks.gold == label))}
+            yield (
+                marks.name
+                | row
+                | cells("accuracy", accuracy.estimate())
+                | {"noise_low": low, "noise_high": high}
+            )
+
+
+def predictions(marks: Marks) -> dict[str, int]:
+    counts = {LATIN[label]: int(np.sum(marks.predicted == label)) for label in marks.labels}
+    return counts | {"unparsed": int(np.sum(~marks.parsed))}
+
+
+def labels(analysis: Analysis) -> Iterator[Row]:
+    for marks in analysis.marks:
+        uniform = dict(zip(LATIN, (marks.parsed / marks.n_options @ marks.offered).tolist(), strict=False))
+        for label, count in predictions(marks).items():
+            total = len(marks.responses)
+            guessed = uniform[label] / total if label in uniform else None
+            yield marks.name | {
+                "label": label,
+                "count": count,
+                "share": count / total,
+                "uniform_share": guessed,
+            }
+
+
+def variants(analysis: Analysis) -> Iterator[Row]:
+    for marks in analysis.marks:
+        for variant, row in _groups(marks, [response.variant for response in marks.responses]):
+            yield marks.name | {"variant": variant} | row
+
+
+def _slices(analysis: Analysis, by: Sequence[str]) -> Iterator[Row]:
+    for marks in analysis.marks:
+        for column in dict.fromkeys([*by, "subject", "n_options"]):
+            values = [response.column(column) for response in marks.responses]
+            if len(set(values)) > 1 or column in by:
+                for value, row in sorted(_groups(marks, values)):
+                    yield marks.name | {"column": column, "value": value} | row
+
+
+def _groups(marks: Marks, values: Sequence[str]) -> Iterator[tuple[str, Row]]:
+    members = defaultdict(list)
+    for index, value in enumerate(values):
+        members[value].append(index)
+    for value, rows in members.items():
+        accuracy = shares(marks.cluster[rows], {value: (marks.correct[rows], marks.every[rows])})[value]
+        yield (
+            value,
+            {
+                "n_questions": len(np.unique(marks.question[rows])),
+                "n_prompts": len(rows),
+                **cells("accuracy", accuracy.estimate()),
+                "chance": float(np.mean(1 / marks.n_options[rows])),
+                "parse_failure_rate": float(np.mean(~marks.parsed[rows])),
+            },
+        )
+
+
+def _contrasts(analysis: Analysis) -> Iterator[Row]:
+    for scoring, found in analysis.contrasts.items():
+        for c in found:
+            difference = c.difference.estimate(signed=True)
+            yield {
+                "scoring": scoring,
+                "variant": c.variant,
+                "reference": c.reference,
+                "factor": c.factor,
+                "n_clusters": difference.n_clusters,
+                **cells("difference", difference),
+                "gained": c.gained,
+                "lost": c.lost,
+                "parse_failure_rate": c.unparsed,
+                "p": c.p,
+                "p_holm": c.p_holm,
+                "verdict": None if c.factor == CONTROL else invariance(difference, c.p_holm, analysis.margin),
+            }
+
+
+def _power(analysis: Analysis) -> Iterator[Row]:
+    compared = {(s, c.variant): [c.difference] for s, found in analysis.contrasts.items() for c in found}
+    for marks in analysis.noise:
+        compared[marks.scoring, "position"] = list(analysis.measured[marks].gaps.values())
+    for (scoring, name), differences in compared.items():
+        for size in sorted({*DIFFERENCES, analysis.margin}):
+            needed = max(share.clusters_needed(size, family=len(differences)) for share in differences)
+            yield {"scoring": scoring, "comparison": name, "difference": size, "questions_needed": needed}
+
+
+def _unparsed(analysis: Analysis) -> Iterator[Row]:
+    for marks in analysis.marks:
+        by_reason = defaultdict(list)
+        for response, reading in zip(marks.responses, marks.readings, strict=True):
+            if isinstance(reading, str):
+                by_reason[reading].append(response)
+        for reason, responses in by_reason.items():
+            for example in _examples(responses, with_text=marks.scoring == "text"):
+                yield marks.name | {"reason": reason, "count": len(responses)} | example
+
+
+def _examples(responses: Sequence[Response], *, with_text: bool) -> Iterable[Row]:
+    """The commonest texts, each with the first prompt that drew it."""
+    texts = [response.text if with_text else None for response in responses]
+    for text, times in Counter(texts).most_common(EXAMPLES):
+        first = responses[texts.index(text)]
+        yield {"example": text, "example_count": times, "id": first.id, "variant": first.variant}
+
+
+def _findings(analysis: Analysis) -> Iterator[Row]:
+    for name, scoring, finding in all_findings(analysis):
+        row = {"scoring": scoring, "finding": name, "verdict": finding.verdict, "quantity": finding.quantity}
+        yield row | cells("estimate", finding.estimate) | {"note": finding.note}

@@ -1,0 +1,107 @@
+"""The ways in which one question is put, and the questions that each way would spoil."""
+
+import random
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal
+
+from harness.choice.labels import ARABIC, LATIN
+from harness.choice.options import AuditName
+from harness.data.records import Question
+from harness.data.review import refers_to_others
+from harness.data.spelling import comparable, without_diacritics
+
+SEED = 0
+Order = tuple[int, ...]
+"""For each option shown, its index in the original question."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Variant:
+    name: str
+    audit: AuditName = "prompt-variants"
+    factor: str = ""
+    """What sets it apart from `REFERENCE`."""
+    wording: str = "arabic"
+    """A table of fixtures/choice.toml."""
+    arrangement: Literal["original", "shuffled", "reversed", "rotated"] = "original"
+    labels: tuple[str, ...] = LATIN
+    normalized: bool = False
+    hides_question: bool = False
+
+    def spell(self, text: str) -> str:
+        return normalize(text) if self.normalized else text
+
+    def spell_option(self, option: str) -> str:
+        """One such as أوج معا is made of labels, which normalizing would rewrite."""
+        return option if self.normalized and refers_to_others(option) else self.spell(option)
+
+
+REFERENCE = Variant(name="arabic-instruction")
+ROTATED = Variant(name="correct_", audit="option-position", wording="strict", arrangement="rotated")
+"""Each rotation's name ends with the label that the correct answer has in it."""
+OFFICIAL = Variant(name="official", audit="official", wording="official")
+VARIANTS = (
+    REFERENCE,
+    Variant(name="english-instruction", factor="wording", wording="english"),
+    Variant(name="strict-output", factor="wording", wording="strict"),
+    Variant(name="option-order-shuffle", factor="order", arrangement="shuffled"),
+    Variant(name="option-label-shuffle", factor="order", arrangement="reversed"),
+    Variant(name="normalized-orthography", factor="spelling", normalized=True),
+    ROTATED,
+    Variant(name="arabic-labels", audit="arabic-labels", factor="script", labels=ARABIC),
+    Variant(name="options-only", audit="options-only", factor="question", hides_question=True),
+    OFFICIAL,
+)
+_BY_NAME = {variant.name: variant for variant in VARIANTS} | {ROTATED.name + x: ROTATED for x in LATIN}
+_FOLDED_ALEF = re.compile(r"[إآٱ]|(?<=\w)أ|أ(?=\w)")
+"""A lone أ is a label, and stays."""
+
+
+def variant_named(name: str) -> Variant:
+    """Of a name that only a recorded file knows, nothing is known but that it differs."""
+    return _BY_NAME.get(name) or Variant(name=name, factor="other")
+
+
+def normalize(text: str) -> str:
+    """Alef forms and alef maqsura folded; tatweel, diacritics and extra spaces removed."""
+    bare = unicodedata.normalize("NFC", without_diacritics(text).replace("ـ", ""))
+    lines = _FOLDED_ALEF.sub("ا", bare).replace("ى", "ي").strip().split("\n")
+    return "\n".join(" ".join(line.split()) for line in lines)
+
+
+def arrangements(question: Question, variant: Variant) -> dict[str, Order]:
+    """The orders in which a variant shows the options, by the name of each prompt."""
+    k = len(question.options)
+    original = order = tuple(range(k))
+    if variant.arrangement == "rotated":
+        return {
+            variant.name + LATIN[gold]: tuple((i - gold + question.gold) % k for i in original)
+            for gold in original
+        }
+    if variant.arrangement == "reversed":
+        order = original[::-1]
+    elif variant.arrangement == "shuffled":
+        # Seeded by the question alone, so its order is the same under any --limit.
+        draw = random.Random(f"{SEED} {question.cluster or question.id}").random
+        while order == original:
+            order = tuple(sorted(original, key=lambda _: draw()))
+    return {variant.name: order}
+
+
+def why_left_out(question: Question, variant: Variant) -> str:
+    """Why this variant would spoil the question; empty if it would not."""
+    options = [comparable(option) for option in question.options]
+    moved = variant.arrangement != "original"
+    if variant is OFFICIAL and not question.extra.get("subject"):
+        return "the prompt names a subject, and the question has none"
+    if len(options) > len(variant.labels):
+        return f"there are more than {len(variant.labels)} options"
+    if (moved or variant.labels != LATIN) and any(map(refers_to_others, options)):
+        return "an option refers to others"
+    if (moved or variant.normalized) and len(set(options)) < len(options):
+        return "an option is repeated"
+    if variant.normalized and len(set(map(normalize, options)) - {""}) < len(options):
+        return "normalizing makes options equal or empty"
+    return ""

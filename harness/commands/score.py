@@ -1,0 +1,39 @@
+"""Score recorded multiple-choice responses, with intervals and verdicts. No model is loaded."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from harness.choice.options import ScoreOptions
+from harness.options import add_options, given, parse
+
+_FOR_OTHER_DATA = ("--answers", "--skip-invalid", "--analyzer", "--camel-db")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def add(flag: str, **settings: Any) -> None:
+        if flag not in _FOR_OTHER_DATA:
+            parser.add_argument(flag, **settings)
+
+    parser.add_argument(
+        "responses",
+        type=Path,
+        help="Rows of id, answer and response; a run's responses.jsonl; or lm-eval's --log_samples file.",
+    )
+    parser.add_argument(
+        "--prompts", type=Path, help="The prompts, joined to the responses by id and variant."
+    )
+    parser.add_argument("--json", action="store_true", help="Print one JSON object.")
+    add_options(ScoreOptions, add)
+
+
+def run(args: argparse.Namespace) -> int:
+    from harness.choice.scoring import describe, score_file
+
+    scores = score_file(args.responses, parse(ScoreOptions, given(ScoreOptions, args)), args.prompts)
+    if args.json:
+        print(json.dumps(scores[0] if len(scores) == 1 else {"runs": scores}, indent=2, allow_nan=False))
+    else:
+        print("\n\n".join(map(describe, scores)))
+    return 0

@@ -1,0 +1,108 @@
+"""Intervals for shares and for differences of shares, such as accuracies."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from statistics import NormalDist
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.stats.bootstrap import Bootstrap
+from harness.stats.estimates import Estimate
+
+ALPHA = 0.05
+POWER = 0.8
+Name = TypeVar("Name")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Share:
+    draws: NDArray[np.float64]
+    """(1 + resamples,) as observed, then under each resample."""
+    n_clusters: int
+    """Those that count towards it."""
+    bootstrap: Bootstrap
+
+    def __sub__(self, other: "Share") -> "Share":
+        """Paired, when both come from one call of `shares`."""
+        n_clusters = min(self.n_clusters, other.n_clusters)
+        return Share(draws=self.draws - other.draws, n_clusters=n_clusters, bootstrap=self.bootstrap)
+
+    def __neg__(self) -> "Share":
+        return replace(self, draws=-self.draws)
+
+    def estimate(self, *, signed: bool = False, family: int = 1) -> Estimate:
+        """The percentile interval, which holds together with `family - 1` others (Bonferroni).
+
+        Resampling cannot show what the sample lacks: ten questions without a change would give [0, 0].
+        So each side is at least the exact binomial bound on an event seen in none of the clusters.
+        """
+        alpha = ALPHA / family
+        drawn = self.bootstrap.estimate(self.draws, level=1 - alpha)
+        unseen = 1 - (alpha / 2) ** (1 / self.n_clusters)
+        lowest = -1.0 if signed else 0.0
+        down, up = (unseen * max(1, room) for room in (drawn.value - lowest, 1 - drawn.value))
+        return Estimate(
+            value=drawn.value,
+            low=max(min(drawn.low, drawn.value - down), lowest),
+            high=min(max(drawn.high, drawn.value + up), 1.0),
+            n_clusters=self.n_clusters,
+        )
+
+    def clusters_needed(self, difference: float, *, family: int = 1) -> int:
+        """How many clusters like these detect a paired difference of this size, four times in five."""
+        z = NormalDist().inv_cdf(1 - ALPHA / family / 2) + NormalDist().inv_cdf(POWER)
+        # Such a difference needs at least that share of answers to change, however few did here.
+        variance = max(float(np.nanvar(self.draws[1:])) * self.n_clusters, difference * (1 - difference))
+        return math.ceil(variance * (z / difference) ** 2)
+
+
+@lru_cache(maxsize=64)
+def _bootstrap(n_clusters: int) -> Bootstrap:
+    """Drawing the weights is the cost, and most tables have the same number of clusters."""
+    return Bootstrap(np.arange(n_clusters))
+
+
+def shares(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]]) -> dict[Name, Share]:
+    """Each ratio is (values, counted), both (n_rows,): the mean of the values where `counted` is true.
+
+    A ratio that counts no row is undefined, and absent from the result.
+    """
+    defined = {name: pair for name, pair in ratios.items() if pair[1].any()}
+    if not defined:
+        return {}
+    names, cluster = np.unique(clusters, return_inverse=True)
+    totals = np.stack(
+        [
+            np.stack([np.bincount(cluster, values * counted), np.bincount(cluster, counted)], axis=1)
+            for values, counted in defined.values()
+        ],
+        axis=1,
+    )
+    n_clusters = np.count_nonzero(totals[:, :, 1], axis=0)
+    # A lone cluster has nothing to resample. Doubled, it keeps its value and gets the exact bound alone.
+    totals = totals if len(names) > 1 else np.concatenate([totals, totals])
+    bootstrap = _bootstrap(len(totals))
+    sums = bootstrap.sums(totals)
+    with np.errstate(invalid="ignore"):
+        draws = sums[:, :, 0] / sums[:, :, 1]
+    return {
+        name: Share(draws=draws[:, i], n_clusters=int(n_clusters[i]), bootstrap=bootstrap)
+        for i, name in enumerate(defined)
+    }
+
+
+def largest(differences: Sequence[Share], *, absolute: bool) -> Estimate:
+    """The largest of several differences, bounded by their simultaneous intervals.
+
+    The maximum itself is never resampled: its interval would exclude zero for every model.
+    """
+    each = [difference.estimate(signed=True, family=len(differences)) for difference in differences]
+    bounds = [(e.value, e.low, e.high) for e in each]
+    if absolute:
+        bounds += [(-e.value, -e.high, -e.low) for e in each]
+    value, low, high = (max(0.0, *column) for column in zip(*bounds, strict=True))
+    return Estimate(value=value, low=low, high=high, n_clusters=max(e.n_clusters for e in each))

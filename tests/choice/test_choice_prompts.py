@@ -1,0 +1,196 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.choice import checks
+from harness.choice.audit import requests_for
+from harness.choice.options import ChoiceOptions
+from harness.choice.plan import plan
+from harness.choice.variants import normalize
+from harness.data.options import DataEntry, DataOptions
+from harness.data.records import Question
+from harness.data.review import review
+from harness.data.sources import load_questions
+from harness.errors import InputError
+from harness.paths import FIXTURES
+
+MOVING = {"option-order-shuffle", "option-label-shuffle", "option-position"}
+
+
+def question(*options, gold=0, text="سؤال؟", **fields):
+    return Question(
+        id="q", where="row 2", text=text, options=options, gold=gold, **{"extra": {"subject": "Law"}} | fields
+    )
+
+
+def asked(one, **options):
+    return {request.id.split("/")[1]: request for request in requests_for([one], ChoiceOptions(**options))}
+
+
+@given(
+    st.lists(st.text(min_size=1), min_size=2, max_size=7, unique=True),
+    st.integers(0, 6),
+    st.text(),
+    st.text(),
+)
+def test_every_variant_keeps_the_question(options, gold, text, name):
+    one = replace(question(*options, gold=gold % len(options), text=text), id=name)
+    planned = plan([one], ChoiceOptions())
+    assert checks.altered(planned.prompts) == []
+    for prompt in planned.prompts:
+        assert prompt.order[prompt.gold] == one.gold
+        if prompt.variant != "normalized-orthography":
+            assert prompt.options == tuple(options[i] for i in prompt.order)
+        if "shuffle" in prompt.variant:
+            assert prompt.order != tuple(range(len(options)))
+    rotations = [prompt for prompt in planned.prompts if prompt.audit == "option-position"]
+    if rotations:
+        assert all(
+            sorted(column) == list(range(len(options)))
+            for column in zip(*(p.order for p in rotations), strict=True)
+        )
+        assert [prompt.gold for prompt in rotations] == list(range(len(options)))
+
+
+def test_a_shuffle_does_not_depend_on_the_other_questions(questions):
+    rows = questions(10)
+    assert set(requests_for(rows[7:], ChoiceOptions())) < set(requests_for(rows, ChoiceOptions()))
+
+
+@pytest.mark.parametrize(
+    ("k", "labels"), [(2, "A or B"), (3, "A, B, or C"), (4, "A, B, C, or D"), (5, "A, B, C, D, or E")]
+)
+def test_the_strict_instruction_names_the_real_labels(k, labels):
+    requests = asked(question(*"vwxyz"[:k], gold=k - 1))
+    strict = requests["strict-output"]
+    assert strict.text.startswith(f"Answer with exactly one character: {labels}. Do not explain.\n")
+    assert strict.labels[-1] == (labels[-1], " " + labels[-1])
+    assert replace(requests[f"correct_{labels[-1]}"], id=strict.id) == strict
+
+
+def test_options_and_passages_stay_as_given():
+    one = question("0", "None", "NA", "007", "1.50", text="{options}  ؟", context="نص")
+    requests = asked(one)
+    assert "نص\n\n{options}  ؟" in requests["arabic-instruction"].text
+    assert "A. 0\nB. None\nC. NA\nD. 007\nE. 1.50" in requests["arabic-instruction"].text
+    assert "أ. 0\nب. None\nج. NA\nد. 007\nهـ. 1.50" in requests["arabic-labels"].text
+    assert "نص" not in requests["options-only"].text
+    assert "؟" not in requests["options-only"].text
+    assert "السؤال:\nسؤال؟\n" in asked(question("x", "y"))["arabic-instruction"].text
+
+
+@pytest.mark.parametrize(
+    "option", ["كل ما سبق", "كل ماسبق", "لا شئ مما سبق", "أ و ب معا", "أوج معا", "all of the above"]
+)
+def test_options_that_refer_to_others_are_not_moved(option):
+    planned = plan([question("x", "y", "z", option)], ChoiceOptions())
+    assert {variant for variant, _ in planned.left_out} == MOVING | {"arabic-labels"}
+    assert all(prompt.options[3] == option for prompt in planned.prompts)
+
+
+@pytest.mark.parametrize(
+    ("options", "variants"),
+    [(("x", "x", "y"), MOVING | {"normalized-orthography"}), (("عِلم", "عَلَم"), {"normalized-orthography"})],
+)
+def test_options_that_cannot_be_told_apart_are_left_out_and_counted(simulate, options, variants):
+    audit = simulate(lambda *_: 0, [question(*options)])
+    left_out = audit.tables["choice_left_out"]
+    assert dict(zip(left_out.variant, left_out["count"], strict=True)) == dict.fromkeys(variants, 1)
+    assert not variants & {name for r in audit.responses for name in (r.variant, r.audit)}
+    assert any(note.startswith("Left out of") for note in audit.record()["notes"])
+
+
+def test_normalizing_folds_spelling_and_spares_the_label():
+    assert normalize(" إِلَى  آخـــر أَمرٍ\nرأى ا\u0654ب ") == "الي اخر امر\nراي اب"
+    assert normalize("النقطة أ، سؤال") == "النقطة أ، سؤال"
+
+
+def test_the_official_prompt():
+    extra = {"subject": "History", "level": "High", "country": "Egypt"}
+    request = asked(question("x", "y", context="passage", text="why?", extra=extra))["official"]
+    assert request.plain() == (
+        "This is a History question for high school in Egypt. Select the correct answer!\n\n"
+        "Question: passage\n\nwhy?\nA. x\nB. y\n\nAnswer:"
+    )
+    assert (request.labels, request.chat, request.max_tokens) == (((" A",), (" B",)), False, 0)
+    assert "official" not in asked(question("x", "y", extra={}))
+
+
+def test_switches_reach_every_request():
+    one = question("x", "y")
+    plain = asked(one, system="Be brief.", no_chat_template=True, likelihood_only=True).values()
+    assert {(r.system, r.chat, r.max_tokens) for r in plain} == {("Be brief.", False, 0)}
+    thinking = asked(one, thinking=True, audit=["option-position"]).values()
+    assert {(r.thinking, r.max_tokens, r.labels) for r in thinking} == {(True, 1024, ())}
+
+
+@pytest.fixture
+def shots_file(tmp_path):
+    path = tmp_path / "shots.csv"
+    path.write_text(
+        "question,A,B,answer,cluster\nسُؤال؟,y,x,B,\nترجمة,p,q,A,same\nأول,p,q,B,\nثان,p,q,A,\n",
+        encoding="utf-8",
+    )
+    return path
+
+
+def test_shots_follow_the_variant_and_are_never_test_questions(shots_file):
+    requests = asked(question("x", "y", "z", cluster="same"), shots=2, shots_from=shots_file)
+    assert {len(request.shots) for request in requests.values()} == {2}
+    assert requests["correct_A"].shots == requests["correct_C"].shots
+    (first, answer), _ = requests["arabic-labels"].shots
+    assert ("أول\n" in first, "ب. q" in first, answer) == (True, True, "ب")
+    assert "\nاول\n" in requests["normalized-orthography"].shots[0][0]
+    assert "أول" not in requests["options-only"].shots[0][0]
+    with pytest.raises(InputError, match="2 of its 4 questions are not also test questions"):
+        asked(question("x", "y", cluster="same"), shots=3, shots_from=shots_file)
+
+
+def test_a_users_template_lays_out_every_audit_but_the_official(tmp_path):
+    path = tmp_path / "layout.txt"
+    path.write_text("[{subject}] {question}\n{options}\n=>\n", encoding="utf-8")
+    requests = asked(question("x", "y", context="passage"), question_template=path)
+    assert "[Law]" not in requests.pop("official").text
+    assert all("[Law] " in request.text and request.text.endswith("=>") for request in requests.values())
+    assert "passage" in requests["correct_B"].text
+    assert requests["english-instruction"].text != requests["arabic-instruction"].text
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("{question.__class__}{options}", "plain name"),
+        ("{question}{options}{answer}", "no field {answer}"),
+        ("{question}", "does not show {options}"),
+    ],
+)
+def test_a_bad_template_is_refused(tmp_path, template, message):
+    (tmp_path / "layout.txt").write_text(template, encoding="utf-8")
+    with pytest.raises(InputError, match=message):
+        asked(question("x", "y"), question_template=tmp_path / "layout.txt")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"shots": 2}, "go together"),
+        ({"thinking": True, "likelihood_only": True}, "Give one"),
+        ({"by": ["dialect"]}, "no such column"),
+        ({"question_template": "absent.txt"}, "absent.txt"),
+    ],
+)
+def test_bad_options_are_refused_before_inference(options, message):
+    with pytest.raises(InputError, match=message):
+        asked(question("x", "y"), **options)
+
+
+def test_the_starter_questions_are_sound():
+    rows = load_questions(DataEntry(path=str(FIXTURES / "data/starter-questions.csv")), DataOptions()).rows
+    found = review(rows)
+    assert len(rows) >= 80
+    assert {len(row.options) for row in rows} == {2, 3, 4, 5}
+    assert [problem.kind for problem in found.problems] == ["refers-to-others"] * 5
+    assert found.key_counts == pytest.approx(found.expected_counts, abs=1)
+    assert checks.altered(plan(rows, ChoiceOptions()).prompts) == []

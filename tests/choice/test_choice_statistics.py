@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from harness.stats.estimates import Estimate
+from harness.stats.permutation import holm, invariance, paired_p, permute_columns
+from harness.stats.shares import shares
+
+
+@pytest.mark.parametrize(("gained", "lost"), [(1, 0), (8, 2), (30, 20), (5, 5)])
+def test_the_paired_test_is_mcnemars(gained, lost):
+    first = np.array([1] * gained + [0] * lost + [1] * 20)
+    second = np.array([0] * gained + [1] * lost + [1] * 20)
+    exact = binomtest(gained, gained + lost).pvalue
+    assert paired_p(first, second, np.arange(len(first))) == pytest.approx(exact, abs=0.025)
+
+
+@pytest.mark.parametrize("n", [5, 500])
+def test_permuted_sums_keep_totals_and_have_the_stated_variance(n):
+    values = np.random.default_rng(0).integers(2, size=(n, 4))
+    null = permute_columns(values, np.arange(n))
+    assert (null.sums[0] == values.sum(axis=0)).all()
+    assert (null.sums.sum(axis=1) == values.sum()).all()
+    assert null.sums[1:].var(axis=0) == pytest.approx([null.variance] * 4, rel=0.12)
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "p", "verdict"),
+    [(0.01, 0.04, 0.001, "supported"), (0.02, 0.09, 0.01, "refuted"), (-0.08, 0.02, 0.4, "inconclusive")],
+)
+def test_verdicts(low, high, p, verdict):
+    assert invariance(Estimate(value=low, low=low, high=high, n_clusters=9), p, 0.05) == verdict
+
+
+def share(values):
+    return shares(np.arange(len(values)), {"": (np.array(values), np.ones(len(values), bool))})[""]
+
+
+def test_a_perfect_score_gets_the_exact_bound():
+    assert share([1] * 10).estimate().low == pytest.approx(binomtest(10, 10).proportion_ci().low)
+
+
+def test_questions_needed_is_the_textbook_figure():
+    """With a fifth of the answers changing, 0.05 takes 2.8² × 0.2 / 0.05² questions."""
+    assert share([1] * 100 + [-1] * 100 + [0] * 800).clusters_needed(0.05) == pytest.approx(628, rel=0.1)

@@ -1,0 +1,235 @@
+import json
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from harness.choice.audit import recorded_audit, recording_names
+from harness.choice.options import ChoiceOptions
+from harness.cli import main
+from harness.data.options import DataEntry
+from harness.errors import NotApplicable
+from harness.paths import FIXTURES
+
+REGISTRY = tomllib.loads((FIXTURES / "data.toml").read_text(encoding="utf-8"))["data"]
+PILOTS = DataEntry(id="arabicmmlu-pilots", **REGISTRY["arabicmmlu-pilots"])
+RECORDINGS = ["llama-3.2-1b", "llama-3.2-3b", "qwen3-0.6b"]
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(rows, name="responses.jsonl"):
+        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def score(capsys):
+    def score(*arguments):
+        assert main(["score", *map(str, arguments), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return score
+
+
+def plain(answers, responses):
+    return [
+        {"id": i, "answer": a, "response": r} for i, (a, r) in enumerate(zip(answers, responses, strict=True))
+    ]
+
+
+def test_a_plain_file(write, score):
+    found = score(write(plain("ABCD", ["A", "ب", "A, B,", "Answer: A"])))
+    assert found["predictions"] == {"A": 2, "B": 1, "C": 0, "D": 0, "unparsed": 1}
+    expected = {
+        "accuracy_all": 0.5,
+        "accuracy_parseable": 2 / 3,
+        "parse_failure_rate": 0.25,
+        "position_range": 1,
+    }
+    expected |= {"label_bias": 2 / 3 - 0.25, "strict_accuracy": None, "semantic_consistency": None}
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("answers", "responses"), [("AE", "AB"), ("AB", "AE")])
+def test_an_e_makes_five_options_and_says_so(write, score, answers, responses):
+    found = score(write(plain(answers, responses)))
+    assert (found["chance"], found["parse_failure_rate"]) == (0.2, 0)
+    assert "A to E" in found["notes"][0]
+
+
+def test_a_stated_option_count_wins(write, score):
+    found = score(write([{"id": 1, "answer": "A", "response": "E", "n_options": 4}]))
+    assert found["tables"]["choice_unparsed"][0]["reason"] == "out of range"
+
+
+def test_plain_rotations_are_tested_and_letters_are_not_compared(write, score):
+    found = score(write([{"id": i, "answer": a, "response": "A"} for i in range(20) for a in "ABCD"]))
+    assert (found["audit"], found["position_range"], found["label_bias"]) == ("option-position", 1, 0.75)
+    assert found["position_p"] < 0.01
+    assert found["semantic_consistency"] is None
+    assert "no semantic consistency" in found["notes"][-1]
+
+
+def test_a_users_own_variants_are_compared(write, score):
+    rows = [{"id": i, "variant": v, "answer": "A", "response": r} for i in range(20) for v, r in ("xA", "yB")]
+    found = score(write(rows))
+    assert found["semantic_consistency"] == 0
+    assert [(c["difference"], c["verdict"]) for c in found["tables"]["choice_contrasts"]] == [(-1, "refuted")]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"answer": "2"}, "row 2: the answer is '2'"),
+        ({"answer": "A. Cairo"}, "row 2: the answer is 'A. Cairo'"),
+        ({"answer": "E", "n_options": 4}, "from A to D"),
+        ({"id": 0}, "'0' has 2 responses"),
+        ({"response": None}, "'1' has 0 responses"),
+        ({"response": ["A"]}, "row 2: `response` is not text"),
+        ({"order": [0, 0, 1, 2]}, "row 2: the order"),
+        ({"logprobs": ["x", "y"]}, "row 2: `logprobs`"),
+        ({"logprobs": [-1, -2], "n_options": 4}, "2 and 4 options"),
+    ],
+)
+def test_bad_rows_are_named(write, capsys, row, message):
+    first, second = plain("AA", "AA")
+    assert main(["score", str(write([first, second | row]))]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("prompts", "message"),
+    [(plain("ABC", "   "), "'2' has 0 responses"), (plain("AC", "  "), "the prompts has 'C'")],
+)
+def test_prompts_that_do_not_match_are_refused(write, capsys, prompts, message):
+    assert main(["score", str(write(plain("AB", "AB"))), "--prompts", str(write(prompts, "p.jsonl"))]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_the_terminal_shows_invalid_scores_and_no_control_characters(write, capsys):
+    rows = [
+        row | {"variant": "strict-output", "subject": f"\x1b[2J{row['id']}"}
+        for row in plain("AB", ["A", "\x1b"])
+    ]
+    assert main(["score", str(write(rows))]) == 0
+    shown = capsys.readouterr().out
+    assert "(2 prompts, 2 questions) INVALID" in shown
+    assert "\x1b" not in shown
+
+
+def test_a_saved_run_scores_as_it_did_live_and_with_another_parser(
+    simulate, questions, tmp_path, score, claims
+):
+    def wavering(k, gold, request, rng):
+        return "A, B," if rng.random() < 0.2 else rng.randrange(k)
+
+    rows = questions(12, sizes=(2, 3, 4, 5), cluster=lambda i: str(i // 2))
+    audits = {f"org/m{seed}": simulate(wavering, rows, seed) for seed in range(2)}
+    path = tmp_path / "responses.jsonl"
+    saved = (audit.tables["responses"].assign(model=name, data="made") for name, audit in audits.items())
+    path.write_text("".join(frame.to_json(orient="records", lines=True) for frame in saved))
+    entry = DataEntry(path=str(path))
+    assert recording_names(entry, ChoiceOptions()) == ["org-m0", "org-m1"]
+    again, live = recorded_audit("org-m1", entry, ChoiceOptions()), audits["org/m1"]
+    assert [r.row() | {"logprobs": 0} for r in again.responses] == [
+        r.row() | {"logprobs": 0} for r in live.responses
+    ]
+    assert again.tables["choice"].round(6).equals(live.tables["choice"].round(6))
+    claims["test_permutations_keep_the_question_and_its_answer"](again)
+    assert [run["parse_failure_rate"] > 0 for run in score(path)["runs"]] == [True, True]
+    assert [run["parse_failure_rate"] for run in score(path, "--parser=first-label")["runs"]] == [0, 0]
+
+
+def test_scoring_imports_no_model_library(write):
+    script = "import sys; from harness.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "score", write(plain("AB", "AB"))]
+    modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "accuracy_all" in modules
+    assert not {"torch", "transformers", "pandas", "scipy"} & set(modules)
+
+
+def sample(doc_id, target, logprobs, endings=(" A", " B", " C")):
+    return {
+        "doc_id": doc_id,
+        "doc": {"Subject": f"s{doc_id}"},
+        "target": target,
+        "arguments": {f"gen_args_{i}": {"arg_0": "Q", "arg_1": ending} for i, ending in enumerate(endings)},
+        "resps": [[[str(logprob), "False"]] for logprob in logprobs],
+    }
+
+
+def test_lm_eval_likelihoods_take_a_label_or_an_index_as_target(write, score):
+    found = score(write([sample(0, "B", [-3, -1, -2]), sample(1, "2", [-1, -3, -2])]))
+    assert (found["scoring"], found["accuracy_all"]) == ("likelihood", 0.5)
+    assert found["predictions"] == {"A": 1, "B": 1, "C": 0, "unparsed": 0}
+    assert [row["value"] for row in found["tables"]["choice_slices"]] == ["s0", "s1"]
+
+
+def test_an_lm_eval_target_with_two_meanings_is_refused(write, capsys):
+    assert main(["score", str(write([sample(0, "1", [-1, -2, -3], (" 1", " 2", " 3"))]))]) == 2
+    assert "fits 2 of the 3 continuations" in capsys.readouterr().err
+
+
+def test_scores_that_are_not_probabilities_have_no_label_mass(write, score):
+    found = score(write([{"id": 1, "answer": "A", "logprobs": [12.5, 3]}]))
+    assert (found["accuracy_all"], found["label_mass"]) == (1, None)
+
+
+@pytest.mark.parametrize(("name", "metric"), [("openbookqa", "acc"), ("mmlu_pro", "exact_match")])
+def test_real_lm_eval_samples_give_its_own_score(public_data, score, name, metric):
+    (path,) = (public_data / "lm-eval-samples").glob(f"samples_{name}*")
+    theirs = [json.loads(line)[metric] for line in path.read_text(encoding="utf-8").splitlines()]
+    assert score(path)["accuracy_all"] == pytest.approx(sum(theirs) / len(theirs))
+
+
+def test_the_replay_names_its_recordings_without_its_files(monkeypatch):
+    monkeypatch.setattr("harness.choice.sources.locate", None)
+    assert recording_names(PILOTS, ChoiceOptions()) == RECORDINGS
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_the_replay_gives_every_published_cell_but_one(public_data, claims, name):
+    audit = recorded_audit(name, PILOTS, ChoiceOptions())
+    for claim in claims.values():
+        if any(mark.name == "invariant" for mark in getattr(claim, "pytestmark", [])):
+            claim(audit)
+    claims["test_replay_gives_the_published_figures"](audit)
+    assert len(audit.tables["choice_published"]) == 25
+    differing = [
+        (r["metric"], r["published"], r["computed"]) for r in audit.beside_published if not r["agrees"]
+    ]
+    assert differing == [("semantic_consistency", 0.08, 0.14)] * (name == "llama-3.2-1b")
+    assert any("compares letters" in note for note in audit.record()["notes"]) == bool(differing)
+
+
+def test_the_default_parser_leaves_four_of_the_notes_responses_unparsed(public_data, claims):
+    audit = recorded_audit(
+        "llama-3.2-1b", PILOTS, ChoiceOptions(parser="unambiguous", audit=["option-position"])
+    )
+    (found,) = [row for row in audit.beside_published if row["metric"] == "parse_failure_rate"]
+    assert found["computed"] == 0.02
+    assert "first of several" in found["explanation"]
+    with pytest.raises(AssertionError, match="4 of 200"):
+        claims["test_strict_prompts_get_a_readable_label"](audit)
+
+
+def test_a_cell_that_nothing_explains_fails_the_replay(public_data, claims, monkeypatch):
+    monkeypatch.setattr("harness.choice.marks.read_answer", lambda *_: 0)
+    with pytest.raises(AssertionError, match="accuracy_all"):
+        claims["test_replay_gives_the_published_figures"](
+            recorded_audit("qwen3-0.6b", PILOTS, ChoiceOptions())
+        )
+
+
+def test_a_plain_file_cannot_support_the_claims_on_prompts(write, claims):
+    audit = recorded_audit("responses", DataEntry(path=str(write(plain("AB", "AB")))), ChoiceOptions())
+    for name in (
+        "test_permutations_keep_the_question_and_its_answer",
+        "test_replay_gives_the_published_figures",
+    ):
+        with pytest.raises(NotApplicable):
+            claims[name](audit)
