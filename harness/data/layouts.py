@@ -32,7 +32,9 @@ _QUESTIONS = {
     "id": "question_id الرقم رقم_السؤال",
     "cluster": "translation_id translation_group parallel_id",
 }
-_OPTION = re.compile(rf"(?:option|choice|opt|(?:ال)?(?:خيار|اختيار))?_?\(?([a-z{ARABIC_LABELS}]|\d\d?)[).]?")
+_OPTION = re.compile(
+    rf"(?:(?:option|choice|opt)(?!s)|(?:ال)?(?:خيار|اختيار))?_?\(?([a-z{ARABIC_LABELS}]|\d\d?)[).]?"
+)
 
 
 def word_columns(names: list[str]) -> list[str]:
@@ -70,7 +72,7 @@ def _renamed(names: list[str], synonyms: Mapping[str, str]) -> list[str]:
 
 
 def kind_from(names: Collection[str]) -> Kind | None:
-    if "response" in names or "filtered_resps" in names or "resps" in names:
+    if any(name in names for name in ("response", "logprobs", "filtered_resps", "resps")):
         return "responses"
     asked = set(question_columns(list(names)))
     if "question" in asked and ("choices" in asked or {"a", "b"} <= asked):

@@ -107,7 +107,7 @@ class DataEntry(ReadOptions):
         return self
 
     def reading(self, options: ReadOptions) -> ReadOptions:
-        """The options to read this entry with. Those meant for a user's file never reach pinned or shipped data."""
+        """The options to read it with. Those meant for a user's file never reach pinned or shipped data."""
         fixed = self.path is None or Path(self.path).resolve().is_relative_to(FIXTURES.resolve())
         own = {name: getattr(self, name) for name in self.model_fields_set & set(ReadOptions.model_fields)}
         return (ReadOptions() if fixed else options).model_copy(update=own)

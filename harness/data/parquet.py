@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from harness.data import limits
@@ -13,29 +14,37 @@ from harness.errors import InputError
 
 def read_parquet(path: Path) -> Iterator[tuple[int, Any]]:
     try:
-        with pq.ParquetFile(path) as file:
-            unpacked = number = 0
-            for batch in file.iter_batches(_safe_batch_size(file.metadata, path), use_threads=False):
-                unpacked += batch.nbytes
-                limits.BYTES.check(unpacked, path)
+        metadata = pq.read_metadata(path)
+        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+        chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+        limits.ROWS.check(metadata.num_rows, path)
+        limits.COLUMNS.check(metadata.num_columns, path)
+        limits.VALUES.check(sum(chunk.num_values for chunk in chunks), path)
+        limits.BYTES.check(sum(group.total_byte_size for group in groups), path)
+        # A value stored once can stand in every row, so such columns stay packed until they are measured.
+        packed = list({chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page})
+        # Delta encoding repeats text too, and cannot stay packed: any row may be as large as its column.
+        largest = max([1, *(c.total_uncompressed_size for c in chunks if "DELTA_BYTE_ARRAY" in c.encodings)])
+        with pq.ParquetFile(path, read_dictionary=packed) as file:
+            size = number = 0
+            for batch in file.iter_batches(min(1024, limits.BYTES.most // largest), use_threads=False):
+                size += sum(map(_unpacked_size, batch.columns))
+                limits.BYTES.check(size, path)
                 for record in batch.to_pylist():
                     number += 1
                     yield number, _spelt(record)
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+    except (pa.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:
         raise InputError(
             f"{path}: not a readable Parquet file ({error}). Save or download it again."
         ) from None
 
 
-def _safe_batch_size(metadata: pq.FileMetaData, path: Path) -> int:
-    """Every row may repeat one stored value, so a row can be as large as its whole group is on disk."""
-    limits.ROWS.check(metadata.num_rows, path)
-    limits.COLUMNS.check(metadata.num_columns, path)
-    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    limits.VALUES.check(sum(chunk.num_values for chunk in chunks), path)
-    limits.BYTES.check(sum(group.total_byte_size for group in groups), path)
-    return min(1024, limits.BYTES.most // max([1, *(group.total_byte_size for group in groups)]))
+def _unpacked_size(array: pa.Array) -> int:
+    if pa.types.is_dictionary(array.type) and not pa.types.is_primitive(array.type.value_type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_unpacked_size, array.flatten()))
+    return _unpacked_size(array.values) if pa.types.is_nested(array.type) else array.nbytes
 
 
 def _spelt(value: Any) -> Any:

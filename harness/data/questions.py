@@ -8,12 +8,13 @@ from harness.data import limits
 from harness.data.cells import Row, as_text, visible
 from harness.data.ids import row_ids
 from harness.data.keys import Key, read_keys
+from harness.data.labels import merge_spellings
 from harness.data.layouts import OPTION_COLUMNS, label_index
 from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
 from harness.data.records import Question
 from harness.data.review import conflicting_keys
-from harness.data.spelling import folded
+from harness.data.spelling import comparable, folded
 from harness.data.tables import Table
 from harness.errors import InputError
 
@@ -26,8 +27,10 @@ def questions_from(table: Table, options: ReadOptions) -> tuple[list[Question], 
     keys = [_key(row, letters, table) for row in table.rows]
     golds = read_keys(keys, options.answers, table.path)
     ids, warnings = row_ids(table)
+    extras = [_extra(row, letters) for row in table.rows]
+    warnings += merge_spellings(extras)
     questions, invalid, gaps = [], [], []
-    for row, name, key, gold in zip(table.rows, ids, keys, golds, strict=True):
+    for row, name, key, gold, extra in zip(table.rows, ids, keys, golds, extras, strict=True):
         filled = [index for index, option in enumerate(key.options) if option]
         if not visible(row.text("question") + row.text("context")):
             invalid.append(f"{row.where}: the question is empty")
@@ -38,7 +41,7 @@ def questions_from(table: Table, options: ReadOptions) -> tuple[list[Question], 
         else:
             if filled[-1] >= len(filled):
                 gaps.append(row.where)
-            questions.append(_question(row, name, key, filled.index(gold), letters))
+            questions.append(_question(row, name, key, filled.index(gold), extra))
     if invalid and not (options.skip_invalid and questions):
         raise InputError(
             f"{table.path}, {some(invalid)}. Mend the file, or leave such rows out with --skip-invalid."
@@ -52,8 +55,7 @@ def questions_from(table: Table, options: ReadOptions) -> tuple[list[Question], 
     return questions, warnings + [str(problem) for problem in conflicting_keys(questions)]
 
 
-def _question(row: Row, name: str, key: Key, gold: int, letters: list[str]) -> Question:
-    others = (column for column in row.cells if column not in _OWN_COLUMNS and column not in letters)
+def _question(row: Row, name: str, key: Key, gold: int, extra: dict[str, str]) -> Question:
     return Question(
         id=name,
         where=row.where,
@@ -61,9 +63,14 @@ def _question(row: Row, name: str, key: Key, gold: int, letters: list[str]) -> Q
         options=tuple(filter(None, key.options)),
         gold=gold,
         context=row.text("context") if visible(row.text("context")) else "",
-        cluster=visible(row.text("cluster")),
-        extra={column: value for column in others if (value := visible(row.text(column)))},
+        cluster=comparable(row.text("cluster")),
+        extra=extra,
     )
+
+
+def _extra(row: Row, letters: list[str]) -> dict[str, str]:
+    others = (column for column in row.cells if column not in _OWN_COLUMNS and column not in letters)
+    return {column: value for column in others if (value := comparable(row.text(column)))}
 
 
 def _option_columns(table: Table) -> list[str]:

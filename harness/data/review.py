@@ -23,7 +23,8 @@ _REFERENCES = re.compile(
     "|".join(
         [
             r"(?:\b|كل|جميع)(?:م?ما|مت) ?(?:سبق|ذكر|تقدم|ورد اعلاه)(?: ?(?:ذكره|اعلاه|سابقا))?(?: \w+){0,2}$",
-            rf"^(?:\w+ ){{0,3}}{_ANSWERS}(?: (?:السابق\w*|اعلاه|المذكوره|الاولي.*))?(?: (?:غير )?{_VERDICT})?$",
+            rf"^(?:\w+ ){{0,3}}{_ANSWERS}"
+            rf"(?: (?:السابق\w*|اعلاه|المذكوره|الاولي.*))?(?: (?:غير )?{_VERDICT})?$",
             rf"^(?:جميع|كل) العبارات(?: السابقه)? {_VERDICT}$",
             r"^(?:لا ?\wوجد|ليس(?:ت| هناك)?) ?(?:اي )?(?:اجابه|جواب)(?: صحيحه?)?$",
             r"^(?:اول|اخر) (?:اجابتين|خيارين|اختيارين)$",
@@ -34,8 +35,8 @@ _REFERENCES = re.compile(
             rf"{_LABEL}(?:{_AND}{_LABEL})+(?: ?(?:معا|فقط|{_VERDICT}|only|(?:are )?(?:correct|true)))?$",
             r"^(?:كلا? من|both) \w ?(?:و|and) ?\w$",
             r"\b(?:all|none|both|neither|any|either) (?:of )?(?:the )?(?:above|below|foregoing|preceding)\b",
-            rf"^(?:all|none|both|neither)(?: of)?(?: the)? (?:these|them|(?:other |previous )?{_ENGLISH_ANSWERS})"
-            r"(?: \w+){0,3}$",
+            rf"^(?:all|none|both|neither)(?: of)?(?: the)? "
+            rf"(?:these|them|(?:other |previous )?{_ENGLISH_ANSWERS})(?: \w+){{0,3}}$",
             r"^(?:both|neither)$",
         ]
     )
@@ -97,7 +98,7 @@ def conflicting_keys(questions: Sequence[Question]) -> list[Problem]:
 
 
 def _copies(questions: Sequence[Question]) -> list[list[Question]]:
-    """Groups with one passage, question and set of options. A stock question with other options is no copy."""
+    """Groups with one passage, question and set of options. A stock stem with other options is no copy."""
     groups = defaultdict(list)
     for question in questions:
         options = frozenset(map(comparable, question.options))

@@ -95,7 +95,7 @@ def _sentence(block: Iterator[tuple[int, str]], name: str, path: Path) -> Senten
             continue
         if (number[0] if isinstance(number, tuple) else number) != last + 1:
             raise InputError(
-                f"{where}: expected word {last + 1}, found {columns[0]}. Number each sentence's words from 1, "
+                f"{where}: expected word {last + 1}, found {columns[0]}. Number each sentence from 1, "
                 "and end it with a blank line."
             )
         if isinstance(number, tuple):
@@ -124,7 +124,7 @@ def _sentence(block: Iterator[tuple[int, str]], name: str, path: Path) -> Senten
 
 def _split(text: str, where: str) -> tuple[int | tuple[int, str, int], list[str]]:
     """The ID is a word's number, a range such as (1, "-", 2), or an empty node such as (1, ".", 1)."""
-    columns = text.rstrip("\n").split("\t")
+    columns = text.rstrip().split("\t")
     if len(columns) != 10:
         raise InputError(
             f"{where}: {len(columns)} columns. CoNLL-U has 10, separated by tabs; mend the line."

@@ -97,7 +97,7 @@ def _checksum(rows: Sequence[Word | Question], path: Path) -> str:
             total.update(json.dumps(content, sort_keys=True, ensure_ascii=False).encode())
         except UnicodeEncodeError:
             raise InputError(
-                f"{path}, id {row.id!a}: half of a surrogate pair (\\ud800 to \\udfff) is not text. Delete it."
+                f"{path}, id {row.id!a}: a lone surrogate (\\ud800 to \\udfff) is not text. Delete it."
             ) from None
     return total.hexdigest()
 

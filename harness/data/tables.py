@@ -1,7 +1,9 @@
 """The one reader: CSV, TSV, JSON, JSON Lines, Parquet and xlsx, as rows of named cells."""
 
+import gc
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,6 +30,19 @@ class Table:
     """Everything that was left out or may have been misread, each a sentence."""
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and searching them for some as they pile up takes a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def read_table(path: Path, options: ReadOptions, is_header: IsHeader, rename: Rename = list) -> Table:
     """Column names pass through `column_name`, then --columns, then `rename`.
 

@@ -11,6 +11,7 @@ from harness.data import limits
 from harness.data.cells import Grid, parse_json
 from harness.errors import InputError
 
+_DELIMITERS = ",\t;|،؛"
 HEADER_WITHIN = 50
 """Rows searched for the header."""
 
@@ -20,7 +21,8 @@ def lines(path: Path, encoding: str, longest: limits.Limit = limits.LINE) -> Ite
     try:
         with path.open(encoding=encoding) as file:
             for number, line in enumerate(iter(lambda: file.readline(longest.most + 1), ""), 1):
-                if len(line) > longest.most:
+                if len(line) > longest.most or number > limits.LINES.most:
+                    limits.LINES.check(number, path)
                     longest.check(len(line), f"{path}, line {number}")
                 yield line.removeprefix("\ufeff")
     except UnicodeError:
@@ -33,14 +35,14 @@ def lines(path: Path, encoding: str, longest: limits.Limit = limits.LINE) -> Ite
 def read_delimited(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> Grid:
     """The delimiter is the one that splits a line near the top into a header."""
     top = list(islice(filter(str.strip, lines(path, encoding)), HEADER_WITHIN))
-    splits = ((line, mark) for line in top for mark in ",\t;|،؛")
+    splits = ((line, mark) for line in top for mark in _DELIMITERS)
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE.most))
     found = (
         (line, mark)
         for line, mark in splits
         if mark in line and is_header(next(csv.reader([line], delimiter=mark, skipinitialspace=True)))
     )
-    header, delimiter = next(found, ("", "\t" if path.suffix.lower() == ".tsv" else ","))
+    header, delimiter = next(found, ("", max(_DELIMITERS, key="".join(top[:1]).count)))
     typed_with_spaces = f"{delimiter} " in header and header.count(f"{delimiter} ") == header.count(delimiter)
     reader = csv.reader(
         lines(path, encoding), delimiter=delimiter, strict=True, skipinitialspace=typed_with_spaces
@@ -72,7 +74,7 @@ def read_json_lines(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
 
 
 def read_json(path: Path, encoding: str) -> Iterable[tuple[int, Any]]:
-    """A list of objects, alone or as the only such list in an object. JSON Lines often has this suffix too."""
+    """A list of objects, alone or as the only such list in an object. The file may also be JSON Lines."""
     text = "".join(_within_limits(lines(path, encoding, longest=limits.BYTES), path))
     try:
         document = parse_json(text)
@@ -103,4 +105,7 @@ def _within_limits(text: Iterable[str], path: Path) -> Iterator[str]:
 
 def _not_json(where: str, error: Exception) -> InputError:
     problem = f"{error.msg}, column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-    return InputError(f"{where}: not valid JSON ({problem}). Mend it, or save the file again if it was cut.")
+    return InputError(
+        f"{where}: not valid JSON ({problem}). Mend it, or save the file again if it was cut. "
+        "A .jsonl file holds one object on each line; a .json file holds a list of them."
+    )

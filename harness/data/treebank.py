@@ -90,7 +90,7 @@ def _analysed(
 
 
 def _treebank_labels(word: Token, undecided: Counter[str]) -> Labels:
-    """`Number[psor]` is the column `number_psor`. `Gender=Fem,Masc` says "one of these", so it is no label."""
+    """`Number[psor]` is the column `number_psor`. `Gender=Fem,Masc` is undecided, so it is no label."""
     labels = {}
     for feature, value in word.features.items():
         column = re.sub(r"\W+", "_", feature.lower()).strip("_")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.data.cells import Row, as_text, column_name, visible
 from harness.data.ids import row_ids
+from harness.data.labels import merge_spellings
 from harness.data.messages import counted, quoted, some
 from harness.data.options import DataEntry
 from harness.data.records import Word
@@ -17,13 +18,15 @@ from harness.errors import InputError
 
 Fields = dict[str, str]
 
-_RUNNING_TEXT = {"sentence", "before", "after"}
-_TEXT = {*_RUNNING_TEXT, "surface", "surface_dediac", "lemma", "root", "pattern"}
+_CONTEXT = {"before", "after"}
+_RUNNING_TEXT = {"sentence", *_CONTEXT}
+_SURFACES = {"surface", "surface_dediac"}
+_TEXT = {*_RUNNING_TEXT, *_SURFACES, "lemma", "root", "pattern"}
 """Case matters in these, as in Buckwalter transliteration."""
 _FEATURES = {"gender", "number", "case", "state", "definite", "definiteness", "person", "aspect", "tense"}
 _FEATURES |= {"mood", "voice", "verbform", "polarity", "degree", "animacy"}
-_MOST_LABELS = 50
 
+_EDGE_MARKS = " \u061c\u200b\u200e\u200f\u202a\u202b\u202c\ufeff"
 _BLANKS = {"_", "NA", "N/A", "#N/A", "NULL", "NaN"}
 _NO_LABEL = {"-", *(blank.lower() for blank in _BLANKS)}
 _PLACEHOLDERS = {
@@ -41,7 +44,12 @@ def words_from(table: Table, entry: DataEntry) -> tuple[list[Word], list[str]]:
     ids, warnings = row_ids(table)
     if not entry.keep_placeholders:
         warnings += _clear_placeholders(rows)
-    warnings += _merge_cases(rows)
+    warnings += merge_spellings(rows, _TEXT)
+    bare = [row.where for row, fields in zip(table.rows, rows, strict=True) if fields.keys() <= _SURFACES]
+    if bare:
+        warnings.append(
+            f"A word with nothing beside it joins no task: {some(bare)}. Delete any that is a note."
+        )
     if unplaced := [row.where for row, fields in zip(table.rows, rows, strict=True) if not _place(fields)]:
         warnings.append(
             f"The sentence does not hold the word exactly once in {counted(len(unplaced), 'row')}: "
@@ -51,7 +59,7 @@ def words_from(table: Table, entry: DataEntry) -> tuple[list[Word], list[str]]:
 
 
 def write_words(words: list[Word], path: Path) -> None:
-    """As JSON Lines that read back as the same words. A cut file would pass for a whole one, so none is left."""
+    """As JSON Lines that read back as the same words. A cut file could pass for whole, so none is left."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
@@ -80,7 +88,7 @@ def _fields(row: Row, table: Table, entry: DataEntry) -> Fields:
             value = {_cased(name, a): _cased(name, b) for a, b in entry.labels[name].items()}.get(
                 value, value
             )
-        if value and (not entry.keep or name in entry.keep):
+        if (value or name in _CONTEXT) and (not entry.keep or name in entry.keep):
             fields[name] = value
     if not visible(fields.get("surface", "")):
         raise InputError(f"{table.path}, {row.where}: `surface` is empty. Fill it in, or delete the row.")
@@ -101,6 +109,8 @@ def _features(row: Row) -> Fields:
 def _cased(column: str, value: str) -> str:
     if column == "pos":
         return visible(value).upper()
+    if column in ("lemma", "root"):  # A stray direction mark would put one key in two folds.
+        return value.strip(_EDGE_MARKS)
     return visible(value).lower() if column in _FEATURES else value
 
 
@@ -117,31 +127,13 @@ def _clear_placeholders(rows: list[Fields]) -> list[str]:
     ]
 
 
-def _merge_cases(rows: list[Fields]) -> list[str]:
-    """In other columns with few values, spellings that differ only in case are one label."""
-    columns: dict[str, Counter[str]] = defaultdict(Counter)
-    for fields in rows:
-        for name in fields.keys() - _TEXT - _FEATURES:
-            columns[name][fields[name]] += 1
-    warnings = []
-    for name, counts in sorted(columns.items()):
-        usual = {value.lower(): value for value, _ in reversed(counts.most_common())}
-        merged = {value: usual[value.lower()] for value in counts if usual[value.lower()] != value}
-        if merged and len(usual) <= _MOST_LABELS and all(len(value) > 1 for value in merged):
-            for fields in rows:
-                if fields.get(name) in merged:
-                    fields[name] = merged[fields[name]]
-            pairs = (f"{quoted(rare)} as {quoted(common)}" for rare, common in merged.items())
-            warnings.append(f"Labels in `{name}` that differ only in case are one: {some(pairs)}.")
-    return warnings
-
-
 def _place(fields: Fields) -> bool:
     """Set `before` and `after`. False when there is a sentence, but no telling where the word is in it."""
-    if "before" in fields or "after" in fields:
-        fields.update(before=fields.get("before", ""), after=fields.get("after", ""))
-        return True
     sentence, surface = fields.get("sentence", ""), fields["surface"]
+    given = {side: fields.pop(side) for side in _CONTEXT if side in fields}
+    if any(given.values()) or (given and not sentence):
+        fields.update(before=given.get("before", ""), after=given.get("after", ""))
+        return True
     if not sentence.strip():
         return True
     spans = [match.span(1) for match in re.finditer(f"(?=({re.escape(surface)}))", sentence)]

@@ -14,6 +14,8 @@ from harness.data.messages import counted, some
 from harness.errors import InputError
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d{1,12})["'][^<>]*(?<!/)>""")
+_UNPLACED_CELL = re.compile(rb"<(?:\w+:)?c(?=[\s>/])(?![^<>]*\sr=)")
+_ROW = re.compile(rb"""<(?:\w+:)?row\b(?:[^<>]*?\sr=["'](\d{1,12}))?""")
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[\s>/]")
 _SHARED_USE = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,12})<""")
 
@@ -28,7 +30,7 @@ def read_workbook(path: Path, sheet: str | None) -> list[Grid]:
                 raise InputError(
                     f"{path}: no sheet is named {sheet!r}. Give --sheet one of: {some(names, 20)}."
                 )
-            return [_grid(book.get_sheet_by_name(name)) for name in chosen]
+            return [_grid(book.get_sheet_by_name(name, load_merged_cells=True)) for name in chosen]
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(
             f"{path}: not a readable workbook ({error}). Save it again as .xlsx, without a password."
@@ -36,7 +38,7 @@ def read_workbook(path: Path, sheet: str | None) -> list[Grid]:
 
 
 def _check_size(path: Path) -> None:
-    """The reader fills a sheet's whole rectangle and copies shared text into each cell; either can be vast."""
+    """The reader fills a sheet's whole rectangle and copies shared text to each cell; both can be vast."""
     with zipfile.ZipFile(path) as archive:
         limits.BYTES.check(sum(member.file_size for member in archive.infolist()), path)
         parts = {}
@@ -46,11 +48,7 @@ def _check_size(path: Path) -> None:
     shared = [len(text) for text in _SHARED_TEXT.split(parts.get("xl/sharedstrings.xml", b""))[1:]]
     cells = copied = 0
     for xml in parts.values():
-        height, letters = 0, set()
-        for cell in _FILLED_CELL.finditer(xml):
-            height = max(height, int(cell[2]))
-            letters.add(cell[1])
-        width = max(map(_column_number, letters), default=0)
+        height, width = _extent(xml)
         limits.ROWS.check(height - 1, path)
         limits.COLUMNS.check(width, path)
         cells += height * width
@@ -59,6 +57,20 @@ def _check_size(path: Path) -> None:
         )
     limits.VALUES.check(cells, path)
     limits.BYTES.check(copied, path)
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
+    """At least the rows and columns that a sheet's filled cells reach."""
+    height, letters = 0, set()
+    for cell in _FILLED_CELL.finditer(xml):
+        height = max(height, int(cell[2]))
+        letters.add(cell[1])
+    width = max(map(_column_number, letters), default=0)
+    if _UNPLACED_CELL.search(xml):  # Such a cell follows the one before it, in its row or the next.
+        rows = _ROW.split(xml)
+        height = max([height, *(int(number) for number in rows[1::2] if number)]) + rows[1::2].count(None)
+        width += max(len(_UNPLACED_CELL.findall(row)) for row in rows[::2])
+    return height, width
 
 
 def _column_number(letters: bytes) -> int:
