@@ -89,12 +89,12 @@ def _accuracies(marks: Marks) -> Ratios:
 
 def _consistencies(marks: Marks) -> Ratios:
     """Answers compare as the original options that they map back to, never as letters."""
-    if not all(response.order for response in marks.responses):
+    repeated = marks.first & (marks.per_question(marks.every) > 1)
+    if not repeated.any() or not all(response.order for response in marks.responses):
         return {}
     pairs = zip(marks.responses, marks.predicted.tolist(), strict=True)
     option = np.array([r.order[label] if r.order and label != UNPARSED else UNPARSED for r, label in pairs])
     one_option = np.count_nonzero(marks.per_question(marks.one_hot(option)), axis=1) == 1
-    repeated = marks.first & (marks.per_question(marks.every) > 1)
     return {
         "semantic_consistency": (one_option, repeated),
         "consistency_all_variants": (one_option & (marks.per_question(~marks.parsed) == 0), repeated),

@@ -55,7 +55,7 @@ def read_answer(text: str, n_options: int, parser: ParserName) -> int | str:
     return named[0] if named[0] < n_options else "out of range"
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 17)
 def _named(text: str) -> tuple[int, ...]:
     """The labels given as the answer, in order: at the start, and after words such as "the answer is"."""
     text = _DECORATION.sub("", unicodedata.normalize("NFKC", text))

@@ -4,6 +4,7 @@ import random
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from harness.choice.labels import ARABIC, LATIN
@@ -59,6 +60,7 @@ _FOLDED_ALEF = re.compile(r"[إآٱ]|(?<=\w)أ|أ(?=\w)")
 """A lone أ is a label, and stays."""
 
 
+@lru_cache
 def variant_named(name: str) -> Variant:
     """Of a name that only a recorded file knows, nothing is known but that it differs."""
     return _BY_NAME.get(name) or Variant(name=name, factor="other")

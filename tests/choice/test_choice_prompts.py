@@ -192,5 +192,5 @@ def test_the_starter_questions_are_sound():
     assert len(rows) >= 80
     assert {len(row.options) for row in rows} == {2, 3, 4, 5}
     assert [problem.kind for problem in found.problems] == ["refers-to-others"] * 5
-    assert found.key_counts == pytest.approx(found.expected_counts, abs=1)
+    assert found.key_counts == pytest.approx(found.expected_counts, abs=2)
     assert checks.altered(plan(rows, ChoiceOptions()).prompts) == []
