@@ -14,13 +14,7 @@ from harness.errors import InputError
 
 def read_parquet(path: Path) -> Iterator[tuple[int, Any]]:
     try:
-        metadata = pq.read_metadata(path)
-        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-        chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-        limits.ROWS.check(metadata.num_rows, path)
-        limits.COLUMNS.check(metadata.num_columns, path)
-        limits.VALUES.check(sum(chunk.num_values for chunk in chunks), path)
-        limits.BYTES.check(sum(group.total_byte_size for group in groups), path)
+        chunks = _checked_chunks(path)
         # A value stored once can stand in every row, so such columns stay packed until they are measured.
         packed = list({chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page})
         # Delta encoding repeats text too, and cannot stay packed: any row may be as large as its column.
@@ -37,6 +31,20 @@ def read_parquet(path: Path) -> Iterator[tuple[int, Any]]:
         raise InputError(
             f"{path}: not a readable Parquet file ({error}). Save or download it again."
         ) from None
+
+
+def _checked_chunks(path: Path) -> list[pq.ColumnChunkMetaData]:
+    with pq.ParquetFile(path) as file:
+        groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
+        limits.ROWS.check(file.metadata.num_rows, path)
+        limits.COLUMNS.check(file.metadata.num_columns, path)
+        limits.BYTES.check(sum(group.total_byte_size for group in groups), path)
+        file.scan_contents(
+            batch_size=4
+        )  # On a damaged footer this raises, where `column` would abort Python.
+    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+    limits.VALUES.check(sum(chunk.num_values for chunk in chunks), path)
+    return chunks
 
 
 def _unpacked_size(array: pa.Array) -> int:

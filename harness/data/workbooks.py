@@ -31,7 +31,15 @@ def read_workbook(path: Path, sheet: str | None) -> list[Grid]:
                     f"{path}: no sheet is named {sheet!r}. Give --sheet one of: {some(names, 20)}."
                 )
             return [_grid(book.get_sheet_by_name(name, load_merged_cells=True)) for name in chosen]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ) as error:
         raise InputError(
             f"{path}: not a readable workbook ({error}). Save it again as .xlsx, without a password."
         ) from None

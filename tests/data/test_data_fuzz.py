@@ -80,3 +80,11 @@ def test_a_damaged_byte(save, load, suffix, place, flip):
     content = bytearray(save(f"e.{suffix}", [HEADER, ["q", "x", "y", "A"]]).read_bytes())
     content[int(place * len(content))] ^= flip
     check_read_or_refused(load, save(f"e.{suffix}", bytes(content)))
+
+
+def test_a_damaged_parquet_footer_does_not_abort_the_process(save, load):
+    content = save("e.parquet", [HEADER, ["q", "x", "y", "A"]]).read_bytes()
+    footer = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    for place in range(footer, footer + 60):
+        damaged = content[:place] + bytes([content[place] ^ 2]) + content[place + 1 :]
+        check_read_or_refused(load, save("e.parquet", damaged))
