@@ -11,6 +11,8 @@ from harness.data.requests import Reply, Request
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from harness.store.bundles import Bundle, Targets
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Freezable:
@@ -20,6 +22,17 @@ class Freezable:
     identity: Mapping[str, Any]
     """Everything that may rightly change the numbers. Other settings have other snapshots."""
     tolerance: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Measured:
+    """All that a finished evaluation hands to the results."""
+
+    model: str
+    data: str
+    kind: str
+    tables: Mapping[str, "DataFrame"]
+    record: Mapping[str, Any]
 
 
 class Evaluation(ABC):
@@ -36,24 +49,42 @@ class Evaluation(ABC):
         """Every result table, by the stem of its file. The run adds the `model` and `data` columns."""
         return self._tables()
 
+    @property
+    @abstractmethod
+    def answered(self) -> bool:
+        """Whether the model's part is done, so that the tables are cheap."""
+
+    def measured(self) -> Measured:
+        return Measured(
+            model=self.model, data=self.data, kind=self.kind, tables=self.tables, record=self.record()
+        )
+
     @abstractmethod
     def _tables(self) -> dict[str, "DataFrame"]: ...
 
     @abstractmethod
     def record(self) -> dict[str, Any]:
-        """How the numbers were measured, as JSON can hold it. Its `notes` are sentences to show the user."""
+        """How the numbers were measured, as JSON can hold it, with `limit` and `notes` for the user."""
 
     @abstractmethod
     def freezable(self, table: str) -> Freezable: ...
 
 
-class Answerer(Protocol):
+class Described(Protocol):
+    def identity(self) -> dict[str, Any]:
+        """What decides a model's states and replies, for a snapshot's identity: revision, dtype and so on."""
+
+    def record(self) -> dict[str, Any]:
+        """The identity and more; `chat_template` is a digest, or None where the model has none."""
+
+
+class Answerer(Described, Protocol):
     """A model as the audit sees it. Replies come from the store where it has them."""
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]: ...
 
-    def identity(self) -> dict[str, Any]:
-        """What decides its replies, for a snapshot's identity: revision, dtype and so on."""
 
-    def record(self) -> dict[str, Any]:
-        """The identity and more; `chat_template` is a digest, or None where the model has none."""
+class Extractor(Described, Protocol):
+    """A model as probing sees it."""
+
+    def bundle(self, targets: "Targets") -> "Bundle": ...

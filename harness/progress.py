@@ -5,6 +5,8 @@ from typing import TextIO
 
 from tqdm import tqdm
 
+from harness.text import printable
+
 stream: TextIO | None = None
 """The plugin sets this to the real terminal; otherwise standard error is used."""
 
@@ -14,7 +16,7 @@ def progress(description: str, total: int, unit: str) -> tqdm:
     file = stream or sys.stderr
     line = "{desc}: {percentage:3.0f}% of {total} {unit}, {elapsed} spent, {remaining} remaining"
     return tqdm(
-        desc=description,
+        desc=printable(description),
         total=total,
         unit=unit,
         file=file,
@@ -25,3 +27,7 @@ def progress(description: str, total: int, unit: str) -> tqdm:
         maxinterval=60,
         bar_format=line + (" {bar}" if file.isatty() else "\n"),
     )
+
+
+def say(message: str) -> None:
+    print(printable(message), file=stream or sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""Prompt templates: text with `{name}` fields and nothing else, so one cannot reach attributes or run code."""
+"""Prompt templates: text with plain `{name}` fields, so one cannot reach attributes or run code."""
 
 from collections.abc import Mapping
 from string import Formatter

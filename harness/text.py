@@ -13,3 +13,9 @@ def printable(text: str) -> str:
 def slug(name: str) -> str:
     """One path component that `-k` can also match: no separators, no leading dot."""
     return re.sub(r"[^\w.+-]+", "-", name.lower()).strip(".-")[:80] or "unnamed"
+
+
+def size(count: int) -> str:
+    """Of so many bytes."""
+    power = min(3, max(0, count.bit_length() - 1) // 10)
+    return f"{count / 1024**power:.{min(power, 1)}f} {('B', 'KiB', 'MiB', 'GiB')[power]}"

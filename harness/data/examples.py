@@ -32,6 +32,10 @@ class Encoding:
     offsets: tuple[tuple[int, int], ...]
     """The characters of each token. Byte pieces of one character all have that character's."""
 
+    def overlapping(self, target: Target) -> list[int]:
+        spans = enumerate(self.offsets)
+        return [index for index, (start, end) in spans if max(start, target.start) < min(end, target.end)]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Example:
@@ -61,9 +65,7 @@ class Example:
         target, offsets, tokens = self.target, self.encoding.offsets, self.tokens
         if not tokens or tokens != tuple(range(tokens[0], tokens[-1] + 1)) or tokens[-1] >= len(offsets):
             return f"gives tokens {list(tokens)}, which are not a contiguous run"
-        overlap = [
-            i for i, (start, end) in enumerate(offsets) if max(start, target.start) < min(end, target.end)
-        ]
+        overlap = self.encoding.overlapping(target)
         blank = [i for i in tokens[1:-1] if offsets[i][0] == offsets[i][1]]
         if sorted(overlap + blank) != list(tokens):
             return f"gives tokens {list(tokens)}, but those that overlap the target are {overlap}"

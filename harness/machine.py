@@ -1,0 +1,66 @@
+"""Sharing this machine: heavy work takes its turn on a device, and then uses all of it."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Machine:
+    threads: int | None = None
+    locks: Path | None = None
+    """A folder that the workers of one run share. Without it, this process has the machine to itself."""
+
+    def cores(self) -> int:
+        from joblib import cpu_count  # Unlike os.cpu_count, it knows a container's quota.
+
+        stated = os.environ.get("OMP_NUM_THREADS", "")
+        return (
+            self.threads or (int(stated) if stated.isdecimal() else 0) or cpu_count(only_physical_cores=True)
+        )
+
+    @contextmanager
+    def turn(self, devices: Sequence[str]) -> Iterator[str]:
+        """Wait until one of `devices` is free, and hold it."""
+        if self.locks is None:
+            yield devices[0]
+            return
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as held:
+            while True:
+                for device in devices:
+                    try:
+                        held.enter_context(FileLock(self.locks / device.replace(":", "-")).acquire(timeout=0))
+                    except Timeout:
+                        continue
+                    yield device
+                    return
+                time.sleep(0.1)
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item], lanes: int) -> Iterator[Result]:
+    """`map` on `lanes` threads that never runs far ahead, so memory is bounded and Ctrl-C is quick."""
+    if lanes == 1:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(lanes)
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * lanes:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

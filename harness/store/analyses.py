@@ -1,0 +1,40 @@
+"""Fitted results, cached under their inputs, the source that computes them and library versions.
+
+Only arrays are cached, never verdicts. The cache can be deleted at any time.
+"""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from harness.digests import digest, file_digest
+from harness.errors import InputError
+from harness.files import write_atomically
+from harness.store.shelves import Store
+
+Arrays = Mapping[str, NDArray]
+
+
+def cached(store: Store, inputs: object, compute: Callable[[], Arrays]) -> Arrays:
+    folder = store.path / "analyses" / digest([inputs, _code()])[:24]
+    for path in folder.glob("*.safetensors"):
+        if file_digest(path) == path.stem:
+            return safetensors.numpy.load_file(path)
+    arrays = compute()
+    content = safetensors.numpy.save(dict(arrays))
+    with suppress(InputError):  # A read-only store can still be analysed.
+        write_atomically(folder / f"{hashlib.sha256(content).hexdigest()}.safetensors", content)
+    return arrays
+
+
+@cache
+def _code() -> str:
+    package = Path(__file__).parents[1]
+    sources = [path for part in ("probing", "store") for path in sorted((package / part).rglob("*.py"))]
+    return digest([*map(file_digest, sources), *map(version, ("numpy", "scipy", "scikit-learn"))])

@@ -1,0 +1,112 @@
+"""A bundle is a manifest that puts shards' examples in a data set's order. It needs no weights."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.data.examples import Example, Target
+from harness.digests import digest
+from harness.progress import say
+from harness.store.documents import read_document, write_document
+from harness.store.shards import Shard, read_shard
+from harness.store.shelves import Shelf
+
+Targets = Mapping[str, Sequence[Target]]
+"""For each prompt's name, one target for each row of the data."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Bundle:
+    shelf: Shelf
+    shards: Sequence[Shard]
+    places: Mapping[str, Sequence[Sequence[int]]]
+    """For each prompt and row, the index of its shard and of its example there."""
+    witness: Shard
+    """A few examples again, each run alone: target states with the prompt cut off after the target."""
+
+    @property
+    def checksum(self) -> str:
+        return digest([[shard.path.stem for shard in self.shards], self.places])
+
+    @property
+    def n_blocks(self) -> int:
+        return self.shelf.facts["blocks"]
+
+    def examples(self, prompt: str) -> list[Example]:
+        return [self.shards[shard].examples[index] for shard, index in self.places[prompt]]
+
+    def rows(self, prompt: str) -> list[tuple[int, ...]]:
+        """For each row of the data, where `layer` has the state of each of its example's sites."""
+        starts = self._starts()
+        return [
+            tuple(starts[shard] + row for row in self.shards[shard].rows[index])
+            for shard, index in self.places[prompt]
+        ]
+
+    def layer(self, layer: int, rows: NDArray[np.intp]) -> NDArray[np.float32]:
+        """(len(rows), width), for ascending `rows`.
+
+        Layer 0 is the embedding output, and layer n is block n's output, before any final norm.
+        """
+        starts = self._starts()
+        parts = zip(self.shards, starts, np.split(rows, rows.searchsorted(starts[1:-1])), strict=False)
+        return np.concatenate([shard.layer(layer)[own - start] for shard, start, own in parts if len(own)])
+
+    def _starts(self) -> list[int]:
+        return list(accumulate((shard.shape[1] for shard in self.shards), initial=0))
+
+
+def open_bundle(shelf: Shelf, targets: Targets) -> Bundle | None:
+    """None unless it is complete and every file matches its checksum."""
+    manifest = read_document(_manifest_path(shelf, targets))
+    if manifest is None:
+        return None
+    names = [*manifest["shards"], manifest["witness"]]
+    found = [read_shard(shelf.path / "states" / f"{Path(name).name}.safetensors") for name in names]
+    shards = [shard for shard in found if shard and shard.intact()]
+    if len(shards) < len(names):
+        say(
+            f"{len(names) - len(shards)} files in {shelf.path / 'states'} are damaged or gone, "
+            "and are not used."
+        )
+        return None
+    return Bundle(shelf=shelf, shards=shards[:-1], places=manifest["places"], witness=shards[-1])
+
+
+def usable_shards(shelf: Shelf, wanted: Iterable[Target]) -> list[Shard]:
+    """The intact shards that hold any of `wanted`, whichever run made them."""
+    missing, shards = set(wanted), []
+    for path in sorted(shelf.path.glob("states/*.safetensors")):
+        shard = read_shard(path)
+        held = {example.target for example in shard.examples} if shard and not shard.witness else set()
+        if shard and held & missing and shard.intact():
+            shards.append(shard)
+            missing -= held
+    return shards
+
+
+def write_bundle(shelf: Shelf, targets: Targets, shards: Iterable[Shard], witness: Shard) -> Bundle:
+    ordered = sorted(shards, key=lambda shard: shard.path.name)
+    place = {
+        example.target: [number, index]
+        for number, shard in enumerate(ordered)
+        for index, example in enumerate(shard.examples)
+    }
+    places = {prompt: [place[target] for target in rows] for prompt, rows in targets.items()}
+    manifest = {
+        "weights_required": False,
+        "shards": [shard.path.stem for shard in ordered],
+        "places": places,
+        "witness": witness.path.stem,
+    }
+    write_document(_manifest_path(shelf, targets), manifest)
+    return Bundle(shelf=shelf, shards=ordered, places=places, witness=witness)
+
+
+def _manifest_path(shelf: Shelf, targets: Targets) -> Path:
+    spans = {prompt: [(row.prompt, row.start, row.end) for row in rows] for prompt, rows in targets.items()}
+    return shelf.path / "bundles" / f"{digest(spans)}.json"

@@ -1,0 +1,32 @@
+"""The store's JSON files: versioned, checksummed, and written atomically."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from harness.digests import digest
+from harness.errors import InputError
+from harness.files import write_atomically
+
+FORMAT = 1
+"""Of everything in the store. A release that raises it must still open every earlier one."""
+
+
+def write_document(path: Path, content: Any) -> None:
+    document = {"format": FORMAT, "sha256": digest([FORMAT, content]), "content": content}
+    write_atomically(path, json.dumps(document).encode())
+
+
+def read_document(path: Path) -> Any | None:
+    """None when the file is absent or damaged."""
+    try:
+        document = json.loads(path.read_bytes())
+        if document["sha256"] != digest([document["format"], document["content"]]):
+            return None
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+    if document["format"] > FORMAT:
+        raise InputError(
+            f"{path} has store format {document['format']}, from a later Miqyas. Upgrade to read it."
+        )
+    return document["content"]

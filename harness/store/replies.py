@@ -1,0 +1,42 @@
+"""Replies to multiple-choice prompts, stored in the groups in which they were finished."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+from harness.data.requests import Reply, Request
+from harness.digests import digest
+from harness.store.documents import read_document, write_document
+from harness.store.shelves import Shelf
+
+
+def request_key(request: Request) -> str:
+    """Of everything in a request that decides its reply."""
+    return digest(
+        [
+            request.text,
+            request.labels,
+            request.max_tokens,
+            request.chat,
+            request.thinking,
+            request.system,
+            request.shots,
+        ]
+    )
+
+
+def read_replies(shelf: Shelf) -> dict[str, Reply]:
+    """Every intact reply, by its request's key."""
+    replies = {}
+    for path in sorted(shelf.path.glob("replies/*.json")):
+        group = read_document(path)
+        if group is None or group["shelf"] != shelf.path.name:
+            continue
+        for key, reply in group["replies"].items():
+            logprobs = reply["logprobs"] and tuple(reply["logprobs"])
+            replies[key] = Reply(text=reply["text"], logprobs=logprobs, note=reply["note"])
+    return replies
+
+
+def write_replies(shelf: Shelf, replies: Mapping[str, Reply]) -> None:
+    group = {"shelf": shelf.path.name, "replies": {key: asdict(reply) for key, reply in replies.items()}}
+    write_document(shelf.path / "replies" / f"{digest(sorted(replies))}.json", group)

@@ -1,0 +1,128 @@
+"""A shard is one safetensors file of states, named by its own SHA-256.
+
+Its tensor `states` is (1 + n_blocks, n_states, width). Its header lists the examples and, for each,
+the row of every site; examples that share a prefix share rows.
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from harness.data.examples import Encoding, Example, Target
+from harness.digests import file_digest
+from harness.files import write_atomically
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Shard:
+    path: Path
+    shelf: str
+    """The name of the shelf that it was made for."""
+    shape: tuple[int, ...]
+    examples: Sequence[Example]
+    rows: Sequence[Sequence[int]]
+    """For each example, the row of each of its `sites`."""
+    witness: bool
+    """Made to check other shards against, and never analysed."""
+
+    def intact(self) -> bool:
+        return file_digest(self.path) == self.path.stem
+
+    def layer(self, layer: int) -> NDArray[np.float32]:
+        """(n_states, width). Layer 0 is the embedding output."""
+        with safe_open(self.path, "numpy") as file:
+            return _widen(file.get_slice("states")[layer])
+
+    def states(self, rows: Sequence[int] | None = None) -> NDArray[np.float32]:
+        """(1 + n_blocks, n_rows, width)"""
+        with safe_open(self.path, "numpy") as file:
+            if rows is None:
+                return _widen(file.get_tensor("states"))
+            return _widen(np.stack([file.get_slice("states")[:, row] for row in rows], axis=1))
+
+
+def write_shard(
+    shelf: Path,
+    examples: Sequence[Example],
+    rows: Sequence[Sequence[int]],
+    states: NDArray[np.float32],
+    *,
+    witness: bool = False,
+) -> Shard:
+    prompts = {example.target.prompt: example.encoding for example in examples}
+    number = {prompt: index for index, prompt in enumerate(prompts)}
+    header = {
+        "shelf": shelf.name,
+        "witness": witness,
+        "prompts": [{"prompt": prompt, **asdict(encoding)} for prompt, encoding in prompts.items()],
+        "examples": [
+            {"prompt": number[example.target.prompt], **_describe(example), "rows": list(own)}
+            for example, own in zip(examples, rows, strict=True)
+        ],
+    }
+    content = safetensors.numpy.save({"states": _narrow(states)}, {"miqyas": json.dumps(header)})
+    path = shelf / "states" / f"{hashlib.sha256(content).hexdigest()}.safetensors"
+    write_atomically(path, content)
+    return Shard(
+        path=path, shelf=shelf.name, shape=states.shape, examples=examples, rows=rows, witness=witness
+    )
+
+
+def read_shard(path: Path) -> Shard | None:
+    """Reads the header alone. None when the file is absent or the header is damaged."""
+    try:
+        with safe_open(path, "numpy") as file:
+            header, shape = json.loads(file.metadata()["miqyas"]), tuple(file.get_slice("states").get_shape())
+        prompts = [(prompt["prompt"], _encoding(prompt)) for prompt in header["prompts"]]
+        examples = []
+        for example in header["examples"]:
+            (prompt, encoding), (start, end) = prompts[example["prompt"]], example["span"]
+            target = Target(prompt=prompt, start=start, end=end)
+            examples.append(Example(target=target, encoding=encoding, tokens=tuple(example["tokens"])))
+        rows = [example["rows"] for example in header["examples"]]
+        return Shard(
+            path=path,
+            shelf=header["shelf"],
+            shape=shape,
+            examples=examples,
+            rows=rows,
+            witness=header["witness"],
+        )
+    except (FileNotFoundError, SafetensorError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _describe(example: Example) -> dict[str, object]:
+    target = example.target
+    return {
+        "target": target.text,
+        "span": (target.start, target.end),
+        "byte_span": target.byte_span,
+        "rule": "overlap",
+        "tokens": example.tokens,
+        "count": len(example.tokens),
+        "last": example.tokens[-1],
+        "spill": example.spill,
+    }
+
+
+def _encoding(prompt: dict) -> Encoding:
+    offsets = tuple(map(tuple, prompt["offsets"]))
+    return Encoding(ids=tuple(prompt["ids"]), pieces=tuple(prompt["pieces"]), offsets=offsets)
+
+
+def _narrow(states: NDArray[np.float32]) -> NDArray:
+    """States that came from bfloat16 keep only their upper 16 bits, which loses nothing."""
+    bits = np.ascontiguousarray(states).view(np.uint32)
+    return bits.view(np.float32) if (bits & 0xFFFF).any() else (bits >> 16).astype(np.uint16)
+
+
+def _widen(stored: NDArray) -> NDArray[np.float32]:
+    return (stored.astype(np.uint32) << 16).view(np.float32) if stored.dtype == np.uint16 else stored

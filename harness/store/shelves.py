@@ -1,0 +1,78 @@
+"""The store keeps one shelf for each model identity: its weights, dtype, device and extraction logic.
+
+File names are digests and a file is never changed, so two stores merge by copying one over the other.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.digests import digest
+from harness.files import UNFINISHED, unwritable, write_atomically
+from harness.progress import say
+from harness.store.documents import read_document, write_document
+from harness.text import slug
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Shelf:
+    path: Path
+    identity: Mapping[str, Any]
+    """Everything but the prompt that decides a state or a reply."""
+    facts: Mapping[str, Any]
+    """What follows from the identity, for records written where the weights are not."""
+
+    @property
+    def names(self) -> list[str]:
+        """What the model has been called."""
+        return sorted(path.name for path in (self.path / "names").glob("[!.]*"))
+
+    def name(self, name: str) -> None:
+        if slug(name) not in self.names:
+            write_atomically(self.path / "names" / slug(name), b"")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Held while writing, so that work is done once however many ask. It dies with its process."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / "lock")
+        try:
+            lock.acquire(timeout=2)
+        except Timeout:
+            say(f"Waiting for another run that is filling {self.path}")
+            lock.acquire()
+        except OSError as error:
+            raise unwritable(self.path, error) from error
+        try:
+            for kind in ("states", "bundles", "replies"):
+                for leftover in (self.path / kind).glob(f".*{UNFINISHED}"):
+                    leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    path: Path
+
+    def shelves(self) -> list[Shelf]:
+        found = {path.parent: read_document(path) for path in sorted(self.path.glob("models/*/model.json"))}
+        return [
+            Shelf(path=path, identity=model["identity"], facts=model["facts"])
+            for path, model in found.items()
+            if model and path == self._place(model["identity"])
+        ]
+
+    def shelf(self, identity: Mapping[str, Any], facts: Mapping[str, Any]) -> Shelf:
+        """The shelf for this identity, made if it is new."""
+        path, model = self._place(identity), {"identity": identity, "facts": facts}
+        if read_document(path / "model.json") != model:
+            write_document(path / "model.json", model)
+        return Shelf(path=path, identity=identity, facts=facts)
+
+    def _place(self, identity: Mapping[str, Any]) -> Path:
+        return self.path / "models" / digest(identity)[:24]
