@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from harness.errors import InputError
 from harness.options import Strict
 
 
@@ -14,7 +15,7 @@ class ModelEntry(Strict):
     source: str
     """A hub name, a folder, or the name that a server knows the model by."""
     revision: str | None = None
-    base_url: str | None = None
+    base_url: str | None = Field(default=None, repr=False)
     """An OpenAI-compatible server. Without one, the weights are loaded here."""
     api_key_env: str = "MIQYAS_API_KEY"
     """The environment variable that holds the server's key. No other variable is ever sent."""
@@ -39,5 +40,18 @@ class ModelOptions(Strict):
     """Tokens in one forward pass. Lower it if a GPU runs out of memory."""
     trust_remote_code: bool = False
     """Run the Python code that comes with a model, as Jais-13B needs."""
+    stored_only: bool = False
+    """Use only what the store holds: download nothing, run no model, and say what is missing."""
     concurrency: Annotated[int, Field(ge=1, le=256)] = 4
     """Requests in flight to a server (default 4)."""
+
+
+def default_dtype(device: str) -> str:
+    return "bfloat16" if device == "cuda" else "float32"
+
+
+def needs_trust(entry: ModelEntry) -> InputError:
+    return InputError(
+        f"{entry.id} runs Python code of its own, from {entry.source}. "
+        "Read that code, and if you trust it, pass --trust-remote-code."
+    )

@@ -1,0 +1,127 @@
+"""Queries in, replies out. One prefill gives the label likelihoods and the first token."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+from transformers import GenerationConfig
+
+from harness.data.requests import Reply
+from harness.errors import InputError
+from harness.models.engine import Engine
+from harness.models.layouts import Trie
+from harness.models.tokenization import Query, Tokenizer, Tokens
+
+
+def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> Iterator[dict[int, Reply]]:
+    """Replies by index, a group at a time."""
+    stated = engine.model.generation_config.eos_token_id
+    stops = {*(stated if isinstance(stated, list) else [stated]), tokenizer.raw.eos_token_id} - {None}
+    # Greedy means greedy: a checkpoint's own penalties and sampling settings are not applied.
+    engine.model.generation_config = GenerationConfig(
+        eos_token_id=sorted(stops) or None, pad_token_id=min(stops, default=0)
+    )
+
+    def one_group(group: list[int]) -> dict[int, Reply]:
+        own = [queries[index] for index in group]
+        logprobs, written = _answer_together(engine, own, stops)
+        return {
+            index: Reply(
+                text=query.opening + tokenizer.decode(tokens) if query.max_tokens else None,
+                logprobs=labels or None,
+            )
+            for index, query, labels, tokens in zip(group, own, logprobs, written, strict=True)
+        }
+
+    steps = max(query.max_tokens for query in queries)
+    yield from engine.run(
+        one_group, engine.groups([query.prompt for query in queries], new_tokens=max(0, steps - 1))
+    )
+
+
+def _answer_together(
+    engine: Engine, queries: Sequence[Query], stops: set[int]
+) -> tuple[list[tuple[float, ...]], list[list[int]]]:
+    # The prompts come first, so that sequence i is query i. A label of several tokens adds one of its own.
+    sequences = [query.prompt for query in queries]
+    place = {prompt: number for number, prompt in enumerate(sequences)}
+    for query in queries:
+        for tokens in (tokens for label in query.labels for tokens in label):
+            if place.setdefault(query.prompt + tokens[:-1], len(sequences)) == len(sequences):
+                sequences.append(query.prompt + tokens[:-1])
+    layout = engine.layout(sequences, grows=any(query.max_tokens > 1 for query in queries))
+    kept: dict[int, int] = {}
+
+    def row(sequence: int, position: int) -> int:
+        return kept.setdefault(layout.index(sequence, position), len(kept))
+
+    def rows(prompt: Tokens, tokens: Tokens) -> list[int]:
+        return [row(place[prompt + tokens[:-1]], len(prompt) - 1 + step) for step in range(len(tokens))]
+
+    ends = [row(number, len(query.prompt) - 1) for number, query in enumerate(queries)]
+    sites = [
+        [[(rows(q.prompt, tokens), list(tokens)) for tokens in label] for label in q.labels] for q in queries
+    ]
+    logits = engine.logits(layout, list(kept))
+    first = _greedy(logits)[ends].tolist()
+    table = logits.log_softmax(dim=-1).cpu()
+    logprobs = [
+        tuple(
+            torch.stack([table[site].double().sum() for site in label]).logsumexp(0).item()
+            for label in labels
+        )
+        for labels in sites
+    ]
+    written = [[token] for token in first]
+    if isinstance(layout, Trie):
+        _continue_in_trie(engine, layout, queries, written, stops)
+    else:
+        _continue_by_generate(engine, queries, written, stops)
+    return logprobs, [tokens[:-1] if tokens[-1] in stops else tokens for tokens in written]
+
+
+def _unfinished(queries: Sequence[Query], written: list[list[int]], stops: set[int]) -> list[int]:
+    return [
+        i
+        for i, tokens in enumerate(written)
+        if len(tokens) < queries[i].max_tokens and tokens[-1] not in stops
+    ]
+
+
+def _continue_in_trie(
+    engine: Engine, trie: Trie, queries: Sequence[Query], written: list[list[int]], stops: set[int]
+) -> None:
+    while live := _unfinished(queries, written, stops):
+        for number in live:
+            trie.append(number, written[number][-1])
+        tokens = _greedy(engine.logits(trie, [trie.index(number, -1) for number in live])).tolist()
+        for number, token in zip(live, tokens, strict=True):
+            written[number].append(token)
+
+
+def _continue_by_generate(
+    engine: Engine, queries: Sequence[Query], written: list[list[int]], stops: set[int]
+) -> None:
+    """Other architectures keep state in their own ways. These prompts are of one length: none is padded."""
+    if live := _unfinished(queries, written, stops):
+        ids = torch.tensor(
+            [[*queries[number].prompt, *written[number]] for number in live], device=engine.device
+        )
+        steps = max(queries[number].max_tokens for number in live) - 1
+        output = engine.model.generate(
+            ids, attention_mask=torch.ones_like(ids), max_new_tokens=steps, do_sample=False
+        )
+        for number, tokens in zip(live, output[:, ids.shape[1] :].tolist(), strict=True):
+            for token in tokens[: queries[number].max_tokens - 1]:
+                written[number].append(token)
+                if token in stops:
+                    break
+
+
+def _greedy(logits: Tensor) -> Tensor:
+    best = logits.max(dim=-1)
+    if not best.values.isfinite().all():
+        raise InputError(
+            "The model's logits are not finite (NaN or infinite). Try --dtype=bfloat16 or --dtype=float32."
+        )
+    return best.indices

@@ -1,0 +1,166 @@
+"""The one forward engine. It reads states by hooks, and runs the output head only where it is read."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+
+from harness.errors import InputError
+from harness.machine import in_order
+from harness.models.layouts import Padded, Trie, batches, packs
+from harness.models.tokenization import Tokens
+
+PACKABLE = frozenset({"llama", "qwen2", "qwen3", "phi3", "gpt2", "mistral", "gemma3_text", "gemma4_text"})
+"""Architectures whose packed states a float32 test proves equal to a plain forward's."""
+
+_FIXED_ROPE = frozenset({"default", "linear", "llama3", "yarn", "proportional"})
+"""Under any other kind, a token's position depends on the longest sequence in its batch."""
+
+Result = TypeVar("Result")
+
+
+@dataclass(slots=True)
+class _Pass:
+    layout: Padded | Trie
+    shape: torch.Size
+    keep: Tensor
+    states: list[Tensor] | None
+    """None when logits are wanted instead."""
+    narrowed: bool = field(default=False)
+
+
+class _LastBlockDone(Exception):
+    pass
+
+
+_running = threading.local()
+
+
+def _trie_attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, _mask: None, **options: Any
+) -> tuple[Tensor, None]:
+    trie = _running.current.layout
+    return trie.attend(
+        module.layer_idx, query, key, value, options.get("scaling"), options.get("sliding_window")
+    ), None
+
+
+AttentionInterface.register("trie", _trie_attention)
+
+
+def has_fixed_positions(config: Any) -> bool:
+    rope = getattr(config, "rope_parameters", None) or {}
+    kinds = [part for part in rope.values() if isinstance(part, dict)] or [rope]
+    return all(kind.get("rope_type", "default") in _FIXED_ROPE for kind in kinds)
+
+
+def can_pack(config: Any, *, remote_code: bool) -> bool:
+    text = config.get_text_config()
+    return text.model_type in PACKABLE and has_fixed_positions(text) and not remote_code
+
+
+class Engine:
+    def __init__(self, model: Any, *, packed: bool, threads: int, budget: int | None = None) -> None:
+        self.model, self.packed, self.device = model, packed, model.device
+        self._threads = threads
+        self._budget = budget or (1024 if self.device.type == "cpu" else 8192)
+        self._config = model.config.get_text_config()
+        blocks = self._blocks()
+        self._last_block = blocks[-1]
+        blocks[0].register_forward_pre_hook(self._read_embedding, with_kwargs=True)
+        for block in blocks:
+            block.register_forward_hook(self._read_block)
+        model.get_output_embeddings().register_forward_pre_hook(self._narrow_head)
+
+    def groups(self, sequences: Sequence[Tokens], *, new_tokens: int = 0) -> list[list[int]]:
+        """Which sequences to run together."""
+        if self.packed:
+            # Each step of generation reads all the weights, so it pays to have more sequences at hand.
+            return list(packs(sequences, self._budget * (2 if new_tokens else 1), new_tokens))
+        same_length = new_tokens > 0 or not has_fixed_positions(self._config)
+        return list(batches(sequences, self._budget, same_length=same_length))
+
+    def layout(self, sequences: Sequence[Tokens], *, grows: bool = False) -> Padded | Trie:
+        return Trie(sequences, grows=grows) if self.packed else Padded(sequences)
+
+    def run(self, work: Callable[[list[int]], Result], groups: Sequence[list[int]]) -> Iterator[Result]:
+        """`work` on each group. On a CPU, packs run side by side, which scales better than each operation."""
+        lanes = max(1, min(self._threads, len(groups))) if self.packed and self.device.type == "cpu" else 1
+        with self._using("trie" if self.packed else None, self._threads // lanes):
+            yield from in_order(work, groups, lanes)
+
+    def states(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
+        """(1 + n_blocks, len(keep), width) float32 on the CPU: the embedding output, then each block's."""
+        states: list[Tensor] = []
+        with suppress(_LastBlockDone):
+            self._forward(layout, keep, states)
+        return torch.stack([state.cpu() for state in states]).float()
+
+    def states_alone(self, tokens: Tokens) -> Tensor:
+        """Of every token of one sequence, by the model's own attention."""
+        with self._using(None, self._threads):
+            return self.states(Padded([tokens]), range(len(tokens)))
+
+    def logits(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
+        """(len(keep), vocabulary) float32."""
+        return self._forward(layout, keep, None).float()
+
+    @torch.inference_mode()
+    def _forward(self, layout: Padded | Trie, keep: Sequence[int], states: list[Tensor] | None) -> Tensor:
+        inputs = layout.inputs(self.device)
+        current = _running.current = _Pass(
+            layout, inputs["input_ids"].shape, torch.tensor(keep, device=self.device), states
+        )
+        try:
+            logits = self.model(**inputs, use_cache=False).logits
+        finally:
+            _running.current = None
+        return logits[0] if current.narrowed else self._kept(current, logits)
+
+    @contextmanager
+    def _using(self, attention: str | None, threads: int) -> Iterator[None]:
+        before = torch.get_num_threads(), self._config._attn_implementation
+        torch.set_num_threads(threads)
+        if attention:
+            self._config._attn_implementation = attention
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before[0])
+            self._config._attn_implementation = before[1]
+
+    def _blocks(self) -> nn.ModuleList:
+        for module in (*self.model.get_decoder().modules(), *self.model.modules()):
+            if isinstance(module, nn.ModuleList) and len(module) == self._config.num_hidden_layers:
+                return module
+        raise InputError(
+            f"{type(self.model).__name__} has no list of decoder blocks, so Miqyas cannot run it."
+        )
+
+    def _kept(self, current: _Pass, hidden: Tensor) -> Tensor:
+        if hidden.shape[:-1] != current.shape:
+            raise InputError(
+                f"{type(self.model).__name__} has no single state for each token, so Miqyas cannot read it."
+            )
+        return hidden.flatten(0, 1).index_select(0, current.keep.to(hidden.device))
+
+    def _read_embedding(self, _block: nn.Module, args: tuple, kwargs: dict[str, Any]) -> None:
+        if (current := getattr(_running, "current", None)) and current.states is not None:
+            current.states.append(self._kept(current, args[0] if args else kwargs["hidden_states"]))
+
+    def _read_block(self, block: nn.Module, _args: tuple, output: Any) -> None:
+        if (current := getattr(_running, "current", None)) and current.states is not None:
+            current.states.append(self._kept(current, output if isinstance(output, Tensor) else output[0]))
+            if block is self._last_block:
+                raise _LastBlockDone
+
+    def _narrow_head(self, _head: nn.Module, args: tuple) -> tuple | None:
+        if current := getattr(_running, "current", None):
+            current.narrowed = True
+            return (self._kept(current, args[0])[None], *args[1:])
+        return None

@@ -1,0 +1,163 @@
+"""Two ways to put token sequences through one forward pass: packed as a trie, or right-padded."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+from harness.models.tokenization import Tokens
+
+_BLOCK = 64
+"""Tokens that attend together. A block needs only itself and its first token's ancestors as keys."""
+
+
+class Padded:
+    def __init__(self, sequences: Sequence[Tokens]) -> None:
+        self._sequences, self._width = sequences, max(map(len, sequences))
+
+    def index(self, sequence: int, position: int) -> int:
+        """Of a token, among the flattened tokens of the pass."""
+        return sequence * self._width + position
+
+    def inputs(self, device: torch.device) -> dict[str, Any]:
+        ids = [tokens + tokens[-1:] * (self._width - len(tokens)) for tokens in self._sequences]
+        mask = [[position < len(tokens) for position in range(self._width)] for tokens in self._sequences]
+        return {
+            "input_ids": torch.tensor(ids, device=device),
+            "attention_mask": torch.tensor(mask, device=device).long(),
+        }
+
+
+class Trie:
+    """Each distinct prefix once, as one sequence in which a token sees only its ancestors.
+
+    With `grows`, keys and values are kept, so tokens appended after a pass need only a pass of their own.
+    """
+
+    def __init__(self, sequences: Sequence[Tokens], *, grows: bool = False) -> None:
+        self._paths: list[list[int]] = [[] for _ in sequences]
+        self._children: dict[tuple[int, int], int] = {}
+        self._nodes: list[tuple[int, int, int]] = []
+        """Token, depth, and a sequence that passes through the node."""
+        self._first = self._done = 0
+        self._cache: dict[int, tuple[Tensor, Tensor]] | None = {} if grows else None
+        for sequence in sorted(range(len(sequences)), key=sequences.__getitem__):
+            for token in sequences[sequence]:
+                self.append(sequence, token)
+
+    def append(self, sequence: int, token: int) -> None:
+        path = self._paths[sequence]
+        edge = (path[-1] if path else -1, token)
+        # A node from an earlier pass has no output in the next one, so it is computed again.
+        if self._children.get(edge, -1) < self._done:
+            self._children[edge] = len(self._nodes)
+            self._nodes.append((token, len(path), sequence))
+        path.append(self._children[edge])
+
+    def index(self, sequence: int, position: int) -> int:
+        """Of a token, among the tokens of the next pass."""
+        return self._paths[sequence][position] - self._done
+
+    def inputs(self, device: torch.device) -> dict[str, Any]:
+        """Begins a pass over the nodes that have not had one."""
+        self._first, self._done = self._done, len(self._nodes)
+        self._plans: dict[tuple[int | None, torch.device], tuple[Tensor, Tensor]] = {}
+        tokens, depths, _ = zip(*self._nodes[self._first :], strict=True)
+        return {
+            "input_ids": torch.tensor([tokens], device=device),
+            "position_ids": torch.tensor([depths], device=device),
+        }
+
+    def attend(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
+    ) -> Tensor:
+        """(1, heads, n_tokens, head_dim) in, (1, n_tokens, heads, head_dim) out, as transformers has them."""
+        query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
+        if self._cache is not None:
+            if layer in self._cache:
+                key, value = (
+                    torch.cat([self._cache[layer][0], key]),
+                    torch.cat([self._cache[layer][1], value]),
+                )
+            self._cache[layer] = key, value
+        if (window, query.device) not in self._plans:
+            keys, bias = self._plan(window)
+            self._plans[window, query.device] = keys.to(query.device), bias.to(query.device, query.dtype)
+        keys, bias = self._plans[window, query.device]
+        n_blocks, _, block, _ = bias.shape
+        n_tokens = len(query)
+        query = pad(query, (0, 0, 0, 0, 0, n_blocks * block - n_tokens)).unflatten(0, (n_blocks, block))
+        key, value = (tensor.index_select(0, keys).unflatten(0, (n_blocks, -1)) for tensor in (key, value))
+        query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
+        output = scaled_dot_product_attention(query, key, value, bias, scale=scale, enable_gqa=True)
+        return output.transpose(1, 2).flatten(0, 1)[None, :n_tokens]
+
+    def _plan(self, window: int | None) -> tuple[Tensor, Tensor]:
+        """The nodes that each block attends to, flat, and their (n_blocks, 1, block, n_keys) mask."""
+        paths = [np.array(path) for path in self._paths]
+        seen = [
+            paths[sequence][max(0, depth + 1 - window) if window else 0 : depth + 1]
+            for _, depth, sequence in self._nodes[self._first :]
+        ]
+        block = min(_BLOCK, len(seen))
+        seen += seen[-1:] * (-len(seen) % block)
+        unions = [
+            np.unique(np.concatenate(seen[start : start + block])) for start in range(0, len(seen), block)
+        ]
+        keys = np.zeros((len(unions), -(-max(map(len, unions)) // 16) * 16), np.int64)
+        bias = np.full((len(seen), keys.shape[1]), -np.inf, np.float32)
+        for number, union in enumerate(unions):
+            keys[number, : len(union)] = union
+        for row, visible in enumerate(seen):
+            bias[row, unions[row // block].searchsorted(visible)] = 0
+        return torch.from_numpy(keys).flatten(), torch.from_numpy(bias).view(len(unions), 1, block, -1)
+
+
+def packs(sequences: Sequence[Tokens], budget: int, reserve: int = 0) -> Iterator[list[int]]:
+    """Indices of neighbours in sorted order, about `budget` trie nodes at a time.
+
+    `reserve` is what each sequence may still grow by. A pack computes the prefix that all its sequences
+    share once more, so a long one (few-shot examples) gets a longer pack.
+    """
+    pack: list[int] = []
+    nodes = common = 0
+    for index in sorted(range(len(sequences)), key=sequences.__getitem__):
+        tokens = sequences[index]
+        shared = _shared(sequences[pack[-1]], tokens) if pack else 0
+        common = min(common, shared) if pack else len(tokens)
+        if pack and shared < len(tokens) and nodes + len(tokens) - shared > max(budget, 8 * common):
+            yield pack
+            pack, nodes, shared, common = [], 0, 0, len(tokens)
+        pack.append(index)
+        nodes += len(tokens) - shared + reserve
+    if pack:
+        yield pack
+
+
+def batches(sequences: Sequence[Tokens], budget: int, *, same_length: bool) -> Iterator[list[int]]:
+    """Indices of sequences of like length, about `budget` tokens at a time with their padding."""
+    batch: list[int] = []
+    for index in sorted(range(len(sequences)), key=lambda index: (len(sequences[index]), sequences[index])):
+        length = len(sequences[index])
+        if batch and (
+            length * (len(batch) + 1) > budget or (same_length and length > len(sequences[batch[0]]))
+        ):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def trie_size(sequences: Iterable[Tokens]) -> int:
+    """How many distinct prefixes they have."""
+    return sum(len(tokens) - _shared(before, tokens) for before, tokens in pairwise([(), *sorted(sequences)]))
+
+
+def _shared(one: Tokens, other: Tokens) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((position for position, (a, b) in pairs if a != b), min(len(one), len(other)))

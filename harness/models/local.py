@@ -1,0 +1,191 @@
+"""A model with local weights, behind the store. What is stored needs no weights, no network and no torch."""
+
+from collections.abc import Callable, Generator, Sequence
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from harness.data.examples import Target
+from harness.data.requests import Reply, Request
+from harness.errors import InputError
+from harness.machine import Machine
+from harness.models.checkpoints import Checkpoint, Unreachable, resolve
+from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
+from harness.models.replying import collect, stored_replies
+from harness.progress import progress
+from harness.store.bundles import Bundle, Targets, open_bundle, usable_shards, write_bundle
+from harness.store.shelves import Shelf, Store
+from harness.text import slug
+
+if TYPE_CHECKING:
+    from harness.models.loading import Loader
+
+EXTRACTION = 1
+"""Raise it whenever a change gives the same prompt other states or another reply."""
+
+_FROZEN = ("revision", "base", "dtype", "quantize", "random_weights")
+
+Found = TypeVar("Found")
+
+
+class LocalModel:
+    def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store, machine: Machine) -> None:
+        self._entry, self._options, self._store, self._machine = entry, options, store, machine
+        self._used: Shelf | None = None
+
+    def bundle(self, targets: Targets) -> Bundle:
+        if found := self.stored(lambda shelf: open_bundle(shelf, targets)):
+            return found
+        wanted = list(dict.fromkeys(target for rows in targets.values() for target in rows))
+        shelf = self._shelf_to_fill(f"states of these {len(wanted):,} prompts")
+        with shelf.locked():
+            return open_bundle(shelf, targets) or self._extract(shelf, targets, wanted)
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        if found := self.stored(lambda shelf: stored_replies(shelf, requests)):
+            return found
+        return collect(
+            self._entry.id,
+            requests,
+            self._replies,
+            self._shelf_to_fill(f"replies to these {len(requests):,} prompts"),
+        )
+
+    def identity(self) -> dict[str, Any]:
+        """Device and library versions are left out: a snapshot is there to show whether they matter."""
+        return {key: value for key, value in self._shelf().identity.items() if key in _FROZEN and value}
+
+    def record(self) -> dict[str, Any]:
+        shelf = self._shelf()
+        return {"source": self._entry.source, **shelf.identity, **shelf.facts}
+
+    def stored(self, find: Callable[[Shelf], Found | None]) -> Found | None:
+        """From the first shelf that holds this model and has all that `find` looks for."""
+        for shelf in self._candidates:
+            if (found := find(shelf)) is not None:
+                self._used = shelf
+                return found
+        return None
+
+    @cached_property
+    def loader(self) -> "Loader":
+        if isinstance(self._checkpoints, Unreachable):
+            raise self._checkpoints
+        if self._entry.remote_code and not self._options.trust_remote_code:
+            raise needs_trust(self._entry)
+        from harness.models.loading import Loader
+
+        return Loader(self._entry, self._checkpoints[0], self._options)
+
+    @cached_property
+    def _checkpoints(self) -> tuple[Checkpoint, Checkpoint | None] | Unreachable:
+        """The model's own and, for an adapter, its base's."""
+        entry, offline = self._entry, self._options.stored_only
+        try:
+            own = resolve(entry.source, entry.revision, offline=offline)
+            return own, own.base(entry.base_model, offline=offline)
+        except Unreachable as error:
+            return error
+
+    @cached_property
+    def _candidates(self) -> list[Shelf]:
+        """Shelves that agree with all that the user has stated, best first."""
+        options = self._options
+        stated = {**self._variant(), "dtype": options.dtype, "device": options.device.partition(":")[0]}
+        shelves = [
+            shelf
+            for shelf in self._store.shelves()
+            if all(value in ("auto", shelf.identity.get(key)) for key, value in stated.items())
+        ]
+        if isinstance(self._checkpoints, Unreachable):
+            shelves, can_compute = self._by_name(shelves), False
+        else:
+            own, base = self._checkpoints
+            shelves = [shelf for shelf in shelves if shelf.identity["revision"] == own.revision]
+            if base or self._entry.base_model:
+                shelves = [shelf for shelf in shelves if shelf.identity["base"] == (base and base.revision)]
+            can_compute = not options.stored_only and own.has_weights_at_hand()
+        if can_compute:
+            # Another dtype or older logic stands in only where this machine cannot make its own.
+            shelves = [shelf for shelf in shelves if not any(self._departures(shelf))]
+        return sorted(
+            shelves, key=lambda shelf: (self._departures(shelf), shelf.identity["dtype"] != "float32")
+        )
+
+    def _departures(self, shelf: Shelf) -> tuple[bool, bool]:
+        identity = shelf.identity
+        other_dtype = self._options.dtype == "auto" and identity["dtype"] != default_dtype(identity["device"])
+        return identity["extraction"] != EXTRACTION, other_dtype
+
+    def _by_name(self, shelves: list[Shelf]) -> list[Shelf]:
+        entry = self._entry
+        named = [
+            shelf
+            for shelf in shelves
+            if {entry.id, slug(Path(entry.source).name)} & set(shelf.names)
+            and shelf.identity["revision"].startswith(entry.revision or "")
+        ]
+        if (
+            len(versions := {(shelf.identity["revision"][:12], shelf.identity["base"]) for shelf in named})
+            > 1
+        ):
+            choices = ", ".join(sorted({f"--model={entry.id}@{revision}" for revision, _ in versions}))
+            raise InputError(f"The store holds several models called {entry.id}. Choose one: {choices}.")
+        return named
+
+    def _variant(self) -> dict[str, Any]:
+        quantize = self._options.quantize
+        return {
+            "backend": "transformers",
+            "random_weights": self._entry.random_weights,
+            "quantize": None if quantize == "none" else quantize,
+        }
+
+    def _shelf(self) -> Shelf:
+        return self._used or next(iter(self._candidates), None) or self._shelf_to_fill("anything")
+
+    def _shelf_to_fill(self, missing: str) -> Shelf:
+        if self._options.stored_only:
+            raise InputError(
+                f"--stored-only: {self._store.path} does not hold {missing} for {self._entry.id}. "
+                "Run `miqyas extract` with the same data and options where the weights are, "
+                "and copy its store here."
+            )
+        loader = self.loader
+        identity = {
+            **self._variant(),
+            "revision": loader.checkpoint.revision,
+            "base": loader.base and loader.base.revision,
+            "dtype": loader.dtype,
+            "device": loader.device,
+            "extraction": EXTRACTION,
+            "libraries": {name: version(name) for name in ("torch", "transformers", "tokenizers")},
+        }
+        self._used = self._store.shelf(identity, loader.facts)
+        self._used.name(self._entry.id)
+        return self._used
+
+    def _extract(self, shelf: Shelf, targets: Targets, wanted: list[Target]) -> Bundle:
+        from harness.models.extraction import extract, sample, witness
+
+        examples = dict(zip(wanted, self.loader.tokenizer.examples(wanted), strict=True))
+        shards = usable_shards(shelf, wanted)
+        done = {example.target for shard in shards for example in shard.examples}
+        missing = [example for target, example in examples.items() if target not in done]
+        with self.loader.engine(self._machine) as engine:
+            with progress(f"{self._entry.id}: reading states", len(missing), "prompts") as bar:
+                for shard in extract(engine, missing, shelf.path):
+                    shards.append(shard)
+                    bar.update(len(shard.examples))
+            checked = [
+                example for rows in targets.values() for example in sample([examples[row] for row in rows])
+            ]
+            return write_bundle(shelf, targets, shards, witness(engine, checked, shelf.path))
+
+    def _replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
+        from harness.models.answering import answer
+
+        queries = self.loader.tokenizer.queries(requests)
+        with self.loader.engine(self._machine) as engine:
+            yield from answer(engine, self.loader.tokenizer, queries)
