@@ -1,0 +1,90 @@
+"""Rivals that need no model, on the same folds. Each learns from train and development."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import LinearOperator, cg
+from sklearn.feature_extraction.text import CountVectorizer
+
+from harness.probing.design import Design, Labels, labelled
+from harness.probing.ridge import ALPHA, Problem
+from harness.probing.splits import Fold, Rows
+
+Baseline = Callable[[Labels, Fold], Labels]
+"""Gives a class for each labelled test row."""
+
+
+def predict_all(design: Design) -> dict[str, NDArray]:
+    """By "split/task/baseline": each row's prediction in the fold that tests it."""
+    surfaces, patterns = design.keys("surface"), design.keys("pattern")
+    baselines: dict[str, Baseline] = {
+        "majority": majority,
+        "lookup": partial(lookup, _codes(surfaces)),
+        "char-ngram": Spelling(surfaces),
+    }
+    if any(patterns):
+        baselines["pattern"] = partial(lookup, _codes(patterns))
+    arrays = {}
+    for split, folds in design.splits.items():
+        for name, task in design.tasks.items():
+            for baseline, predict in baselines.items():
+                predicted = arrays[f"{split}/{name}/{baseline}"] = np.full(len(design.words), -1)
+                for fold in folds:
+                    predicted[labelled(fold.test, task.labels)] = predict(task.labels, fold)
+    return arrays
+
+
+def majority(labels: Labels, fold: Fold) -> Labels:
+    commonest = np.bincount(labels[labelled(fold.fitted, labels)]).argmax()
+    return np.full(len(labelled(fold.test, labels)), commonest)
+
+
+def lookup(keys: Rows, labels: Labels, fold: Fold) -> Labels:
+    """The commonest training label of the row's key; the majority class where training lacks that key."""
+    train, test = labelled(fold.fitted, labels), labelled(fold.test, labels)
+    train = train[keys[train] >= 0]
+    votes = np.zeros((keys.max() + 2, labels.max() + 1))
+    np.add.at(votes, (keys[train], labels[train]), 1)
+    own = votes[keys[test]]
+    return np.where(own.any(axis=1), own.argmax(axis=1), majority(labels, fold))
+
+
+class Spelling:
+    """Ridge on the counts of a word's character 1- to 4-grams, with its edges marked.
+
+    An n-gram that training lacks gets no weight, so listing all words' n-grams leaks nothing.
+    """
+
+    def __init__(self, surfaces: Sequence[str]) -> None:
+        words, self._of_row = np.unique(surfaces, return_inverse=True)
+        self._grams = csr_array(
+            CountVectorizer(
+                analyzer="char_wb", ngram_range=(1, 4), lowercase=False, dtype=float
+            ).fit_transform(words)
+        )
+
+    def __call__(self, labels: Labels, fold: Fold) -> Labels:
+        problem = Problem(self._of_row, [labels], fold.fitted, fold.test)
+        used = problem.weights.nonzero()[0]
+        weights, n = problem.weights[used], problem.weights.sum()
+        root, intercept = np.sqrt(weights)[:, None], problem.targets.sum(axis=0) / n
+        x = csr_array(self._grams[used] * root)
+        transposed, y = x.T.tocsr(), problem.targets[used] / root - root * intercept
+
+        def kernel(flat: NDArray) -> NDArray:
+            """Of the centred n-grams, which stay sparse: centring is taking out the direction `root`."""
+            product = x @ (transposed @ flat.reshape(y.shape))
+            return (product - root * (root.T @ product / n)).ravel() + ALPHA * flat
+
+        dual, _ = cg(LinearOperator((y.size, y.size), kernel, dtype=float), y.ravel(), rtol=1e-6)
+        coefficients = transposed @ dual.reshape(y.shape)
+        shift = intercept - (root.T @ x @ coefficients / n)
+        return problem.decide(self._grams[problem.asked] @ coefficients + shift)[0]
+
+
+def _codes(values: Sequence[str]) -> Rows:
+    """A number for each distinct value; -1 for the empty one."""
+    return np.where(np.array(values) == "", -1, np.unique(values, return_inverse=True)[1])

@@ -1,0 +1,116 @@
+"""Probing as claims, results and the Python API see it. Heavy libraries load only once it is used."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from harness.data.records import DataSet, Word
+from harness.evaluation import Evaluation, Extractor, Freezable
+from harness.machine import Machine
+from harness.probing.options import Axes
+from harness.store.shelves import Store
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from harness.probing.analysis import Analysis
+    from harness.probing.checks import Checks
+    from harness.probing.findings import Findings
+
+STUDY_DATA = "padt-4701"
+TOLERANCE = 0.015
+"""Of a frozen score. Rounding can turn a near tie between two layers, which moves one fold of the five."""
+
+
+class Probing(Evaluation):
+    kind = "probing"
+
+    def __init__(
+        self,
+        model: str,
+        data: str,
+        *,
+        words: Callable[[], DataSet[Word]],
+        extractor: Extractor,
+        axes: Axes,
+        store: Store,
+        machine: Machine,
+    ) -> None:
+        super().__init__(model, data)
+        self._words, self._extractor, self._axes, self._store, self._machine = (
+            words,
+            extractor,
+            axes,
+            store,
+            machine,
+        )
+
+    @cached_property
+    def analysis(self) -> "Analysis":
+        """Any score or paired difference, with its interval."""
+        from harness.probing.analysis import Analysis
+        from harness.probing.design import Design
+
+        return Analysis(
+            self.model, Design(self._words(), self._axes), self._extractor.bundle, self._store, self._machine
+        )
+
+    @property
+    def faults(self) -> "Checks":
+        from harness.probing.checks import Checks
+
+        return Checks(self.analysis)
+
+    @property
+    def findings(self) -> "Findings":
+        from harness.probing.findings import Findings
+
+        return Findings(self.analysis)
+
+    @property
+    def answered(self) -> bool:
+        return "analysis" in vars(self) and self.analysis.fitted
+
+    def record(self) -> dict[str, Any]:
+        from harness.probing.record import method
+
+        folds = self.tables["probing_folds"]
+        above = {
+            "above_majority": int((folds.shuffled_accuracy > folds.majority_accuracy).sum()),
+            "cells": len(folds),
+        }
+        return {
+            "weights": self._extractor.record(),
+            **method(self.analysis),
+            "shuffled_control": above,
+            "notes": self.analysis.design.notes(),
+        }
+
+    def freezable(self, table: str) -> Freezable:
+        frame, design = self.tables[table], self.analysis.design
+        identity = {
+            **self._extractor.identity(),
+            "data": design.data.checksum,
+            "limit": design.data.limit,
+            "templates": {name: self._axes.prompts[name].text for name in design.targets},
+            "interfaces": {name: f"{one.prompt}: {one.site}" for name, one in design.interfaces.items()},
+            "tasks": list(design.tasks),
+            "splits": list(design.splits),
+        }
+        scores = [
+            column for column in frame if not column.endswith(("_low", "_high")) and column != "resampled"
+        ]
+        return Freezable(table=frame[scores], identity=identity, tolerance=TOLERANCE)
+
+    def _tables(self) -> dict[str, "DataFrame"]:
+        from pandas import DataFrame
+
+        from harness.probing import detail_tables, score_tables
+
+        analysis = self.analysis
+        tables = {
+            make.__name__: DataFrame(make(analysis)) for make in (*score_tables.ALL, *detail_tables.ALL)
+        }
+        if self.data == STUDY_DATA and analysis.design.data.limit is None:
+            tables["probing_published"] = DataFrame(score_tables.published(analysis, self.model))
+        return {name: table for name, table in tables.items() if len(table)}

@@ -1,0 +1,31 @@
+"""An interface turns a layer of a bundle into one state for each row."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from harness.probing.options import Interface
+from harness.store.bundles import Bundle
+
+_SITES = {"prompt-final": slice(-1, None), "target-final": slice(-2, -1), "target-mean": slice(None, -1)}
+"""Of an example's sites, which are its target tokens and then its last token."""
+
+
+class States:
+    """Rows with the same prompt have the same state, which is held once."""
+
+    def __init__(self, bundle: Bundle, interface: Interface) -> None:
+        distinct: dict[tuple[int, ...], int] = {}
+        pooled = [sites[_SITES[interface.site]] for sites in bundle.rows(interface.prompt)]
+        self.of_row: NDArray[np.intp] = np.array(
+            [distinct.setdefault(sites, len(distinct)) for sites in pooled]
+        )
+        self.n_layers, self.width = bundle.n_blocks, bundle.shards[0].shape[2]
+        self._bundle = bundle
+        self._needed, columns = np.unique(np.concatenate(list(distinct)), return_inverse=True)
+        counts = np.array([len(sites) for sites in distinct])
+        self._pool = csr_array((np.repeat(1 / counts, counts), columns, np.append(0, counts.cumsum())))
+
+    def at(self, layer: int) -> NDArray[np.float64]:
+        """(n_distinct, width), to be indexed by `of_row`."""
+        return self._pool @ self._bundle.layer(layer, self._needed)

@@ -1,0 +1,82 @@
+"""What is probed: prompts, tasks and splits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from harness.errors import InputError
+from harness.options import Strict
+from harness.templates import Template
+
+Site = Literal["prompt-final", "target-final", "target-mean"]
+Name = Annotated[str, BeforeValidator(lambda name: str(name).strip().lower())]
+
+RANDOM, SURFACE, LEMMA, ROOT = "random", "surface-heldout", "lemma-heldout", "root-heldout"
+TASKS = ("pos", "gender", "number")
+PROMPTS = ("full", "free")
+BASELINES = ("majority", "lookup", "char-ngram", "pattern")
+
+
+class PromptEntry(Strict):
+    template: str
+    interfaces: dict[str, Site] = Field(default_factory=dict)
+    """By default all three sites, each named after the prompt."""
+
+
+class ProbingOptions(Strict):
+    prompt: tuple[str, ...] = ()
+    """A probing prompt: full, free, sentence or your own. Repeatable; replaces full and free."""
+    task: tuple[Name, ...] = ()
+    """A column to probe for, such as case. Repeatable; replaces pos, gender and number."""
+    split: tuple[Annotated[Name, Field(pattern=r"^(random|.+-heldout)$")], ...] = ()
+    """One more split, COLUMN-heldout, such as pattern-heldout. Repeatable."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Interface:
+    prompt: str
+    site: Site
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Axes:
+    """What is asked for. A data set may not support all of it."""
+
+    prompts: Mapping[str, Template]
+    interfaces: Mapping[str, Interface]
+    tasks: tuple[str, ...]
+    splits: tuple[str, ...]
+
+    @property
+    def lexical_splits(self) -> tuple[str, ...]:
+        return tuple(split for split in self.splits if split not in (RANDOM, SURFACE))
+
+
+def axes(options: ProbingOptions, registry: Mapping[str, PromptEntry]) -> Axes:
+    prompts: dict[str, Template] = {}
+    interfaces: dict[str, Interface] = {}
+    for name in dict.fromkeys(options.prompt or PROMPTS):
+        if name not in registry:
+            raise InputError(f"--prompt={name}: no such prompt. There are: {', '.join(registry)}.")
+        prompts[name] = Template(registry[name].template)
+        if prompts[name].fields.count("target") != 1:
+            raise InputError(
+                f"The prompt {name} must have {{target}} exactly once: its states are read there."
+            )
+        sites: tuple[Site, ...] = ("prompt-final", "target-final", "target-mean")
+        for interface, site in (
+            registry[name].interfaces or {f"{name}-{site}": site for site in sites}
+        ).items():
+            if interface in (*interfaces, *BASELINES):
+                raise InputError(
+                    f"The prompt {name} calls an interface {interface}, a name that is taken. Rename it."
+                )
+            interfaces[interface] = Interface(prompt=name, site=site)
+    return Axes(
+        prompts=prompts,
+        interfaces=interfaces,
+        tasks=tuple(dict.fromkeys(options.task or TASKS)),
+        splits=tuple(dict.fromkeys((RANDOM, SURFACE, LEMMA, ROOT, *options.split))),
+    )

@@ -1,0 +1,104 @@
+"""The probing protocol: fit every block on train, choose one on development, refit it, and test once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from harness.machine import in_order
+from harness.probing import metrics
+from harness.probing.design import Labels
+from harness.probing.interfaces import States
+from harness.probing.ridge import Problem, Ridge
+from harness.probing.splits import Fold
+
+_MEMORY = 2 << 30
+"""For all the layers that are being fitted at one time."""
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Cell:
+    """One label set on one fold."""
+
+    fold: Fold
+    labels: Labels
+
+
+def choose_layer(curve: NDArray[np.float64]) -> int:
+    """From (n_blocks, 2) development accuracy and macro-F1: by accuracy, then macro-F1, then the lower."""
+    return 1 + max(range(len(curve)), key=lambda block: (*curve[block].round(12), -block))
+
+
+class Prober:
+    def __init__(self, states: States, cores: int, tick: Callable[[], object] = lambda: None) -> None:
+        """`tick` is called when a layer's development scores are done."""
+        self._states, self._cores, self._tick = states, cores, tick
+
+    def curves(self, cells: Sequence[Cell]) -> NDArray[np.float64]:
+        """(n_cells, n_blocks, 2): development accuracy and macro-F1 of every block, fitted on train."""
+        problems = [
+            (members, self._problem([cells[member] for member in members], final=False))
+            for members in _sharing_rows(cells, range(len(cells)))
+        ]
+
+        def one_layer(ridge: Ridge, _layer: int) -> NDArray[np.float64]:
+            scores = np.empty((len(cells), 2))
+            for members, problem in problems:
+                for member, predicted in zip(members, problem.decide(ridge.scores(problem)), strict=True):
+                    gold = cells[member].labels[problem.rows]
+                    counts = metrics.count(gold, predicted, max(gold.max(), predicted.max()) + 1)
+                    scores[member] = metrics.accuracy(counts), metrics.macro_f1(counts)
+            self._tick()
+            return scores
+
+        return np.stack(list(self._over(range(1, self._states.n_layers + 1), one_layer)), axis=1)
+
+    def test(self, cells: Sequence[Cell], layers: Sequence[int]) -> list[Labels]:
+        """For each cell, its layer refitted on train and development: a class for each labelled test row."""
+
+        def one_layer(ridge: Ridge, layer: int) -> dict[int, Labels]:
+            predicted: dict[int, Labels] = {}
+            for members in _sharing_rows(
+                cells, (number for number, own in enumerate(layers) if own == layer)
+            ):
+                problem = self._problem([cells[member] for member in members], final=True)
+                predicted.update(zip(members, problem.decide(ridge.scores(problem)), strict=True))
+            return predicted
+
+        found = {
+            cell: labels
+            for part in self._over(sorted(set(layers)), one_layer)
+            for cell, labels in part.items()
+        }
+        return [found[number] for number in range(len(cells))]
+
+    def _problem(self, cells: Sequence[Cell], *, final: bool) -> Problem:
+        fold = cells[0].fold
+        train, predict = (fold.fitted, fold.test) if final else (fold.train, fold.development)
+        return Problem(self._states.of_row, [cell.labels for cell in cells], train, predict)
+
+    def _over(self, layers: Sequence[int], work: Callable[[Ridge, int], Result]) -> Iterator[Result]:
+        """Layers side by side, as memory allows: matrices this small do not spread well over cores."""
+        states = self._states
+        n, width = states.of_row.max() + 1, states.width
+        lanes = int(
+            max(1, min(self._cores, len(layers), _MEMORY // (8 * (4 * n * width + 5 * min(n, width) ** 2))))
+        )
+        with threadpool_limits(self._cores // lanes, "blas"):
+            yield from in_order(
+                lambda layer: work(Ridge(states.at(layer), states.of_row), layer), layers, lanes
+            )
+
+
+def _sharing_rows(cells: Sequence[Cell], numbers: Iterable[int]) -> list[list[int]]:
+    """The cells that one factorization serves: those on one fold that label the same rows."""
+    groups: dict[tuple[int, bytes], list[int]] = defaultdict(list)
+    for number in numbers:
+        groups[id(cells[number].fold), (cells[number].labels < 0).tobytes()].append(number)
+    return list(groups.values())

@@ -1,0 +1,152 @@
+"""The tables of scores and of differences between them. docs/results.md lists their columns."""
+
+import csv
+from collections.abc import Iterator
+from itertools import combinations, product
+from statistics import fmean
+from typing import Any
+
+from harness.paths import FIXTURES
+from harness.probing import metrics
+from harness.probing.analysis import Analysis
+from harness.probing.findings import selectivity
+from harness.probing.fits import SHUFFLED, WORD_TYPES
+from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE, TASKS
+from harness.probing.splits import column_of
+from harness.stats.estimates import Estimate
+
+Table = Iterator[dict[str, Any]]
+
+
+def probing(analysis: Analysis) -> Table:
+    for interface, task, split in analysis.design.cells():
+        f1, accuracy = (
+            analysis.score(interface, task, split, metric=metric) for metric in ("macro_f1", "accuracy")
+        )
+        majority = metrics.accuracy(analysis.fold_counts("majority", task, split)).mean()
+        key = {"interface": interface, "task": task, "split": split}
+        values = {"macro_f1": f1.value, "accuracy": accuracy.value, "majority_accuracy": majority}
+        yield (
+            key
+            | values
+            | _columns("macro_f1", f1)
+            | _columns("accuracy", accuracy)
+            | {"resampled": analysis.unit(split)}
+        )
+
+
+def deltas(analysis: Analysis) -> Table:
+    design = analysis.design
+    for interface, task in product(design.interfaces, design.tasks):
+        row = {"interface": interface, "task": task, "delta_lemma": float("nan"), "delta_root": float("nan")}
+        for split in design.lexical_splits:
+            row |= _columns(
+                f"delta_{column_of(split)}",
+                analysis.difference((interface, RANDOM), (interface, split), task),
+            )
+        yield row
+
+
+def baselines(analysis: Analysis) -> Table:
+    for baseline, task, split in product(analysis.baselines, analysis.design.tasks, analysis.design.splits):
+        accuracy = metrics.accuracy(analysis.fold_counts(baseline, task, split)).mean()
+        yield {
+            "baseline": baseline,
+            "task": task,
+            "split": split,
+            **_columns("macro_f1", analysis.score(baseline, task, split)),
+            "accuracy": accuracy,
+        }
+
+
+def probing_folds(analysis: Analysis) -> Table:
+    for interface, task, split in analysis.design.cells():
+        real, shuffled = (
+            analysis.fold_counts(interface, task, split),
+            analysis.fold_counts(interface, task, split, SHUFFLED),
+        )
+        columns = {
+            "rows": real[:, 1].sum(axis=-1).astype(int),
+            "layer": analysis.fit(interface, task, split).layers,
+            "macro_f1": metrics.macro_f1(real),
+            "accuracy": metrics.accuracy(real),
+            "majority_accuracy": metrics.accuracy(analysis.fold_counts("majority", task, split)),
+            "shuffled_layer": analysis.fit(interface, task, split, SHUFFLED).layers,
+            "shuffled_accuracy": metrics.accuracy(shuffled),
+        }
+        for fold in range(len(real)):
+            yield {"interface": interface, "task": task, "split": split, "fold": fold} | {
+                name: values[fold] for name, values in columns.items()
+            }
+
+
+def probing_gaps(analysis: Analysis) -> Table:
+    """Each gap is what repeated words give the random split, plus what other forms of a known word do."""
+    design = analysis.design
+    if SURFACE not in design.splits:
+        return
+    for interface, task, split in product(design.interfaces, design.tasks, design.lexical_splits):
+        random, surface, lexical = ((interface, name) for name in (RANDOM, SURFACE, split))
+        row: dict[str, Any] = {"interface": interface, "task": task, "split": split}
+        for part, sides in {
+            "gap": (random, lexical),
+            "repeats": (random, surface),
+            "transfer": (surface, lexical),
+        }.items():
+            row |= _columns(part, analysis.difference(*sides, task))
+        yield row
+
+
+def probing_differences(analysis: Analysis) -> Table:
+    design = analysis.design
+    pairs = [*combinations(design.interfaces, 2), *product(design.interfaces, ["char-ngram"])]
+    for (one, other), task, split in product(pairs, design.tasks, design.splits):
+        gain = analysis.difference((one, split), (other, split), task)
+        yield {"interface": one, "minus": other, "task": task, "split": split, **_columns("difference", gain)}
+
+
+def probing_selectivity(analysis: Analysis) -> Table:
+    for interface, task, split in analysis.design.cells():
+        control = analysis.score(interface, task, split, metric="accuracy", kind=WORD_TYPES)
+        key = {"interface": interface, "task": task, "split": split}
+        yield (
+            key
+            | _columns("selectivity", selectivity(analysis, interface, task, split))
+            | _columns("control_accuracy", control)
+        )
+
+
+def published(analysis: Analysis, model: str) -> Table:
+    """Ours beside the study's. Its deltas are means over its four interfaces and three tasks."""
+    interfaces = ("full-prompt-final", "free-prompt-final", "target-final", "target-mean")
+    splits = (RANDOM, LEMMA, ROOT)
+    if not set(product(interfaces, TASKS, splits)) <= set(analysis.design.cells()):
+        return
+    ours = {cell: analysis.score(*cell).value for cell in product(interfaces, TASKS, splits)}
+
+    def beside(
+        quantity: str, theirs: str, own: float, interface: str = "mean", task: str = "mean"
+    ) -> dict[str, Any]:
+        values = {"published": float(theirs), "ours": own, "difference": own - float(theirs)}
+        return {"interface": interface, "task": task, "quantity": quantity} | values
+
+    for row, split in product(_study("deltas"), (LEMMA, ROOT)):
+        if row["model"] == model:
+            gap = fmean(ours[*cell, RANDOM] - ours[*cell, split] for cell in product(interfaces, TASKS))
+            yield beside(f"delta_{column_of(split)}", row[f"delta_{column_of(split)}"], gap)
+    for row, split in product(_study(model), splits):
+        yield beside(
+            split, row[split], ours[row["interface"], row["task"], split], row["interface"], row["task"]
+        )
+
+
+def _study(name: str) -> list[dict[str, str]]:
+    path = FIXTURES / "published" / f"probing_{name}.csv"
+    return list(csv.DictReader(path.read_text("utf-8").splitlines())) if path.is_file() else []
+
+
+def _columns(name: str, estimate: Estimate) -> dict[str, float]:
+    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+
+
+ALL = (probing, deltas, baselines, probing_folds, probing_gaps, probing_differences, probing_selectivity)

@@ -1,0 +1,82 @@
+"""Five outer folds, each with a development part. They depend on the data alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold, KFold
+
+from harness.data.records import Word
+from harness.errors import NotApplicable
+from harness.probing.options import RANDOM
+
+N_FOLDS = 5
+SEED = 42
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fold:
+    train: Rows
+    development: Rows
+    test: Rows
+
+    @property
+    def fitted(self) -> Rows:
+        """What the final probe and the baselines learn from."""
+        return np.concatenate([self.train, self.development])
+
+    @property
+    def parts(self) -> dict[str, Rows]:
+        return {"train": self.train, "development": self.development, "test": self.test}
+
+
+def column_of(split: str) -> str:
+    return split.removesuffix("-heldout")
+
+
+def group_keys(words: Sequence[Word], column: str, otherwise: Sequence[object] = ()) -> list[str]:
+    """A row without a root joins its lemma's group. One without a key is alone, or goes by `otherwise`."""
+    keys = [word.key(column) for word in words]
+    if column == "root":
+        lemmas = [word.key("lemma") for word in words]
+        root_of = {lemma: root for lemma, root in zip(lemmas, keys, strict=True) if lemma and root}
+        keys = [
+            key or (lemma and root_of.get(lemma, f"\tlemma {lemma}"))
+            for key, lemma in zip(keys, lemmas, strict=True)
+        ]
+    return [key or f"\trow {own}" for key, own in zip(keys, otherwise or range(len(keys)), strict=True)]
+
+
+def make_folds(words: Sequence[Word], split: str) -> list[Fold]:
+    if split == RANDOM:
+        splitter, groups, unit = (
+            KFold(N_FOLDS, shuffle=True, random_state=SEED),
+            np.arange(len(words)),
+            "rows",
+        )
+    else:
+        column = column_of(split)
+        if not any(word.key(column) for word in words):
+            raise NotApplicable(f"the data has no {column}")
+        splitter, groups, unit = (
+            GroupKFold(N_FOLDS),
+            np.array(group_keys(words, column)),
+            f"values of {column}",
+        )
+    too_few = NotApplicable(
+        f"{len(set(groups))} {unit} are too few for {N_FOLDS} folds with development parts"
+    )
+
+    def divide(rows: Rows) -> list[tuple[Rows, Rows]]:
+        if len(set(groups[rows])) < N_FOLDS:
+            raise too_few
+        pairs = splitter.split(rows, groups=None if split == RANDOM else groups[rows])
+        return [(rows[kept], rows[held]) for kept, held in pairs]
+
+    folds = []
+    for outer, test in divide(np.arange(len(words))):
+        train, development = divide(outer)[0]
+        folds.append(Fold(train=train, development=development, test=test))
+    return folds
