@@ -1,1 +1,3 @@
 """Miqyas: does a score reflect the model, or the way it was measured?"""
+
+__version__ = "0.1.0"

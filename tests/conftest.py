@@ -20,3 +20,18 @@ def public_data():
     if not os.environ.get("MIQYAS_DATA"):
         pytest.skip("set MIQYAS_DATA to a folder of the public data (see docs/data.md)")
     return Path(os.environ["MIQYAS_DATA"])
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """A three-block Llama with random weights, called `tiny`. Do not change its files."""
+    import tiny
+
+    return tiny.save(tmp_path_factory.mktemp("models") / "tiny")
+
+
+@pytest.fixture
+def project(tmp_path, tiny_folder):
+    from projects import Project
+
+    return Project(tmp_path / "suite", tiny_folder)

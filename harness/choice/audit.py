@@ -51,6 +51,10 @@ class Audit(Evaluation):
         return self._load()
 
     @property
+    def answered(self) -> bool:
+        return "_source" in vars(self)
+
+    @property
     def transcript(self) -> Transcript:
         return self._source.transcript
 

@@ -1,0 +1,38 @@
+"""The tables of a run as data frames, for notebooks."""
+
+from pathlib import Path
+from typing import Any, get_origin
+
+from harness.errors import NotApplicable
+from harness.report import folder
+from harness.report.claims import Validity
+from harness.report.results import Results, assemble
+from harness.settings import Settings, configure
+from harness.suite import Suite
+
+__all__ = ["Results", "evaluate", "read_results"]
+
+
+def evaluate(**options: Any) -> Results:
+    """Measure in this process, with the store and the `miqyas.toml` that pytest would use here.
+
+    `options` are pytest's, with `_` for `-`. No claim runs, so every row's `status` is "unchecked".
+    """
+    repeatable = {
+        name for name, field in Settings.model_fields.items() if get_origin(field.annotation) is tuple
+    }
+    given = {
+        name: [str(value)] if name in repeatable and isinstance(value, str | Path) else value
+        for name, value in options.items()
+    }
+    suite = Suite(*configure(given, Path.cwd()))
+    suite.read_data()
+    if not suite.pairs:
+        raise NotApplicable("a server has no hidden states to probe")
+    measured = [suite.evaluation(pair).measured() for pair in suite.pairs]
+    return assemble(measured, [], Validity(), suite.settings.recorded())
+
+
+def read_results(path: str | Path = "results") -> Results:
+    """What a pytest run wrote, with the status that its invariants gave each row."""
+    return folder.read_results(Path(path))

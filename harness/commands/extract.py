@@ -1,0 +1,30 @@
+"""Fill the store with every state and reply that analysis will need, and stop."""
+
+import argparse
+from pathlib import Path
+
+from harness.options import add_options, given
+from harness.settings import Measurement, configure
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dry-run", action="store_true", help="Show the prompts, downloads, memory and disk, and stop."
+    )
+    add_options(Measurement, parser.add_argument)
+
+
+def run(args: argparse.Namespace) -> int:
+    from harness.jobs import jobs
+    from harness.suite import Suite
+    from harness.text import printable
+
+    suite = Suite(*configure(given(Measurement, args), Path.cwd()))
+    for job in jobs(suite):
+        print(printable(job.forecast() if args.dry_run else job.fill()), flush=True)
+    if not args.dry_run:
+        print(
+            f"The store is {suite.store.path}. Copy it anywhere, "
+            "and analyse with --store=FOLDER --stored-only."
+        )
+    return 0

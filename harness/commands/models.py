@@ -1,0 +1,26 @@
+"""List the registered models."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has none."""
+
+
+def run(args: argparse.Namespace) -> int:
+    from harness.report.grids import grid
+    from harness.settings import configure
+
+    _, registry = configure({}, Path.cwd())
+    rows = []
+    for name, entry in registry.models.items():
+        notes = {
+            "default": name == registry.default_model,
+            "gated": entry.gated,
+            "needs --trust-remote-code": entry.remote_code,
+            "on a server": entry.base_url,
+        }
+        rows.append((name, entry.source, (entry.revision or "")[:12], ", ".join(filter(notes.get, notes))))
+    print(grid("Run one with `pytest -k ID` or `--model=ID`.", ["id", "source", "revision", ""], rows))
+    return 0

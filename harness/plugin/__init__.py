@@ -1,0 +1,19 @@
+"""The pytest plugin. A `conftest.py` loads it, so other projects' test runs never notice it."""
+
+import pytest
+
+from harness.options import add_options
+from harness.settings import Settings
+
+pytest_plugins = [
+    "harness.plugin.session",
+    "harness.plugin.cases",
+    "harness.plugin.fixtures",
+    "harness.plugin.outcomes",
+    "harness.plugin.snapshots",
+    "harness.plugin.summary",
+]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(Settings, parser.getgroup("miqyas", "what Miqyas measures, and how").addoption)

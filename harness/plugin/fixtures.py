@@ -1,0 +1,96 @@
+"""What a claim can ask for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+
+import pytest
+
+from harness.evaluation import Evaluation
+from harness.plugin.cases import expected_invariants
+from harness.plugin.outcomes import ATTACHED, PROGRESS, Progress, conclude
+from harness.plugin.session import suite_of
+from harness.plugin.transfer import pack
+from harness.stats.estimates import Finding
+from harness.suite import Pair, Suite
+
+_FAULTS_SHOWN = 3
+
+
+@dataclass(slots=True)
+class _Current:
+    """Claims run one pair at a time, so only the current pair's states and tables are held."""
+
+    pair: Pair | None = None
+    evaluation: Evaluation | None = None
+    published: set[Pair] = field(default_factory=set)
+
+
+_CURRENT = pytest.StashKey[_Current]()
+
+
+def _evaluation(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
+    pair, config = request.param, request.config
+    progress = config.stash.setdefault(PROGRESS, Progress())
+    if pair in progress.blocked:
+        pytest.skip(f"{pair.model} on {pair.data} could not be measured: see the first error")
+    current = config.stash.setdefault(_CURRENT, _Current())
+    if current.evaluation is None or current.pair != pair:
+        current.pair, current.evaluation = pair, suite_of(config).evaluation(pair)
+    evaluation = current.evaluation
+    yield evaluation
+    if evaluation.answered and pair not in current.published:
+        current.published.add(pair)
+        expected = [asdict(claim) for claim in expected_invariants(config, pair)]
+        request.node.stash.setdefault(ATTACHED, {}).update(
+            pair=(pair.model, pair.data), measured=pack(evaluation.measured()), expected=expected
+        )
+
+
+@pytest.fixture
+def probing(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
+    """One model's probes on one words file. It brings prompt, interface, task, split and lexical_split."""
+    yield from _evaluation(request)
+
+
+@pytest.fixture
+def audit(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
+    """One model's answers to one questions file, or one recording of them."""
+    yield from _evaluation(request)
+
+
+@pytest.fixture
+def suite(request: pytest.FixtureRequest) -> Suite:
+    """The run's settings, models and data sets."""
+    return suite_of(request.config)
+
+
+@pytest.fixture
+def decide(request: pytest.FixtureRequest) -> Callable[[Finding], None]:
+    """Record a finding's number, interval and verdict. The claim holds only if it is supported."""
+
+    def decide(finding: Finding) -> None:
+        estimate = finding.estimate
+        conclude(
+            request.node,
+            outcome=finding.verdict,
+            detail=str(finding),
+            value=estimate.value,
+            low=estimate.low,
+            high=estimate.high,
+        )
+        if finding.verdict != "supported":
+            pytest.fail(f"{finding.verdict}: {finding}", pytrace=False)
+
+    return decide
+
+
+@pytest.fixture
+def rule_out() -> Callable[[Sequence[str], str], None]:
+    """Fail, with the consequence and the first few faults, unless there are none."""
+
+    def rule_out(faults: Sequence[str], consequence: str) -> None:
+        if faults:
+            more = [f"and {len(faults) - _FAULTS_SHOWN:,} more"] if len(faults) > _FAULTS_SHOWN else []
+            pytest.fail("\n  ".join([f"{consequence}:", *faults[:_FAULTS_SHOWN], *more]), pytrace=False)
+
+    return rule_out

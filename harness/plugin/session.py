@@ -1,0 +1,131 @@
+"""Setting a run up: its suite, its workers, and the checks that come before any model starts."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness import progress
+from harness.choice.audit import requests_for
+from harness.data.review import review
+from harness.errors import InputError
+from harness.options import given
+from harness.plugin.selection import named_models
+from harness.settings import Settings, configure
+from harness.suite import Suite
+from harness.text import printable
+
+_SUITE = pytest.StashKey[Suite]()
+_PROBLEMS_SHOWN = 5
+
+
+@contextmanager
+def as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise pytest.UsageError(printable(str(error))) from None
+
+
+def is_worker(config: pytest.Config) -> bool:
+    return hasattr(config, "workerinput")
+
+
+def from_controller(config: pytest.Config, key: str) -> Any:
+    return getattr(config, "workerinput", {}).get(key)
+
+
+def suite_of(config: pytest.Config) -> Suite:
+    if _SUITE not in config.stash:
+        with as_usage_error():
+            settings, registry = configure(given(Settings, config.option), config.rootpath)
+            named = named_models(registry.models, config.option.keyword, config.option.file_or_dir)
+            config.stash[_SUITE] = Suite(settings, registry, named=named, locks=_locks(config))
+    return config.stash[_SUITE]
+
+
+def _locks(config: pytest.Config) -> Path | None:
+    """The workers of one run on one host find the same folder."""
+    if run := from_controller(config, "testrunuid"):
+        return _lock_folder(run)
+    return None
+
+
+def _lock_folder(run: str) -> Path:
+    return Path(tempfile.gettempdir(), f"miqyas-{run}")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
+    if config.option.tx and config.option.numprocesses is not None:
+        raise pytest.UsageError("-n would silently replace the workers of --tx. Leave -n out.")
+    if config.option.dist == "no" and (config.option.tx or config.option.numprocesses):
+        config.option.dist = "loadgroup"
+    return (yield)
+
+
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
+    """One worker for each model. Its heavy work takes its turn on a device, and then uses all of it."""
+    if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+        return None
+    with as_usage_error():
+        return max(1, min(len({pair.model for pair in suite_of(config).pairs}), os.cpu_count() or 1))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "invariant(scoring): the measurement is sound; the run fails if it is not"
+    )
+    config.addinivalue_line("markers", "finding: about a model; fails only under --strict-findings")
+    config.addinivalue_line("markers", "frozen: a table equals its snapshot")
+    if is_worker(config):
+        config.option.loadgroup = True
+    # Capture is off just now, so this is the real terminal, in a worker too.
+    stream = progress.stream = os.fdopen(os.dup(2), "w", encoding="utf-8")
+    config.add_cleanup(stream.close)
+    config.add_cleanup(lambda: setattr(progress, "stream", None))
+
+
+def pytest_testnodeready(node: Any) -> None:
+    folder = _lock_folder(node.workerinput["testrunuid"])
+    node.config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session: pytest.Session) -> None:
+    suite = suite_of(session.config)
+    with as_usage_error():
+        if not suite.pairs:
+            raise InputError(
+                "Nothing to measure: a server has no hidden states to probe. Give it questions with --data."
+            )
+        if not (is_worker(session.config) or session.config.option.collectonly):
+            suite.read_data()
+            for data in _question_sets(suite):
+                requests_for(suite.questions(data), suite.settings)
+
+
+def pytest_report_header(config: pytest.Config) -> list[str]:
+    """What is wrong with the questions themselves is said before any inference."""
+    suite = suite_of(config)
+    lines = [f"miqyas: data {', '.join(suite.data)}; store {suite.store.path}"]
+    for data in [] if config.option.collectonly else _question_sets(suite):
+        questions = suite.questions(data)
+        found = review(questions.rows)
+        keys = ", ".join(f"{label} {count:,}" for label, count in found.key_counts.items())
+        lines.append(
+            f"{data}: {len(questions.rows):,} questions; keys {keys}; {len(found.problems):,} to look at"
+        )
+        lines += [f"  {problem}" for problem in (*questions.warnings, *found.problems[:_PROBLEMS_SHOWN])]
+        if len(found.problems) > _PROBLEMS_SHOWN:
+            lines.append(f"  `miqyas data check` and choice_review.csv list all {len(found.problems):,}.")
+    return list(map(printable, lines))
+
+
+def _question_sets(suite: Suite) -> list[str]:
+    return [data for data, kind in suite.kinds.items() if kind == "questions"]

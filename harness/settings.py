@@ -1,0 +1,129 @@
+"""Every option of a run, and the registry: the shipped entries, then the project's `miqyas.toml`."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from harness.choice.options import ChoiceOptions
+from harness.data.options import DataEntry, DataOptions
+from harness.errors import InputError
+from harness.models.options import ModelEntry, ModelOptions
+from harness.options import Strict, parse
+from harness.paths import FIXTURES, cache_folder
+from harness.probing.options import ProbingOptions, PromptEntry
+from harness.text import slug
+
+PROJECT_FILE = "miqyas.toml"
+
+
+class StoreOptions(Strict):
+    store: Path = Field(default_factory=lambda: Path(os.environ.get("MIQYAS_STORE") or cache_folder("store")))
+    """Where states and replies are kept. Default: $MIQYAS_STORE, else your cache folder."""
+
+
+class SubjectOptions(StoreOptions):
+    model: tuple[str, ...] = ()
+    """A registered id, ORG/NAME[@REVISION], a folder or an adapter. Repeatable; replaces the default."""
+    all_models: bool = False
+    """Every registered model."""
+    data: tuple[str, ...] = ()
+    """A registered name or a file, as --data=FILE. Repeatable; replaces the starter sets."""
+    base_url: tuple[str, ...] = Field(default=(), repr=False)
+    """The OpenAI-compatible server of --model: one for all of them, or one each, in order."""
+    revision: tuple[str, ...] = ()
+    """The revision of --model, likewise. For a server, any tag that you change when its weights change."""
+    base_model: str | None = None
+    """The base of an adapter, instead of the one that it names."""
+    random_weights: bool = False
+    """Also probe each model's architecture with untrained weights."""
+    threads: Annotated[int, Field(ge=1)] | None = None
+    """CPU threads for heavy work. Default: $OMP_NUM_THREADS, else all cores."""
+
+
+class Measurement(ChoiceOptions, ProbingOptions, DataOptions, ModelOptions, SubjectOptions):
+    """What is measured, and how."""
+
+
+class Settings(Measurement):
+    results: Path = Path("results")
+    """Where tables, the record and the report go (default results/)."""
+    strict_findings: bool = False
+    """Fail on a finding that is refuted or inconclusive."""
+    require_frozen: bool = False
+    """Fail on a table that has no snapshot."""
+
+    def recorded(self) -> dict[str, Any]:
+        """Those that the user set, less the ones that can hold a secret or only say where files are."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"base_url", "store", "results"})
+
+
+class Registry(Strict):
+    default_model: str = ""
+    models: dict[str, ModelEntry] = Field(default_factory=dict)
+    data: dict[str, DataEntry] = Field(default_factory=dict)
+    prompts: dict[str, PromptEntry] = Field(default_factory=dict)
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Defaults for the options, by their names with `_` for `-`."""
+
+
+def configure(given: Mapping[str, Any], project: Path) -> tuple[Settings, Registry]:
+    """`given` options win over the `[settings]` of the `miqyas.toml` in the folder `project`."""
+    shipped = [FIXTURES / name for name in ("models.toml", "data.toml", "prompts.toml")]
+    registry = Registry()
+    for path in filter(Path.is_file, [*shipped, project / PROJECT_FILE]):
+        registry = _extend(registry, path)
+    return parse(Settings, registry.settings | dict(given)), registry
+
+
+def _extend(registry: Registry, path: Path) -> Registry:
+    try:
+        new = parse(Registry, tomllib.loads(path.read_text("utf-8-sig")), str(path))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
+    for name in (*new.models, *new.data, *new.prompts):
+        if name != slug(name) or not name.isascii():
+            raise InputError(
+                f"{path}: the id {name!r} must be lower-case ASCII letters, digits, `-`, `_` and `.`."
+            )
+    for name in new.data.keys() & registry.data.keys():
+        raise InputError(f"{path}: {name} is a registered data set. Give yours another id.")
+
+    def beside(name: Any) -> Any:
+        """Paths in the file are relative to the file."""
+        return str(path.parent / name) if name and (path.parent / name).exists() else name
+
+    settings = parse(Settings, new.settings, f"{path} [settings]").model_dump(exclude_unset=True)
+    settings |= {
+        key: path.parent / value.expanduser() for key, value in settings.items() if isinstance(value, Path)
+    }
+    settings |= {
+        key: [name if name in known else beside(name) for name in settings[key]]
+        for key, known in (("model", registry.models | new.models), ("data", registry.data | new.data))
+        if key in settings
+    }
+    models = {
+        name: entry.model_copy(
+            update={"id": name}
+            | (
+                {}
+                if entry.base_url
+                else {"source": beside(entry.source), "base_model": beside(entry.base_model)}
+            )
+        )
+        for name, entry in new.models.items()
+    }
+    data = {
+        name: entry.model_copy(update={"id": name, "path": entry.path and str(path.parent / entry.path)})
+        for name, entry in new.data.items()
+    }
+    return Registry.model_construct(
+        default_model=new.default_model or registry.default_model,
+        models=registry.models | models,
+        data=registry.data | data,
+        prompts=registry.prompts | new.prompts,
+        settings=registry.settings | settings,
+    )
