@@ -28,23 +28,35 @@ def above_chance(analysis: Analysis, scoring: Scoring) -> Finding:
 
 
 def position(analysis: Analysis, scoring: Scoring) -> Finding:
-    marks = _rotations(analysis, scoring)
-    measured, noise = analysis.measured[marks], analysis.noise[marks]
-    gap, p_holm = measured.metrics["position_gap"], holm([noise.position_p, noise.label_bias_p])[0]
-    verdict = invariance(gap, p_holm, analysis.margin)
-    note = _note(verdict, p_holm, list(measured.gaps.values()), analysis.margin)
-    quantity = "the largest gap in accuracy between two answer positions"
-    return Finding(verdict=verdict, quantity=quantity, estimate=gap, note=note)
+    return _on_rotations(analysis, scoring)[0]
 
 
 def label_preference(analysis: Analysis, scoring: Scoring) -> Finding:
+    return _on_rotations(analysis, scoring)[1]
+
+
+def _on_rotations(analysis: Analysis, scoring: Scoring) -> list[Finding]:
+    """Either would call a model biased, so the two tests are corrected together."""
     marks = _rotations(analysis, scoring)
     measured, noise = analysis.measured[marks], analysis.noise[marks]
-    bias, p_holm = measured.metrics["label_bias"], holm([noise.position_p, noise.label_bias_p])[1]
-    verdict = invariance(bias, p_holm, analysis.margin)
-    note = _note(verdict, p_holm, list(measured.excess.values()), analysis.margin)
-    quantity = "the favourite label's share beyond uniform guessing"
-    return Finding(verdict=verdict, quantity=quantity, estimate=bias, note=note)
+    claims = [
+        (
+            "position_gap",
+            "the largest gap in accuracy between two answer positions",
+            [*measured.gaps.values()],
+        ),
+        ("label_bias", "the favourite label's share beyond uniform guessing", [*measured.excess.values()]),
+    ]
+    found = []
+    for (metric, quantity, parts), p in zip(
+        claims, holm([noise.position_p, noise.label_bias_p]), strict=True
+    ):
+        verdict = invariance(measured.metrics[metric], p, analysis.margin)
+        note = _note(verdict, p, parts, analysis.margin)
+        found.append(
+            Finding(verdict=verdict, quantity=quantity, estimate=measured.metrics[metric], note=note)
+        )
+    return found
 
 
 def factor(name: str, analysis: Analysis, scoring: Scoring) -> Finding:

@@ -15,7 +15,7 @@ _IN_WORD = r"[\w\u0300-\u036f\u0610-\u061a\u064b-\u065f\u0670\ufffd]"
 _OPEN = r"""[ \t(\[{<"'«“_\\]*+"""
 _CLOSE = r"""[ \t)\]}>"'»”_\\]*+"""
 _STOP = r"""(?=['_]*[ \t]*(?:$|[\r\n)\]}>"»”:,;،؛!\\]|\.(?![A-Za-z]\.)|[-–—](?![A-Za-z])))"""
-_JOIN = r"(?:[,،/&+]|(?i:or|and)\b|أو|او|أم|و)"
+_JOIN = rf"(?:[,،/&+]|(?:(?i:or|and)|أو|او|أم|و)(?!{_IN_WORD}))"
 _GOES_ON = rf"""(?!{_IN_WORD}|[-'’.][A-Za-z]|[+#])"""
 _PROSE = r"(?![ \t]+(?!(?:is|because|since|as|or|and)\b)[a-z])"
 
@@ -26,10 +26,10 @@ _LABEL = rf"{_LETTER}(?:{_STOP}|(?<![a-zAI]){_GOES_ON}|(?<![b-z]){_GOES_ON}{_PRO
 _OPTION = r"(?:(?i:option|choice|letter)|الخيار|الاختيار|الحرف|حرف)"
 _CUE = (
     r"(?:(?i:(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|right|best) (?:option|choice))"
-    r"""(?:[ \t]+(?:is|would be)\b[ \t]*:?|["']?[ \t]*[:=]))"""
+    r"""(?:[ \t]+(?:is|would be)\b[ \t]*+:?|["']?[ \t]*[:=]))"""
     r"|(?i:\bI(?: would)? (?:choose|pick|select)\b)"
     r"|(?:ال[إا]جاب[ةه]|الجواب|(?:الخيار|الاختيار)(?= الصحيح))(?: (?:الصحيح|النهائي)[ةه]?)?"
-    rf"(?!{_IN_WORD})(?: ه[يو](?!{_IN_WORD}))?[ \t]*:?"
+    rf"(?!{_IN_WORD})(?: ه[يو](?!{_IN_WORD}))?[ \t]*+:?"
     r"|\\boxed|<answer>)"
 )
 _CUED = re.compile(rf"{_CUE}\s*+{_OPEN}(?:{_OPTION}{_OPEN})?{_LABEL}")
@@ -38,8 +38,10 @@ _LEADING = re.compile(
     rf"(?:{_STOP}|(?=[ \t]+(?:[^\sA-Za-z]|is (?:the )?(?:correct|right|answer)|because\b|{_JOIN}|[A-Z]\b))"
     r"|(?=[/&]))"
 )
-_ANOTHER = re.compile(rf"(?:{_CLOSE}(?:\.?[ \t]*{_JOIN})++|[ \t]+){_OPEN}{_LABEL}")
-_NEXT_LINE = re.compile(rf"[^\n]*+\s++{_OPEN}(?!ا){_LETTER}{_STOP}")
+_ANOTHER = re.compile(rf"(?:{_CLOSE}(?:\.?[ \t]*{_JOIN})++|[ \t]++و?){_OPEN}{_LABEL}")
+"""و may touch the next label, as in أ وب, but not after punctuation: there it starts the option's text."""
+_NEXT_LINE = re.compile(rf"[^\n]*+\s++{_OPEN}(?=[A-Eأبجده]){_LETTER}{_STOP}")
+"""Not Q:, which starts another question, nor ا, which starts most Arabic words that are cut off."""
 
 
 def read_answer(text: str, n_options: int, parser: ParserName) -> int | str:

@@ -1,6 +1,7 @@
 """One row of a responses file, as the fields of a `Response`."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 from harness.choice.labels import LATIN
@@ -13,6 +14,7 @@ from harness.data.messages import quoted
 from harness.data.tables import Row, as_text, column_name
 
 Fields = dict[str, Any]
+_column_name = lru_cache(column_name)
 _TEXTS = frozenset(("cluster", "question", "answer_text", "prompt", "note"))
 _ON_OPTIONS = frozenset(
     ("n_options", "options", "choices", "order", "option_permutation", "logprobs", "prompt")
@@ -24,7 +26,7 @@ def fields_of(key: Key, row: Row) -> Fields:
     """`n_options` and `order` are absent where the row does not say. A ValueError tells how to mend it."""
     if "metadata" in row.cells and isinstance(metadata := row.nested("metadata"), dict):
         own = {name: cell for name, cell in row.cells.items() if name != "metadata"}
-        row = Row(row.where, {column_name(name): cell for name, cell in metadata.items()} | own)
+        row = Row(row.where, {_column_name(name): cell for name, cell in metadata.items()} | own)
     cells = row.cells
     if not isinstance(cells.get("response", ""), str):
         raise ValueError("`response` is not text. Give the generated text alone.")

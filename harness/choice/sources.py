@@ -68,7 +68,7 @@ def live(questions: DataSet[Question], answerer: Answerer, options: ChoiceOption
     model = answerer.record()
     shown = {
         "source": "live",
-        "model": model,
+        "weights": model,
         "chat_template": None if options.no_chat_template else model.get("chat_template"),
         "system": options.system,
         "shots": [shot.id for shot in planned.shots],
