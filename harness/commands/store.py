@@ -5,10 +5,14 @@ import shutil
 from pathlib import Path
 
 from harness.errors import InputError
+from harness.files import UNFINISHED
 from harness.options import add_options, given
 from harness.settings import StoreOptions, configure
+from harness.store.damage import TENSORS, damaged
 from harness.store.shelves import Shelf, Store
-from harness.text import size
+from harness.text import printable, size, slug
+
+_KEY = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,13 +31,22 @@ def run(args: argparse.Namespace) -> int:
     store = Store(configure(given(StoreOptions, args), Path.cwd())[0].store.expanduser())
     if args.action == "prune":
         before = _bytes(store.path)
-        _prune(store, args.models)
-        print(f"Freed {size(before - _bytes(store.path))}.")
+        if args.models:
+            _remove(store, args.models)
+        else:
+            _tidy(store)
+        print(f"Freed {size(max(0, before - _bytes(store.path)))}.")
     header = ["key", "model", "revision", "dtype", "device", "bundles", "replies", "size"]
-    print(
-        grid(f"{store.path}: {size(_bytes(store.path))}", header, [_row(shelf) for shelf in store.shelves()])
-    )
+    title = printable(f"{store.path}: {size(_bytes(store.path))}")
+    print(grid(title, header, [_row(shelf) for shelf in _shelves(store)]))
     return 0
+
+
+def _shelves(store: Store) -> list[Shelf]:
+    """Those too whose identity is lost: they still take up room."""
+    known = {shelf.path: shelf for shelf in store.shelves()}
+    lost = {"revision": "(damaged)"}
+    return [known.get(path) or Shelf(path=path, identity=lost, facts={}) for path in store.folders()]
 
 
 def _row(shelf: Shelf) -> list[object]:
@@ -42,7 +55,7 @@ def _row(shelf: Shelf) -> list[object]:
     identity = [(shelf.identity.get(key) or "")[:12] for key in ("revision", "dtype", "device")]
     bundles = len(list(shelf.path.glob("bundles/*.json")))
     return [
-        shelf.path.name[:8],
+        shelf.path.name[:_KEY],
         ", ".join(shelf.names),
         *identity,
         bundles,
@@ -51,28 +64,41 @@ def _row(shelf: Shelf) -> list[object]:
     ]
 
 
-def _prune(store: Store, models: list[str]) -> None:
-    from harness.digests import file_digest
-
-    shelves = store.shelves()
+def _remove(store: Store, models: list[str]) -> None:
+    shelves = _shelves(store)
     named = {
-        name: [shelf for shelf in shelves if name in (shelf.path.name[:8], *shelf.names)] for name in models
+        name: [shelf for shelf in shelves if slug(name) in (shelf.path.name[:_KEY], *shelf.names)]
+        for name in models
     }
     if unknown := [name for name, found in named.items() if not found]:
         raise InputError(
             f"{store.path} holds no {', '.join(unknown)}, so nothing was removed. `miqyas store` lists it."
         )
     for shelf in shelves:
-        with shelf.locked():
-            if any(shelf in found for found in named.values()):
+        if not any(shelf in found for found in named.values()):
+            continue
+        if shelf.path.is_symlink():
+            shelf.path.unlink()
+        else:
+            with shelf.locked():
                 shutil.rmtree(shelf.path)
-            elif not models:
-                for path in shelf.path.glob("states/*.safetensors"):
-                    if file_digest(path) != path.stem:
-                        path.unlink()
-    if not models:
-        for path in store.path.glob("analyses/*/*.safetensors"):
-            path.unlink()
+
+
+def _tidy(store: Store) -> None:
+    """A copied store may hold links, so nothing is removed that really lies elsewhere."""
+
+    def inside(path: Path) -> bool:
+        return path.resolve().is_relative_to(store.path.resolve())
+
+    for shelf in _shelves(store):
+        if inside(shelf.path):
+            with shelf.locked():
+                for path in filter(inside, damaged(shelf.path)):
+                    path.unlink()
+                    print(printable(f"Removed the damaged {path}"))
+    for pattern in (TENSORS, f".*{UNFINISHED}"):
+        for path in filter(inside, store.path.glob(f"analyses/*/{pattern}")):
+            path.unlink(missing_ok=True)
 
 
 def _bytes(folder: Path) -> int:

@@ -61,6 +61,8 @@ def pytest_runtest_makereport(
     if report.failed and call.excinfo:
         if call.excinfo.errisinstance(InputError):
             report.longrepr = attached["bad_input"] = printable(str(call.excinfo.value))
+        elif printable(text := report.longreprtext) != text:
+            report.longrepr = printable(text)
         in_a_model = any(
             entry.frame.f_globals.get("__name__", "").startswith("harness.models.")
             for entry in call.excinfo.traceback

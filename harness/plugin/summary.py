@@ -45,7 +45,11 @@ class Summary:
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if self._bad_input and session.testsfailed == len(self._bad_input):
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
-        # An interrupted run, or one that measured nothing, leaves the earlier results as they were.
+        if not self._measured and any(claim.outcome == "failed" for claim in self._claims):
+            from harness.report.folder import clear_results
+
+            clear_results(suite_of(self._config).settings.results)  # They would still say "valid".
+        # Any other run that is interrupted, or measures nothing, leaves the earlier results as they were.
         if not self._measured or (exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed):
             return
         from harness.report.publishing import publish

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from harness.errors import InputError
-from harness.files import write_atomically
+from harness.files import write_together
 from harness.report.claims import Claim
 from harness.report.results import FORMAT, Results
 
@@ -26,10 +26,8 @@ def write_results(results: Results, folder: Path, extras: dict[str, bytes]) -> N
         "tables": {name: _text_columns(table) for name, table in results.tables.items()},
         "files": sorted(files),
     }
-    clear_results(folder)
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    write_atomically(folder / RECORD, json.dumps(record, indent=1, ensure_ascii=False).encode())
+    files[RECORD] = json.dumps(record, indent=1, ensure_ascii=False).encode()
+    write_together({folder / name: content for name, content in files.items()}, lambda: clear_results(folder))
 
 
 def clear_results(folder: Path) -> None:
@@ -39,7 +37,7 @@ def clear_results(folder: Path) -> None:
     except (OSError, ValueError, KeyError, TypeError):
         return
     for path in (folder / name for name in (RECORD, *earlier)):
-        if path.resolve().is_relative_to(folder.resolve()):
+        if path.resolve().is_relative_to(folder.resolve()) and path.is_file():
             path.unlink(missing_ok=True)
 
 

@@ -24,10 +24,12 @@ Arrays = Mapping[str, NDArray]
 def cached(store: Store, inputs: object, compute: Callable[[], Arrays]) -> Arrays:
     folder = store.path / "analyses" / digest([inputs, _code()])[:24]
     for path in folder.glob("*.safetensors"):
-        if file_digest(path) == path.stem:
-            return safetensors.numpy.load_file(path)
+        with suppress(OSError):  # Pruned meanwhile, or another user's.
+            if hashlib.sha256(content := path.read_bytes()).hexdigest() == path.stem:
+                return safetensors.numpy.load(content)
     arrays = compute()
-    content = safetensors.numpy.save(dict(arrays))
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    content = safetensors.numpy.save({name: array.copy(order="C") for name, array in arrays.items()})
     with suppress(InputError):  # A read-only store can still be analysed.
         write_atomically(folder / f"{hashlib.sha256(content).hexdigest()}.safetensors", content)
     return arrays

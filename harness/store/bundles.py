@@ -66,14 +66,12 @@ def open_bundle(shelf: Shelf, targets: Targets) -> Bundle | None:
     if manifest is None:
         return None
     names = [*manifest["shards"], manifest["witness"]]
-    found = [read_shard(shelf.path / "states" / f"{Path(name).name}.safetensors") for name in names]
-    shards = [shard for shard in found if shard and shard.intact()]
-    if len(shards) < len(names):
-        say(
-            f"{len(names) - len(shards)} files in {shelf.path / 'states'} are damaged or gone, "
-            "and are not used."
-        )
-        return None
+    shards = []
+    for path in (shelf.path / "states" / f"{Path(name).name}.safetensors" for name in names):
+        if not ((shard := read_shard(path)) and shard.intact()):
+            say(f"{path} is damaged or gone, so its bundle is not used.")
+            return None
+        shards.append(shard)
     return Bundle(shelf=shelf, shards=shards[:-1], places=manifest["places"], witness=shards[-1])
 
 

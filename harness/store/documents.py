@@ -25,6 +25,8 @@ def read_document(path: Path) -> Any | None:
             return None
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Choose another --store.") from error
     if document["format"] > FORMAT:
         raise InputError(
             f"{path} has store format {document['format']}, from a later Miqyas. Upgrade to read it."

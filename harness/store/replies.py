@@ -1,6 +1,6 @@
 """Replies to multiple-choice prompts, stored in the groups in which they were finished."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from harness.data.requests import Reply, Request
@@ -40,3 +40,17 @@ def read_replies(shelf: Shelf) -> dict[str, Reply]:
 def write_replies(shelf: Shelf, replies: Mapping[str, Reply]) -> None:
     group = {"shelf": shelf.path.name, "replies": {key: asdict(reply) for key, reply in replies.items()}}
     write_document(shelf.path / "replies" / f"{digest(sorted(replies))}.json", group)
+
+
+def write_witness(shelf: Shelf, request: Request, logprobs: Sequence[float]) -> None:
+    """A request's label likelihoods by a plain forward. Replies are checked against them."""
+    witness = {"text": request.text, "key": request_key(request), "logprobs": list(logprobs)}
+    write_document(shelf.path / "witnesses" / f"{witness['key']}.json", witness)
+
+
+def read_witnesses(shelf: Shelf, requests: Sequence[Request]) -> dict[str, list[float]]:
+    """By id, for those of `requests` that have one."""
+    found = list(filter(None, map(read_document, shelf.path.glob("witnesses/*.json"))))
+    texts, logprobs = {one["text"] for one in found}, {one["key"]: one["logprobs"] for one in found}
+    keys = {request.id: request_key(request) for request in requests if request.text in texts}
+    return {name: logprobs[key] for name, key in keys.items() if key in logprobs}

@@ -1,6 +1,6 @@
 """The store keeps one shelf for each model identity: its weights, dtype, device and extraction logic.
 
-File names are digests and a file is never changed, so two stores merge by copying one over the other.
+Files of one name are interchangeable, so two stores merge by copying one over the other.
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,6 +14,8 @@ from harness.files import UNFINISHED, unwritable, write_atomically
 from harness.progress import say
 from harness.store.documents import read_document, write_document
 from harness.text import slug
+
+_KEY = 24
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,7 +49,7 @@ class Shelf:
         except OSError as error:
             raise unwritable(self.path, error) from error
         try:
-            for kind in ("states", "bundles", "replies"):
+            for kind in ("states", "bundles", "replies", "witnesses"):
                 for leftover in (self.path / kind).glob(f".*{UNFINISHED}"):
                     leftover.unlink()
             yield
@@ -59,8 +61,12 @@ class Shelf:
 class Store:
     path: Path
 
+    def folders(self) -> list[Path]:
+        """Of every shelf, readable or not."""
+        return sorted(path for path in self.path.glob("models/" + "[0-9a-f]" * _KEY) if path.is_dir())
+
     def shelves(self) -> list[Shelf]:
-        found = {path.parent: read_document(path) for path in sorted(self.path.glob("models/*/model.json"))}
+        found = {path: read_document(path / "model.json") for path in self.folders()}
         return [
             Shelf(path=path, identity=model["identity"], facts=model["facts"])
             for path, model in found.items()
@@ -75,4 +81,4 @@ class Store:
         return Shelf(path=path, identity=identity, facts=facts)
 
     def _place(self, identity: Mapping[str, Any]) -> Path:
-        return self.path / "models" / digest(identity)[:24]
+        return self.path / "models" / digest(identity)[:_KEY]
