@@ -6,6 +6,8 @@ Probing".
 
 import pytest
 
+from harness.stale import mismatches
+
 
 @pytest.mark.invariant
 def test_no_group_key_is_shared_across_folds(probing, split, rule_out):
@@ -23,6 +25,24 @@ def test_every_row_is_tested_exactly_once(probing, split, rule_out):
 def test_majority_baseline_uses_training_labels_only(probing, task, split, rule_out):
     """The majority baseline predicts training's commonest class, whatever the test labels are."""
     rule_out(probing.faults.majority(task, split), "The majority baseline is not training's")
+
+
+@pytest.mark.invariant
+def test_rival_baselines_learn_from_training_rows_only(probing, rule_out):
+    """The lookups, and on a sampled cell the character n-grams, predict what plain versions of them do."""
+    rule_out(probing.faults.rivals(), "A baseline is not the one that it is called")
+
+
+@pytest.mark.invariant
+def test_intervals_resample_whole_groups(probing, split, rule_out):
+    """Intervals resample lemmas or held-out groups, not the rows within them."""
+    rule_out(probing.faults.resampling(split), "The intervals are too narrow")
+
+
+@pytest.mark.invariant
+def test_states_come_from_the_weights_asked_for(probing, rule_out):
+    """The bundle has the revision, base, dtype and quantization that the run names."""
+    rule_out(mismatches(probing.weights), "The bundle is stale")
 
 
 @pytest.mark.invariant
@@ -50,9 +70,21 @@ def test_final_states_equal_a_plain_forward(probing, prompt, rule_out):
 
 
 @pytest.mark.invariant
+def test_every_state_belongs_to_its_own_token(probing, rule_out):
+    """Over all rows, the same token in the same place has the same embedding."""
+    rule_out(probing.faults.own_tokens(), "States are stored under other rows or tokens")
+
+
+@pytest.mark.invariant
+def test_interface_pools_the_tokens_that_it_names(probing, interface, rule_out):
+    """On sampled rows, the probe is given the named block's state at the named tokens."""
+    rule_out(probing.faults.pooling(interface), "The probe reads other states than its interface names")
+
+
+@pytest.mark.invariant
 def test_test_labels_cannot_change_the_selected_layer(probing, rule_out):
-    """Layers are chosen on development rows alone."""
-    rule_out(probing.faults.layer_choice(), "The test rows took part in choosing a layer")
+    """Layers are chosen on development rows alone, and the shuffled control chooses its own."""
+    rule_out(probing.faults.layer_choice(), "A layer was not chosen by its own development scores")
 
 
 @pytest.mark.invariant
@@ -62,6 +94,18 @@ def test_fast_ridge_predicts_what_scikit_learn_does(probing, interface, rule_out
 
 
 @pytest.mark.invariant
+def test_control_labels_are_permuted_inside_each_part(probing, task, split, rule_out):
+    """The shuffle moves the labels of train, development and test, and none from one to another."""
+    rule_out(probing.faults.unshuffled(task, split), "The shuffled control is not shuffled as stated")
+
+
+@pytest.mark.invariant
 def test_shuffled_labels_do_not_beat_the_majority_baseline(probing, interface, task, split, rule_out):
     """With labels shuffled, no fold is above the majority's accuracy by more than chance explains."""
     rule_out(probing.faults.shuffled(interface, task, split), "Real labels leak into the shuffled control")
+
+
+@pytest.mark.invariant
+def test_scores_follow_from_the_saved_predictions(probing, rule_out):
+    """Every score, baseline and delta equals a recount from the predictions and the data's labels."""
+    rule_out(probing.faults.table(probing.tables), "A table does not hold the metric that it names")

@@ -1,6 +1,7 @@
 """Queries in, replies out. One prefill gives the label likelihoods and the first token."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -37,6 +38,20 @@ def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> It
     yield from engine.run(
         one_group, engine.groups([query.prompt for query in queries], new_tokens=max(0, steps - 1))
     )
+
+
+def witnesses(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[int, list[float]]]:
+    """The label likelihoods of the shortest and the longest query, each run alone, by index."""
+    after = cache(engine.next_alone)
+
+    def logprob(prompt: Tokens, tokens: Tokens) -> Tensor:
+        return torch.stack([after(prompt + tokens[:n])[token] for n, token in enumerate(tokens)]).sum()
+
+    ranked = sorted((len(query.prompt), index) for index, query in enumerate(queries) if query.labels)
+    for _, index in {*ranked[:1], *ranked[-1:]}:
+        query = queries[index]
+        spelt = [torch.stack([logprob(query.prompt, tokens) for tokens in label]) for label in query.labels]
+        yield index, [spellings.logsumexp(0).item() for spellings in spelt]
 
 
 def _answer_together(

@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from inspect import signature
 from typing import Any, TypeVar
 
 import torch
@@ -101,10 +102,36 @@ class Engine:
             self._forward(layout, keep, states)
         return torch.stack([state.cpu() for state in states]).float()
 
+    @torch.inference_mode()
     def states_alone(self, tokens: Tokens) -> Tensor:
-        """Of every token of one sequence, by the model's own attention."""
+        """Of every token of one sequence. It vouches for `states`, so it shares no layout or hook with it."""
+        blocks, states = self._blocks(), []
+
+        def before(_block: nn.Module, args: tuple, kwargs: dict[str, Any]) -> None:
+            states.append((args[0] if args else kwargs["hidden_states"]).to("cpu", copy=True))
+
+        def after(_block: nn.Module, _args: tuple, output: Any) -> None:
+            states.append((output if isinstance(output, Tensor) else output[0]).to("cpu", copy=True))
+            if len(states) > len(blocks):
+                raise _LastBlockDone
+
+        with self._using(None, self._threads), ExitStack() as hooks, suppress(_LastBlockDone):
+            hooks.enter_context(blocks[0].register_forward_pre_hook(before, with_kwargs=True))
+            for block in blocks:
+                hooks.enter_context(block.register_forward_hook(after))
+            self.model(**self._alone(tokens))
+        return torch.cat(states).float()
+
+    @torch.inference_mode()
+    def next_alone(self, tokens: Tokens) -> Tensor:
+        """(vocabulary,) log-probabilities after one sequence. It vouches for `logits` in the same way."""
+        last = {"logits_to_keep": 1} if "logits_to_keep" in signature(self.model.forward).parameters else {}
         with self._using(None, self._threads):
-            return self.states(Padded([tokens]), range(len(tokens)))
+            return self.model(**self._alone(tokens), **last).logits[0, -1].float().log_softmax(0).cpu()
+
+    def _alone(self, tokens: Tokens) -> dict[str, Any]:
+        ids = torch.tensor([tokens], device=self.device)
+        return {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
 
     def logits(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
         """(len(keep), vocabulary) float32."""

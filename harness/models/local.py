@@ -13,8 +13,10 @@ from harness.machine import Machine
 from harness.models.checkpoints import Checkpoint, Unreachable, resolve
 from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
 from harness.models.replying import collect, stored_replies
-from harness.progress import progress
+from harness.progress import progress, say
 from harness.store.bundles import Bundle, Targets, open_bundle, usable_shards, write_bundle
+from harness.store.damage import damaged
+from harness.store.replies import read_witnesses, write_witness
 from harness.store.shelves import Shelf, Store
 from harness.text import slug
 
@@ -33,6 +35,7 @@ class LocalModel:
     def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store, machine: Machine) -> None:
         self._entry, self._options, self._store, self._machine = entry, options, store, machine
         self._used: Shelf | None = None
+        self._alone: dict[str, list[float]] = {}
 
     def bundle(self, targets: Targets) -> Bundle:
         if found := self.stored(lambda shelf: open_bundle(shelf, targets)):
@@ -43,28 +46,44 @@ class LocalModel:
             return open_bundle(shelf, targets) or self._extract(shelf, targets, wanted)
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        if found := self.stored(lambda shelf: stored_replies(shelf, requests)):
-            return found
-        return collect(
+        replies = self.stored(lambda shelf: stored_replies(shelf, requests)) or collect(
             self._entry.id,
             requests,
             self._replies,
             self._shelf_to_fill(f"replies to these {len(requests):,} prompts"),
         )
+        self._alone = read_witnesses(self._shelf(), requests)
+        return replies
 
     def identity(self) -> dict[str, Any]:
         """Device and library versions are left out: a snapshot is there to show whether they matter."""
         return {key: value for key, value in self._shelf().identity.items() if key in _FROZEN and value}
 
     def record(self) -> dict[str, Any]:
+        """`asked_for` and `run_alone` are what the invariants hold the results against."""
         shelf = self._shelf()
-        return {"source": self._entry.source, **shelf.identity, **shelf.facts}
+        asked = {**self._variant(), "dtype": self._options.dtype}
+        if not isinstance(self._checkpoints, Unreachable):
+            own, base = self._checkpoints
+            asked |= {"revision": own.revision, "base": base.revision if base else "auto"}
+        return {
+            "source": self._entry.source,
+            **shelf.identity,
+            **shelf.facts,
+            "asked_for": {key: value for key, value in asked.items() if value != "auto"},
+            "run_alone": self._alone,
+        }
 
     def stored(self, find: Callable[[Shelf], Found | None]) -> Found | None:
         """From the first shelf that holds this model and has all that `find` looks for."""
         for shelf in self._candidates:
             if (found := find(shelf)) is not None:
                 self._used = shelf
+                if isinstance(self._checkpoints, Unreachable):
+                    say(
+                        f"{self._entry.source} is not at hand, so the stored model of that name is used "
+                        f"(revision {shelf.identity['revision'][:12]})."
+                    )
                 return found
         return None
 
@@ -146,6 +165,14 @@ class LocalModel:
         return self._used or next(iter(self._candidates), None) or self._shelf_to_fill("anything")
 
     def _shelf_to_fill(self, missing: str) -> Shelf:
+        if self._options.stored_only or isinstance(self._checkpoints, Unreachable):
+            own = {shelf.path for shelf in self._candidates}
+            for folder in self._store.folders():
+                for path in damaged(folder, contents=folder in own):
+                    raise InputError(
+                        f"{path} is damaged, and the {missing} cannot be made here without the weights of "
+                        f"{self._entry.source}. Copy that file again, or run where the weights are."
+                    )
         if self._options.stored_only:
             raise InputError(
                 f"--stored-only: {self._store.path} does not hold {missing} for {self._entry.id}. "
@@ -184,8 +211,10 @@ class LocalModel:
             return write_bundle(shelf, targets, shards, witness(engine, checked, shelf.path))
 
     def _replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
-        from harness.models.answering import answer
+        from harness.models.answering import answer, witnesses
 
         queries = self.loader.tokenizer.queries(requests)
         with self.loader.engine(self._machine) as engine:
+            for index, logprobs in witnesses(engine, queries):
+                write_witness(self._shelf(), requests[index], logprobs)
             yield from answer(engine, self.loader.tokenizer, queries)

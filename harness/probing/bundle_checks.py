@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
+from harness.probing.interfaces import States
+from harness.probing.options import Interface
 from harness.store.bundles import Bundle, Targets
 from harness.store.shards import Shard
 
 TOLERANCE = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.25}
 """Of a state's relative distance from its witness. Rounding reaches 2e-5 in float32, and real faults start
 at 3e-3. In the half precisions only gross faults stand out from rounding."""
+_POOLED = 8
 
 
 def faults(bundle: Bundle, targets: Targets) -> list[str]:
@@ -30,9 +34,8 @@ def faults(bundle: Bundle, targets: Targets) -> list[str]:
 
 def departures(bundle: Bundle, targets: Targets, prompt: str, sites: slice) -> list[str]:
     """Witnessed examples whose states at `sites` are not those of the example run alone."""
-    witness, identity = bundle.witness, bundle.shelf.identity
+    witness, tolerance = bundle.witness, _tolerance(bundle)
     alone = witness.states()
-    tolerance = TOLERANCE["bfloat16" if identity["quantize"] else identity["dtype"]]
     row_of = {target: row for row, target in enumerate(targets[prompt])}
     pairs = [
         (row_of[e.target], rows)
@@ -44,7 +47,7 @@ def departures(bundle: Bundle, targets: Targets, prompt: str, sites: slice) -> l
         number, index = bundle.places[prompt][row]
         shard = bundle.shards[number]
         stored, expected = shard.states(shard.rows[index][sites]), alone[:, rows[sites]]
-        distance = np.linalg.norm(stored - expected, axis=-1) / np.linalg.norm(expected, axis=-1).clip(1e-30)
+        distance = _distance(stored, expected)
         if not distance.max() <= tolerance:
             layer = int(distance.max(axis=1).argmax())
             found.append(
@@ -52,6 +55,60 @@ def departures(bundle: Bundle, targets: Targets, prompt: str, sites: slice) -> l
                 f"{layer} (tolerance {tolerance})"
             )
     return found
+
+
+def strays(bundle: Bundle, targets: Targets) -> list[str]:
+    """Covers every row, as no witness can: one token at one position has one embedding, in any prompt."""
+    sites = {
+        (state, example.encoding.ids[site], site): target.id
+        for prompt, wanted in targets.items()
+        for target, example, own in zip(wanted, bundle.examples(prompt), bundle.rows(prompt), strict=True)
+        for site, state in zip(example.sites, own, strict=True)
+    }
+    table, ids = np.array(list(sites)), list(sites.values())
+    needed, where = np.unique(table[:, 0], return_inverse=True)
+    _, first, token = np.unique(table[:, 1:], axis=0, return_index=True, return_inverse=True)
+    embedded = bundle.layer(0, needed)[where]
+    distance = _distance(embedded, embedded[first[token]])
+    return [
+        f"rows {ids[first[token[site]]]} and {ids[site]} have the same token at position {table[site, 2]}, "
+        "and different embeddings of it"
+        for site in (distance > _tolerance(bundle)).nonzero()[0]
+    ]
+
+
+def mispooled(bundle: Bundle, targets: Targets, interface: Interface, states: States) -> list[str]:
+    """What probes are given, for sampled rows at the first and last block, against the shards' own states."""
+    examples = bundle.examples(interface.prompt)
+    by_length = sorted(range(len(examples)), key=lambda row: len(examples[row].tokens))
+    given, found = {layer: states.at(layer) for layer in (1, bundle.n_blocks)}, []
+    for row in (*by_length[:: len(examples) // _POOLED + 1], by_length[-1]):
+        (number, index), example = bundle.places[interface.prompt][row], examples[row]
+        shard = bundle.shards[number]
+        state_of = dict(zip(example.sites, shard.rows[index], strict=True))
+        positions = {
+            "prompt-final": [len(example.encoding.ids) - 1],
+            "target-final": [max(example.tokens)],
+            "target-mean": list(example.tokens),
+        }[interface.site]
+        expected = shard.states([state_of[position] for position in positions]).mean(axis=1, dtype=float)
+        found += [
+            f"row {targets[interface.prompt][row].id}, layer {layer}: its {interface.site} state is not "
+            f"pooled from the tokens {positions}"
+            for layer, pooled in given.items()
+            if not _distance(pooled[states.of_row[row]], expected[layer]) <= 1e-5
+        ]
+    return found
+
+
+def _distance(found: NDArray, expected: NDArray) -> NDArray:
+    """Along the last axis, as a share of the expected length."""
+    return np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1).clip(1e-30)
+
+
+def _tolerance(bundle: Bundle) -> float:
+    identity = bundle.shelf.identity
+    return TOLERANCE["bfloat16" if identity["quantize"] else identity["dtype"]]
 
 
 def _shard_faults(bundle: Bundle, shard: Shard) -> Iterator[str]:

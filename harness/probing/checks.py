@@ -1,24 +1,27 @@
 """The work behind the invariants. Each method lists faults, recomputed from what the run saved."""
 
 from collections import Counter
+from collections.abc import Mapping
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.linear_model import RidgeClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from harness.probing import baselines, controls
+from harness.probing import baselines, controls, fit_checks
 from harness.probing.analysis import Analysis
-from harness.probing.bundle_checks import departures
+from harness.probing.bundle_checks import departures, mispooled, strays
 from harness.probing.design import labelled
-from harness.probing.fits import REAL, SHUFFLED
-from harness.probing.options import RANDOM
-from harness.probing.probes import Cell, Prober, choose_layer
-from harness.probing.ridge import Problem, Ridge
+from harness.probing.fits import SHUFFLED
+from harness.probing.options import RANDOM, SURFACE
 from harness.probing.splits import N_FOLDS, column_of
+from harness.probing.table_checks import miscounted
+from harness.store.bundles import Bundle
 
-_SCORE_TOLERANCE = 1e-5
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_TOO_MANY_KEPT = 13
+"""A random permutation of any size leaves this many in place with probability below 1/13!, or 2e-10."""
 
 
 class Checks:
@@ -42,11 +45,22 @@ class Checks:
 
     def target_states(self, prompt: str) -> list[str]:
         self._design.require(prompt=prompt)
-        return departures(self._analysis.bundle, self._design.targets, prompt, slice(None, -1))
+        return departures(self._sound_bundle(), self._design.targets, prompt, slice(None, -1))
 
     def final_states(self, prompt: str) -> list[str]:
         self._design.require(prompt=prompt)
-        return departures(self._analysis.bundle, self._design.targets, prompt, slice(-1, None))
+        return departures(self._sound_bundle(), self._design.targets, prompt, slice(-1, None))
+
+    def own_tokens(self) -> list[str]:
+        return strays(self._sound_bundle(), self._design.targets)
+
+    def pooling(self, interface: str) -> list[str]:
+        states, one = self._analysis.states(interface), self._design.interfaces[interface]
+        return mispooled(self._analysis.bundle, self._design.targets, one, states)
+
+    def _sound_bundle(self) -> Bundle:
+        self._analysis.states(next(iter(self._design.interfaces)))  # Refuses an unsound one.
+        return self._analysis.bundle
 
     def shared_keys(self, split: str) -> list[str]:
         """Under the random split, a row is its own key."""
@@ -79,8 +93,8 @@ class Checks:
         labels, classes = self._design.tasks[task].labels, self._design.tasks[task].classes
         found = []
         for number, fold in enumerate(self._design.splits[split]):
-            seen = Counter(labels[labelled(np.append(fold.train, fold.development), labels)].tolist())
-            commonest = min(seen, key=lambda label: (-seen[label], label))
+            train = labelled(np.append(fold.train, fold.development), labels)
+            commonest = fit_checks.commonest(labels[train].tolist())
             test, altered = labelled(fold.test, labels), labels.copy()
             altered[test] = (commonest + 1) % len(classes)
             if (predicted[test] != commonest).any():
@@ -91,27 +105,27 @@ class Checks:
                 found.append(f"fold {number}: its prediction changes with the test labels")
         return found
 
+    def rivals(self) -> list[str]:
+        return list(fit_checks.rivals(self._analysis))
+
     def layer_choice(self) -> list[str]:
-        """Every choice follows from development scores; one fold's are refitted with false test labels."""
-        analysis, design = self._analysis, self._design
-        found = [
-            f"{interface}, {task}, {split}: layers {fit.layers.tolist()} are not the best on development"
-            for interface, task, split in design.cells()
-            for fit in (analysis.fit(interface, task, split, kind) for kind in (REAL, SHUFFLED))
-            if fit.layers.tolist() != [choose_layer(curve) for curve in fit.curves]
-        ]
-        interface, task, split, number = self._sampled(list(design.interfaces))
-        fold, labels = design.splits[split][number], design.tasks[task].labels.copy()
-        test = labelled(fold.test, labels)
-        labels[test] = (labels[test] + 1) % len(design.tasks[task].classes)
-        states = analysis.states(interface)
-        with analysis.machine.turn(["cpu"]):
-            (curve,) = Prober(states, analysis.machine.cores()).curves([Cell(fold=fold, labels=labels)])
-        if not np.allclose(curve, analysis.fit(interface, task, split).curves[number], rtol=0, atol=1e-9):
-            found.append(
-                f"{interface}, {task}, {split}, fold {number}: "
-                "false test labels change the scores that choose the layer"
-            )
+        return list(fit_checks.layer_choice(self._analysis))
+
+    def ridge(self, interface: str) -> list[str]:
+        return list(fit_checks.ridge(self._analysis, interface))
+
+    def unshuffled(self, task: str, split: str) -> list[str]:
+        """The permutation itself: it stays inside each part, and leaves few rows where they were."""
+        self._design.require(task=task, split=split)
+        labels, found = self._design.tasks[task].labels, []
+        for number, fold in enumerate(self._design.splits[split]):
+            source = controls.shuffled(np.where(labels >= 0, np.arange(len(labels)), -1), fold)
+            for part, rows in fold.parts.items():
+                rows = labelled(rows, labels)
+                if not np.array_equal(np.sort(source[rows]), np.sort(rows)):
+                    found.append(f"fold {number}: {part} gets labels from outside it")
+                elif (kept := (source[rows] == rows).sum()) >= _TOO_MANY_KEPT:
+                    found.append(f"fold {number}: {kept} of {len(rows)} {part} rows keep their own label")
         return found
 
     def shuffled(self, interface: str, task: str, split: str) -> list[str]:
@@ -131,33 +145,14 @@ class Checks:
                 ]
         return []
 
-    def ridge(self, interface: str) -> list[str]:
-        """Both the saved predictions and a fresh fit's scores, against scikit-learn on every row."""
-        states = self._analysis.states(interface)
-        _, task, split, number = self._sampled([interface])
-        fit, labels = self._analysis.fit(interface, task, split), self._design.tasks[task].labels
-        fold, layer = self._design.splits[split][number], int(fit.layers[number])
-        train, test = labelled(np.append(fold.train, fold.development), labels), labelled(fold.test, labels)
-        distinct = states.at(layer)
-        pipeline = make_pipeline(StandardScaler(), RidgeClassifier(alpha=1.0)).fit(
-            distinct[states.of_row[train]], labels[train]
-        )
-        expected = pipeline.decision_function(distinct[states.of_row[test]])
-        if len(pipeline.classes_) <= 2:
-            expected = np.stack([-expected, expected], axis=1)[:, : len(pipeline.classes_)]
-        problem = Problem(states.of_row, [labels], fold.fitted, fold.test)
-        (scores,) = problem.by_label_set(Ridge(distinct, states.of_row).scores(problem))
-        where = f"{task}, {split}, fold {number}, layer {layer}"
-        if scores.shape != expected.shape or not np.allclose(
-            scores, expected, rtol=_SCORE_TOLERANCE, atol=_SCORE_TOLERANCE
-        ):
-            return [f"{where}: its scores are not those of a scaler and ridge fitted on training rows only"]
-        best = expected >= expected.max(axis=1, keepdims=True) - _SCORE_TOLERANCE
-        differ = ~(best & (pipeline.classes_ == fit.predicted[test, None])).any(axis=1)
-        return [f"{where}: {differ.sum()} of {len(test)} saved predictions differ"] if differ.any() else []
+    def table(self, tables: Mapping[str, "DataFrame"]) -> list[str]:
+        return list(miscounted(self._analysis, tables))
 
-    def _sampled(self, interfaces: list[str]) -> tuple[str, str, str, int]:
-        """An interface, task, split and fold, drawn with the data as the seed."""
-        cells = [cell for cell in self._design.cells() if cell[0] in interfaces]
-        rng = np.random.default_rng([int(self._design.folds_checksum[:8], 16), *"".join(interfaces).encode()])
-        return (*cells[rng.integers(len(cells))], int(rng.integers(N_FOLDS)))
+    def resampling(self, split: str) -> list[str]:
+        """An interval cannot have more independent units than the data has words and held-out groups."""
+        self._design.require(split=split)
+        column = "lemma" if split in (RANDOM, SURFACE) else column_of(split)
+        pairs = zip(self._design.keys(column), self._design.keys("surface"), strict=True)
+        groups = len({key or ("", surface) for key, surface in pairs})
+        units = self._analysis.score("majority", next(iter(self._design.tasks)), split).n_clusters
+        return [f"{units:,} units are resampled, for {groups:,} values of {column}"] if units > groups else []

@@ -71,6 +71,12 @@ class Probing(Evaluation):
     def answered(self) -> bool:
         return "analysis" in vars(self) and self.analysis.fitted
 
+    @property
+    def weights(self) -> dict[str, Any]:
+        """The part of the record that describes the model whose bundle is analysed."""
+        _ = self.analysis.bundle
+        return self._extractor.record()
+
     def record(self) -> dict[str, Any]:
         from harness.probing.record import method
 
@@ -80,7 +86,7 @@ class Probing(Evaluation):
             "cells": len(folds),
         }
         return {
-            "weights": self._extractor.record(),
+            "weights": self.weights,
             **method(self.analysis),
             "shuffled_control": above,
             "notes": self.analysis.design.notes(),

@@ -1,0 +1,177 @@
+"""Saved fits against the protocol, which is written out here a second time, plainly and on a sample."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from harness.probing import controls
+from harness.probing.analysis import Analysis
+from harness.probing.design import Design, Labels, labelled
+from harness.probing.fits import REAL, SHUFFLED, WORD_TYPES
+from harness.probing.probes import Cell, Prober
+from harness.probing.ridge import Problem, Ridge
+from harness.probing.splits import N_FOLDS, Fold, Rows
+
+_SCORE_TOLERANCE = 1e-5
+_SPELLING_TOLERANCE = 1e-3
+"""Both sides solve iteratively."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sampled:
+    """One fold of one interface, task and split."""
+
+    cell: tuple[str, str, str]
+    number: int
+    fold: Fold
+    labels: Labels
+
+    @property
+    def train(self) -> Rows:
+        """What a final fit may learn from."""
+        return labelled(np.append(self.fold.train, self.fold.development), self.labels)
+
+    @property
+    def test(self) -> Rows:
+        return labelled(self.fold.test, self.labels)
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.cell)}, fold {self.number}"
+
+
+def sampled(design: Design, interfaces: list[str]) -> Sampled:
+    """Drawn with the data as the seed."""
+    cells = [cell for cell in design.cells() if cell[0] in interfaces]
+    rng = np.random.default_rng([int(design.folds_checksum[:8], 16), *"".join(interfaces).encode()])
+    (interface, task, split), number = cells[rng.integers(len(cells))], int(rng.integers(N_FOLDS))
+    fold, labels = design.splits[split][number], design.tasks[task].labels
+    return Sampled(cell=(interface, task, split), number=number, fold=fold, labels=labels)
+
+
+def layer_choice(analysis: Analysis) -> Iterator[str]:
+    """Every choice follows from development scores; one fold's are refitted with false test labels."""
+    design = analysis.design
+    for cell in design.cells():
+        for kind in (REAL, SHUFFLED):
+            fit = analysis.fit(*cell, kind)
+            best = [1 + np.lexsort(-curve.round(12).T[::-1])[0] for curve in fit.curves]
+            if fit.layers.tolist() != best:
+                layers = fit.layers.tolist()
+                yield f"{', '.join(cell)}: the {kind} layers {layers} are not the best on development"
+    one = sampled(design, list(design.interfaces))
+    false = one.labels.copy()
+    false[one.test] = (false[one.test] + 1) % (one.labels.max() + 1)
+    cells = [Cell(fold=one.fold, labels=own) for own in (false, controls.shuffled(one.labels, one.fold))]
+    with analysis.machine.turn(["cpu"]):
+        curves = Prober(analysis.states(one.cell[0]), analysis.machine.cores()).curves(cells)
+    faults = {
+        REAL: "false test labels change the scores that choose the layer",
+        SHUFFLED: "the shuffled control's layer was not chosen by its own shuffled labels",
+    }
+    for curve, (kind, fault) in zip(curves, faults.items(), strict=True):
+        if not np.allclose(curve, analysis.fit(*one.cell, kind).curves[one.number], rtol=0, atol=1e-9):
+            yield f"{one}: {fault}"
+
+
+def ridge(analysis: Analysis, interface: str) -> Iterator[str]:
+    """The fast ridge against scikit-learn; then saved predictions and development scores against it."""
+    states, one = analysis.states(interface), sampled(analysis.design, [interface])
+    fit, labels = analysis.fit(*one.cell), one.labels
+    layer = int(fit.layers[one.number])
+    distinct = states.at(layer)
+    ridge_of = cache(lambda own: Ridge(distinct if own == layer else states.at(own), states.of_row))
+    pipeline = make_pipeline(StandardScaler(), RidgeClassifier(alpha=1.0))
+    pipeline.fit(distinct[states.of_row[one.train]], labels[one.train])
+    expected = _decisions(pipeline, distinct[states.of_row[one.test]])
+
+    def scores(layer: int, labels: Labels, train: Rows, predict: Rows) -> NDArray:
+        problem = Problem(states.of_row, [labels], train, predict)
+        return problem.by_label_set(ridge_of(layer).scores(problem))[0]
+
+    fast = scores(layer, labels, one.train, one.test)
+    if fast.shape != expected.shape or not np.allclose(fast, expected, _SCORE_TOLERANCE, _SCORE_TOLERANCE):
+        yield f"{one}: its scores are not those of a scaler and ridge fitted on training rows only"
+        return
+    label_sets = {
+        REAL: labels,
+        SHUFFLED: controls.shuffled(labels, one.fold),
+        WORD_TYPES: controls.by_word_type(labels, analysis.design.keys("surface")),
+    }
+    for kind, own in label_sets.items():
+        saved = analysis.fit(*one.cell, kind)
+        fresh = expected if kind == REAL else scores(saved.layers[one.number], own, one.train, one.test)
+        if differ := (~_best(fresh, own[one.train], saved.predicted[one.test], _SCORE_TOLERANCE)).sum():
+            yield (
+                f"{one}: {differ} of {len(one.test)} saved predictions are not those of a probe "
+                f"fitted on the {kind} labels of train and development"
+            )
+    train, development = (labelled(rows, labels) for rows in (one.fold.train, one.fold.development))
+    fresh = scores(layer, labels, train, development)
+    hits = _best(fresh, labels[train], labels[development], _SCORE_TOLERANCE)
+    tied = (fresh >= fresh.max(axis=1, keepdims=True) - _SCORE_TOLERANCE).sum(axis=1) > 1
+    if abs(fit.curves[one.number, layer - 1, 0] - hits.mean()) > tied.mean() + 1e-9:
+        yield f"{one}, layer {layer}: its development accuracy is not that of a probe fitted on train alone"
+
+
+def rivals(analysis: Analysis) -> Iterator[str]:
+    """The lookups in every fold, and the character n-grams in one."""
+    design = analysis.design
+    lookups = {"lookup": "surface", "pattern": "pattern"}
+    for name in lookups.keys() & analysis.baselines:
+        keys = design.keys(lookups[name])
+        for task, split in dict.fromkeys(cell[1:] for cell in design.cells()):
+            labels, predicted = analysis.outcome(name, task, split)
+            for number, fold in enumerate(design.splits[split]):
+                if predicted[labelled(fold.test, labels)].tolist() != _looked_up(keys, labels, fold):
+                    yield f"{name}, {task}, {split}, fold {number}: it is not a lookup of training rows"
+    one = sampled(design, list(design.interfaces))
+    surfaces = np.array(design.keys("surface"))
+    pipeline = make_pipeline(
+        CountVectorizer(analyzer="char_wb", ngram_range=(1, 4), lowercase=False, dtype=float),
+        RidgeClassifier(alpha=1.0, tol=1e-8),
+    ).fit(surfaces[one.train], one.labels[one.train])
+    expected, (_, saved) = (
+        _decisions(pipeline, surfaces[one.test]),
+        analysis.outcome("char-ngram", *one.cell[1:]),
+    )
+    if differ := (~_best(expected, one.labels[one.train], saved[one.test], _SPELLING_TOLERANCE)).sum():
+        yield (
+            f"char-ngram, {', '.join(one.cell[1:])}, fold {one.number}: {differ} of {len(one.test)} saved "
+            "predictions are not those of a ridge fitted on training rows"
+        )
+
+
+def _looked_up(keys: list[str], labels: Labels, fold: Fold) -> list[int]:
+    train = labelled(np.append(fold.train, fold.development), labels)
+    votes = defaultdict(list)
+    for row, label in zip(train.tolist(), labels[train].tolist(), strict=True):
+        votes[keys[row]].append(label)
+    otherwise = commonest(labels[train].tolist())
+    asked = (keys[row] for row in labelled(fold.test, labels))
+    return [commonest(votes[key]) if key and key in votes else otherwise for key in asked]
+
+
+def commonest(labels: list[int]) -> int:
+    """The lower class wins a tie."""
+    seen = Counter(labels)
+    return min(seen, key=lambda label: (-seen[label], label))
+
+
+def _decisions(pipeline: RidgeClassifier, rows: NDArray) -> NDArray:
+    """(n_rows, n_classes), for one or two classes too."""
+    scores, n_classes = pipeline.decision_function(rows), len(pipeline.classes_)
+    return scores if n_classes > 2 else np.stack([-scores, scores], axis=1)[:, :n_classes]
+
+
+def _best(scores: NDArray, trained_on: Labels, classes: Labels, tolerance: float) -> NDArray[np.bool_]:
+    """Whether each row's class has its highest score."""
+    best = scores >= scores.max(axis=1, keepdims=True) - tolerance
+    return (best & (np.unique(trained_on) == classes[:, None])).any(axis=1)
