@@ -1,0 +1,94 @@
+"""Headline scores, each in a sentence that names all that it depends on.
+
+Which score leads follows from the design alone. Choosing the highest would be one more test on test rows.
+"""
+
+from dataclasses import dataclass
+
+from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE
+from harness.report.parts import Part, Row, defined, score
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Headline:
+    subject: str
+    score: str
+    status: str
+    sentence: str
+    beside: str
+    """What the score has to be read against."""
+
+
+def headlines(part: Part) -> list[Headline]:
+    """One for each task, or for each audit and scoring."""
+    if part.record["kind"] == "probing":
+        lexical = [split for split in part.record["splits"] if split not in (RANDOM, SURFACE)]
+        split = next(s for s in (LEMMA, ROOT, *lexical, SURFACE, RANDOM) if s in part.record["splits"])
+        rows = part.rows("probing", interface=headline_interface(part), split=split)
+        return [_recoverable(part, row) for row in rows]
+    if part.record["kind"] == "choice":
+        return [_answered(part, row) for row in part.rows("choice")]
+    return []
+
+
+def headline_interface(part: Part) -> str:
+    """The one that has seen the fewest fields; among those, the first that reads the word's own tokens."""
+    interfaces = part.record["interfaces"]
+    return min(
+        interfaces,
+        key=lambda name: (
+            len(interfaces[name]["shown_before_site"]),
+            "target" not in interfaces[name]["site"],
+        ),
+    )
+
+
+def _recoverable(part: Part, row: Row) -> Headline:
+    interface, cell = (
+        part.record["interfaces"][row["interface"]],
+        {"task": row["task"], "split": row["split"]},
+    )
+    folds = part.rows("probing_folds", interface=row["interface"], **cell)
+    (spelling,) = part.rows("baselines", baseline="char-ngram", **cell)
+    return Headline(
+        subject=row["task"],
+        score=score(row, "macro_f1"),
+        status=row["status"],
+        sentence=(
+            f"Under the prompt “{interface['prompt']}”, the {row['split']} split, "
+            f"the token span aligned by overlap and read at {interface['site']}, "
+            f"{interface['pooling'].replace(' ', '-')} pooling ({row['interface']}), "
+            f"the layers selected in each fold ({', '.join(str(fold['layer']) for fold in folds)}) "
+            f"and the linear estimator {part.record['estimator']}, "
+            f"{row['task']} is recoverable at macro-F1 {score(row, 'macro_f1')}{_mark(row)}."
+        ),
+        beside=(
+            f"The 95% interval resamples by {row['resampled']} and is conditional on the fitted probes. "
+            f"Character n-grams score {score(spelling, 'macro_f1')}. "
+            f"Accuracy is {row['accuracy']:.3f}; the majority class gets {row['majority_accuracy']:.3f}."
+        ),
+    )
+
+
+def _answered(part: Part, row: Row) -> Headline:
+    scored = (
+        f"text with the {part.record['parser']} parser" if row["scoring"] == "text" else "label likelihood"
+    )
+    parsed = f" Among the parsed, accuracy is {score(row, 'accuracy_parseable')}."
+    return Headline(
+        subject=f"{row['audit']}, by {row['scoring']}",
+        score=score(row, "accuracy_all"),
+        status=row["status"],
+        sentence=(
+            f"Over the {row['n_prompts']:,.0f} prompts of {row['audit']} "
+            f"({row['n_questions']:,.0f} questions), scored by {scored}, "
+            f"accuracy is {score(row, 'accuracy_all')}{_mark(row)}."
+        ),
+        beside=f"Chance is {row['chance']:.3f}; {row['parse_failure_rate']:.1%} of answers are unparsed."
+        + (parsed if row["parse_failure_rate"] and defined(row, "accuracy_parseable") else ""),
+    )
+
+
+def _mark(row: Row) -> str:
+    """Inside the sentence, so that it is copied with it."""
+    return "" if row["status"] == "valid" else f" ({row['status']})"

@@ -1,0 +1,73 @@
+"""Users' text in HTML, SVG, Markdown and LaTeX: it stays text, and Arabic keeps its own direction."""
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from harness.text import printable
+
+_LETTERS = "\u0600-\u06ff\u0750-\u077f\u08a0-\u08ff\ufb50-\ufdff\ufe70-\ufefc"
+_ARABIC = re.compile(f"[{_LETTERS}]+(?:[ \u200c\u200d]+[{_LETTERS}]+)*")
+_UNSHOWABLE = re.compile("[\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+"""Overrides could reverse a number beside them; XML has no place for the rest."""
+_MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])")
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "↵": r"$\hookleftarrow$"}
+)
+
+
+def visible(text: str) -> str:
+    """With whatever a viewer would obey, or choke on, spelt out."""
+    return _UNSHOWABLE.sub(lambda match: ascii(match.group())[1:-1], printable(text))
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", "↵")
+
+
+def markdown(text: str) -> str:
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def latex(text: str) -> str:
+    escaped = re.sub(r"(?<![\w-])-(?=\d)", "$-$", one_line(text).translate(_LATEX))
+    # After the `\\` that ends a row, LaTeX would take either for that command's argument.
+    escaped = re.sub(r"^\s*[\[*]", r"{}\g<0>", escaped)
+    return _ARABIC.sub(r"\\foreignlanguage{arabic}{\g<0>}", escaped)
+
+
+def quoted(text: str) -> Markup:
+    """For HTML: a text that is the user's from end to end, in the direction of its first letter."""
+    return Markup("<bdi>{}</bdi>").format(one_line(text))
+
+
+def _isolated(value: Any) -> Any:
+    """Unisolated, an Arabic word in an English line takes the numbers that follow it to its left."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return _ARABIC.sub("\u2067\\g<0>\u2069", visible(value))
+    return value
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("harness.report"),
+        autoescape=True,
+        finalize=_isolated,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["quoted"] = quoted
+    return environment
+
+
+def render(template: str, **context: Any) -> Markup:
+    """An HTML or SVG template of `templates/`. Every value that it prints is escaped."""
+    return Markup(_templates().get_template(template).render(context))

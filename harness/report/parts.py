@@ -1,0 +1,102 @@
+"""One evaluation's share of the results, as the page, the figures and the tables read it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from harness.digests import digest
+from harness.report.claims import Claim, Validity
+from harness.report.results import Results
+from harness.text import slug
+
+Row = dict[str, Any]
+OWNER = ("model", "data", "baseline")
+"""The columns that tie a row to its evaluation. Only a comparison's record has a `baseline`."""
+WARNINGS = {"invalid": "an invariant failed", "unchecked": "not every invariant ran"}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Part:
+    results: Results
+    record: Row
+    claims: list[Claim]
+    _rows: dict[str, list[Row]] = field(default_factory=dict)
+
+    @property
+    def status(self) -> str:
+        return self.record.get("status", "unchecked")
+
+    @property
+    def title(self) -> str:
+        """Names the sample too, so that no number is shown without it."""
+        record = self.record
+        against = f" against {record['baseline']}" if record.get("baseline") else ""
+        sample = f", a sample of {record['limit']:,}" if record.get("limit") else ""
+        return f"{record['model']}{against} on {record['data']}{sample}"
+
+    @property
+    def stem(self) -> str:
+        """For file names and links: safe, short, and unlike any other part's."""
+        name = "--".join(str(self.record[key]) for key in OWNER if self.record.get(key))
+        return name if name.isascii() and slug(name) == name else f"{slug(name)[:50]}-{digest(name)[:8]}"
+
+    @property
+    def run(self) -> Row:
+        """When it was measured, with which libraries and settings."""
+        return self.record.get("run", self.results.record)
+
+    def frame(self, table: str) -> pd.DataFrame:
+        """Its own rows; none where the results lack the table."""
+        frame = self.results.tables.get(table, pd.DataFrame())
+        for key in OWNER:
+            if key in frame and key in self.record:
+                frame = frame[frame[key] == self.record[key]]
+        return frame
+
+    def rows(self, table: str, **where: Any) -> list[Row]:
+        if table not in self._rows:
+            self._rows[table] = self.frame(table).to_dict("records")
+        return [row for row in self._rows[table] if all(row[key] == where[key] for key in where)]
+
+    def status_of(self, claim: Claim) -> str:
+        """A finding about likelihoods outlives an invariant that bears on text alone."""
+        scoring = claim.case.rpartition(" ")[2]
+        if self.record["kind"] != "choice" or scoring not in ("text", "likelihood"):
+            return self.status
+        return Validity.from_claims(self.claims).of(claim.model, claim.data, scoring)
+
+
+def parts_of(results: Results) -> list[Part]:
+    claims = defaultdict(list)
+    for claim in results.claims:
+        claims[claim.model, claim.data].append(claim)
+    return [Part(results, one, claims[one["model"], one["data"]]) for one in results.record["evaluations"]]
+
+
+def of_kind(parts: Iterable[Part], kind: str) -> list[Part]:
+    return [part for part in parts if part.record["kind"] == kind]
+
+
+def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:
+    """In the order in which the groups first appear."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row[column] for column in columns)].append(row)
+    return dict(groups)
+
+
+def defined(row: Row, name: str) -> bool:
+    return not pd.isna(row.get(name))
+
+
+def score(row: Row, name: str, sign: str = "") -> str:
+    """`0.728 [0.690, 0.764]`, or the value alone where it has no interval; empty where it is undefined."""
+    if not defined(row, name):
+        return ""
+    value = f"{row[name]:{sign}.3f}"
+    if not defined(row, f"{name}_low"):
+        return value
+    return f"{value} [{row[f'{name}_low']:{sign}.3f}, {row[f'{name}_high']:{sign}.3f}]"

@@ -1,0 +1,132 @@
+"""The pictures of a probing evaluation. Each gives None where the results hold nothing for it."""
+
+from itertools import product
+
+from harness.probing.options import RANDOM, SURFACE
+from harness.report.canvas import BAND, CHARACTER, INK, MUTED, WIDTH, Canvas, Style, series, shortened
+from harness.report.charts import Bar, Curve, Line, Panel, Point, draw_curves, draw_rows, ticks_over
+from harness.report.headlines import headline_interface
+from harness.report.parts import Part, Row, grouped
+
+SPELLING = "character n-grams"
+WORDS_SHOWN = 6
+_REPEATS, _TRANSFER, _WHOLE = Style("#f0b13c"), Style("#0072b2"), Style(BAND)
+_START, _END, _RIVAL = Style(INK, "circle", hollow=True), Style(INK, "circle"), Style(MUTED, "tick")
+
+
+def layers(part: Part) -> Canvas | None:
+    if not (rows := part.rows("probing_layers")):
+        return None
+    styles = {name: series(index, line=True) for index, name in enumerate(part.record["interfaces"])}
+    canvas = Canvas(
+        part.title, "Development accuracy by layer; points are layers that a fold chose", [part.status]
+    )
+    canvas.legend(list(styles.items()))
+    for (task,), own in grouped(rows, "task").items():
+        panels: dict[str, list[Curve]] = {}
+        for (split, interface), curve in grouped(own, "split", "interface").items():
+            chosen = [row["layer"] for row in curve if row["times_chosen"]]
+            values = [row["development_accuracy"] for row in curve]
+            panels.setdefault(f"{task}, {split}", []).append(Curve(values, chosen, styles[interface]))
+        draw_curves(canvas, panels, ticks_over(row["development_accuracy"] for row in own))
+    return canvas
+
+
+def gaps(part: Part) -> Canvas | None:
+    splits = list(part.record["splits"])
+    # With no lexical split, repeated words are all of the gap that can be measured.
+    held_out = [s for s in splits if s not in (RANDOM, SURFACE)] or [s for s in splits if s == SURFACE]
+    if RANDOM not in splits or not held_out:
+        return None
+    canvas = Canvas(
+        part.title, "Macro-F1 from the random split to a held-out one; the number is the gap", [part.status]
+    )
+    pieces = [("repeated words", _REPEATS), ("lexical transfer", _TRANSFER)]
+    pieces = pieces[: 1 + (held_out != [SURFACE])] if SURFACE in splits else [("gap", _WHOLE)]
+    canvas.legend([("random", _START), *pieces, ("held out", _END), ("spelling, held out", _RIVAL)])
+    panels = []
+    for task in part.record["tasks"]:
+        f1 = {
+            name: {row["split"]: row["macro_f1"] for row in own} for name, own in _scores(part, task).items()
+        }
+        lines = {
+            (split, name): _gap(f1[name], split, f1[SPELLING][split]) for split, name in product(held_out, f1)
+        }
+        panels.append(Panel(task, lines))
+    draw_rows(canvas, panels)
+    return canvas
+
+
+def _gap(f1: dict[str, float], split: str, spelling: float) -> Line:
+    """The two parts have a lane each, since either can be negative."""
+    start, end = f1[RANDOM], f1[split]
+    bars = [Bar(start, end, _WHOLE)]
+    if SURFACE in f1:
+        bars = [Bar(start, f1[SURFACE], _REPEATS, (-6, 0)), Bar(f1[SURFACE], end, _TRANSFER, (0, 6))]
+    return Line(
+        [Point(spelling, _RIVAL), *bars, Point(start, _START), Point(end, _END)], f"{start - end:+.3f}"
+    )
+
+
+def scores(part: Part) -> Canvas:
+    styles = {split: series(index) for index, split in enumerate(part.record["splits"])}
+    canvas = Canvas(
+        part.title, "Macro-F1 with 95% intervals, conditional on the fitted probes", [part.status]
+    )
+    headings = {name: f"{name} (prompt {one['prompt']})" for name, one in part.record["interfaces"].items()}
+    panels = []
+    for task in part.record["tasks"]:
+        lines = {}
+        for name, own in _scores(part, task).items():
+            for row in own:
+                point = Point(
+                    row["macro_f1"], styles[row["split"]], (row["macro_f1_low"], row["macro_f1_high"])
+                )
+                heading = headings.get(name, f"{name} (no model)")
+                lines[heading, row["split"]] = Line([point], f"{point.value:.3f}")
+        panels.append(Panel(task, lines))
+    draw_rows(canvas, panels)
+    return canvas
+
+
+def _scores(part: Part, task: str) -> dict[str, list[Row]]:
+    """A row for each split: by interface, and then for spelling."""
+    own = {name: part.rows("probing", interface=name, task=task) for name in part.record["interfaces"]}
+    spelling = part.rows("baselines", baseline="char-ngram", task=task)
+    return own | {SPELLING: [row for row in spelling if row["split"] in part.record["splits"]]}
+
+
+def alignment(part: Part) -> Canvas | None:
+    frame = part.frame("probing_alignment")
+    if frame.empty:
+        return None
+    prompt = part.record["interfaces"][headline_interface(part)]["prompt"]
+    words = frame[frame.prompt == prompt].drop_duplicates("surface").sort_values("tokens", kind="stable")
+    picked = sorted({round(i * (len(words) - 1) / (WORDS_SHOWN - 1)) for i in range(WORDS_SHOWN)})
+    canvas = Canvas(
+        part.title, f"Tokens of words under the prompt {prompt}, from right to left", [part.status]
+    )
+    for row in words.iloc[picked].to_dict("records"):
+        _draw_word(canvas, row)
+    return canvas
+
+
+def _draw_word(canvas: Canvas, row: Row) -> None:
+    """Each box has the characters that a token overlaps, above the tokenizer's own name for it."""
+    spans = [[int(end) for end in span.split(":")] for span in row["offsets"].split()]
+    pieces = row["pieces"].split(" ")
+    if len(pieces) != len(spans):  # A piece has a space of its own, so they cannot be told apart.
+        pieces = [""] * len(spans)
+    canvas.text(WIDTH, canvas.y + 20, shortened(row["surface"], 110), text_anchor="end", font_size=18)
+    right = first = WIDTH - 150.0
+    for index, ((start, end), piece) in enumerate(zip(spans, pieces, strict=True)):
+        covered, last = row["surface"][max(start, 0) : end], index == len(spans) - 1
+        width = max(36, 14 + CHARACTER * len(piece), 14 + 9 * len(covered))
+        if right < width and right != first:
+            right, canvas.y = first, canvas.y + 46
+        look = {"fill": "#dcebf5", "stroke": INK, "stroke_width": 1.6} if last else {"fill": "#f2f4f6"}
+        canvas.box(right - width, canvas.y, width, 42, rx=3, **look)
+        canvas.text(right - width / 2, canvas.y + 14, covered, text_anchor="middle", font_size=16)
+        canvas.text(right - width / 2, canvas.y + 33, piece, text_anchor="middle", font_size=10, fill=MUTED)
+        right -= width + 4
+    canvas.y += 50

@@ -1,0 +1,30 @@
+"""Claims, gathered for the top of the page."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from harness.report.claims import Claim
+from harness.report.parts import score
+
+DECIDED = ("supported", "refuted", "inconclusive")
+BROKEN = ("failed", "error", "moved")
+"""Outcomes that fail a run whatever its options."""
+
+
+def by_statement(claims: Iterable[Claim], kind: str) -> dict[str, list[Claim]]:
+    cases: dict[str, list[Claim]] = {}
+    for claim in claims:
+        if claim.kind == kind:
+            cases.setdefault(claim.statement or claim.name, []).append(claim)
+    return cases
+
+
+def tally(claims: Iterable[Claim]) -> list[tuple[str, int]]:
+    """Each outcome with its count: the worst first, and last those that say nothing."""
+    order = (*BROKEN, "held", *DECIDED, "unchanged", "frozen", "not frozen", "not run")
+    counts = Counter(claim.outcome for claim in claims)
+    return sorted(counts.items(), key=lambda pair: order.index(pair[0]) if pair[0] in order else len(order))
+
+
+def estimate(claim: Claim) -> str:
+    return score({"value": claim.value, "value_low": claim.low, "value_high": claim.high}, "value", "+")
