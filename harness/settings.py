@@ -48,7 +48,14 @@ class Measurement(ChoiceOptions, ProbingOptions, DataOptions, ModelOptions, Subj
     """What is measured, and how."""
 
 
-class Settings(Measurement):
+class Comparing(Measurement):
+    max_drop: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Fail unless the score is shown to be less than this far below the baseline's, such as 0.02."""
+
+
+class Settings(Comparing):
+    baseline: Annotated[str, Field(min_length=1)] | None = None
+    """A model, named as --model names one, or a responses file, to compare every model with."""
     results: Path = Path("results")
     """Where tables, the record and the report go (default results/)."""
     strict_findings: bool = False
@@ -105,6 +112,8 @@ def _extend(registry: Registry, path: Path) -> Registry:
         for key, known in (("model", registry.models | new.models), ("data", registry.data | new.data))
         if key in settings
     }
+    if settings.get("baseline") and settings["baseline"] not in registry.models | new.models:
+        settings["baseline"] = beside(settings["baseline"])
     models = {
         name: entry.model_copy(
             update={"id": name}

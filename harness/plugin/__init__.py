@@ -10,6 +10,7 @@ pytest_plugins = [
     "harness.plugin.cases",
     "harness.plugin.fixtures",
     "harness.plugin.outcomes",
+    "harness.plugin.baseline",
     "harness.plugin.snapshots",
     "harness.plugin.summary",
 ]

@@ -113,7 +113,7 @@ def _concluded(claim: Claim, item: pytest.Item, call: pytest.CallInfo, report: p
 def _tolerate(claim: Claim, item: pytest.Item, report: pytest.TestReport) -> None:
     settings = suite_of(item.config).settings
     demanded = settings.strict_findings if claim.kind == "finding" else settings.require_frozen
-    if report.failed and claim.outcome in _TOLERATED and not demanded:
+    if report.failed and claim.outcome in _TOLERATED and not (demanded or item.get_closest_marker("gate")):
         report.outcome = "skipped"
         report.longrepr = (
             str(item.path),

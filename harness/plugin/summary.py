@@ -1,5 +1,6 @@
 """On the controller: gather what the workers measured, write the results, and close with the tables."""
 
+import json
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -26,6 +27,7 @@ class Summary:
         self._claims: list[Claim] = []
         self._expected: list[Claim] = []
         self._measured: dict[tuple[str, str], str] = {}
+        self._compared: list[dict[str, Any]] = []
         self._bad_input: list[str] = []
         self._results: Results | None = None
         self._written = False
@@ -37,6 +39,8 @@ class Summary:
         if "measured" in attached:
             self._measured[tuple(attached["pair"])] = attached.pop("measured")
             self._expected += [Claim(**claim) for claim in attached.pop("expected")]
+        if "compared" in attached:
+            self._compared.append(json.loads(attached.pop("compared")))
         if "snapshot" in attached:
             keep_snapshot(self._config, *attached["snapshot"])
         if "bad_input" in attached:
@@ -52,6 +56,7 @@ class Summary:
         # Any other run that is interrupted, or measures nothing, leaves the earlier results as they were.
         if not self._measured or (exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed):
             return
+        from harness.compare.results import with_comparisons
         from harness.report.publishing import publish
         from harness.report.results import assemble
 
@@ -61,7 +66,7 @@ class Summary:
             map(unpack, self._measured.values()), claims, Validity.from_claims(claims), settings.recorded()
         )
         try:
-            publish(self._results, settings.results)
+            publish(with_comparisons(self._results, self._compared), settings.results)
         except InputError as error:
             self._bad_input.append(str(error))
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
@@ -70,9 +75,11 @@ class Summary:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._results:
+            from harness.compare.text import section
             from harness.report.terminal import sections
 
-            for title, text in sections(self._results, self._config.get_terminal_writer().fullwidth):
+            width = self._config.get_terminal_writer().fullwidth
+            for title, text in [*sections(self._results, width), *map(section, self._compared)]:
                 terminalreporter.section(title, bold=True, red=title.endswith(": invalid"))
                 terminalreporter.write_line(text + "\n")
         if self._written:

@@ -93,30 +93,33 @@ class Analysis:
     ) -> Estimate:
         """The mean over folds. Like every interval here, its own is conditional on the fitted probes."""
         unit = self.unit(split)
-        return self._bootstrap(unit).estimate(self._resample((subject, split), task, kind, unit)[metric])
+        return self.bootstrap(unit).estimate(self.resample((subject, split), task, kind, unit)[metric])
 
     def difference(
         self, one: Side, other: Side, task: str, *, metric: str = "macro_f1", other_kind: str = REAL
     ) -> Estimate:
         """`one` minus `other`, with the same weights on both sides."""
         unit = self.unit(one[1], other[1])
-        first, second = self._resample(one, task, REAL, unit), self._resample(other, task, other_kind, unit)
-        return self._bootstrap(unit).estimate(first[metric] - second[metric])
+        first, second = self.resample(one, task, REAL, unit), self.resample(other, task, other_kind, unit)
+        return self.bootstrap(unit).estimate(first[metric] - second[metric])
 
     def unit(self, *splits: str) -> str:
         """The column that is resampled: a held-out root or the like where there is one, else the lemma."""
         held_out = [column_of(split) for split in splits if split not in (RANDOM, SURFACE)]
         return max(held_out, key=lambda column: column != "lemma", default="lemma")
 
-    def _bootstrap(self, unit: str) -> Bootstrap:
+    def clusters(self, unit: str) -> NDArray:
+        """Of each row. Rows without a key are still not independent when they are the same word."""
+        return np.asarray(group_keys(self.design.words, unit, self.design.keys("surface")))
+
+    def bootstrap(self, unit: str) -> Bootstrap:
+        """Its weights depend on the data alone, so two models' resamples are paired."""
         if unit not in self._bootstraps:
-            # Rows without a key are still not independent when they are the same word.
-            self._bootstraps[unit] = Bootstrap(
-                group_keys(self.design.words, unit, self.design.keys("surface"))
-            )
+            self._bootstraps[unit] = Bootstrap(self.clusters(unit))
         return self._bootstraps[unit]
 
-    def _resample(self, side: Side, task: str, kind: str, unit: str) -> Mapping[str, NDArray]:
+    def resample(self, side: Side, task: str, kind: str, unit: str) -> Mapping[str, NDArray]:
+        """Each metric's mean over folds, (1 + resamples,): as observed, then under each resample."""
         key = side, task, kind, unit
         if key not in self._resampled:
             gold, predicted = self.outcome(side[0], task, side[1], kind)
@@ -128,7 +131,7 @@ class Analysis:
                 True,
                 True,
             )
-            counts = self._bootstrap(unit).sums(each)
+            counts = self.bootstrap(unit).sums(each)
             self._resampled[key] = {
                 "macro_f1": metrics.macro_f1(counts).mean(axis=1),
                 "accuracy": metrics.accuracy(counts).mean(axis=1),

@@ -1,0 +1,30 @@
+"""A model against --baseline, paired on the same questions or words. Without one, these are not collected."""
+
+import pytest
+
+
+@pytest.mark.finding
+@pytest.mark.gate
+def test_answers_are_no_worse_than_the_baseline(audit, against_baseline, decide):
+    """Accuracy is less than --max-drop below the baseline's."""
+    decide(against_baseline(audit).no_worse())
+
+
+@pytest.mark.finding
+@pytest.mark.gate
+def test_probes_are_no_worse_than_the_baseline(probing, against_baseline, decide):
+    """On unseen lemmas, the probes' mean macro-F1 is less than --max-drop below the baseline's."""
+    decide(against_baseline(probing).no_worse())
+
+
+@pytest.mark.finding
+@pytest.mark.parametrize("scoring", ["text", "likelihood"])
+def test_gain_over_the_baseline_is_real(audit, scoring, against_baseline, decide):
+    """Accuracy beats the baseline's by more than formatting, label preference, order or wording explain."""
+    decide(against_baseline(audit).real_gain(scoring))
+
+
+@pytest.mark.finding
+def test_probes_beat_the_baseline(probing, against_baseline, decide):
+    """On unseen lemmas, the probes' mean macro-F1 is above the baseline's."""
+    decide(against_baseline(probing).gain())

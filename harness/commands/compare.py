@@ -1,0 +1,54 @@
+"""Compare a new model with a baseline, from the store or two responses files, and gate on the difference."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from harness.options import add_options, given
+from harness.settings import Comparing, configure
+
+_NOT_ITS_OWN = ("--model", "--all-models", "--random-weights", "--stored-only")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def add(flag: str, **settings: Any) -> None:
+        if flag not in _NOT_ITS_OWN:
+            parser.add_argument(flag, **settings)
+
+    parser.epilog = "Exit status: 0 not worse, 1 worse, 2 bad input or nothing to compare, 3 inconclusive."
+    parser.add_argument("base", help="A responses file, or a stored model named as --model names one.")
+    parser.add_argument("new", help="Likewise.")
+    parser.add_argument("--json", action="store_true", help="Print one JSON object.")
+    parser.add_argument("--results", type=Path, help="Add CSV, LaTeX and the report to this folder.")
+    add_options(Comparing, add)
+
+
+def run(args: argparse.Namespace) -> int:
+    from harness.compare.comparison import Comparison
+    from harness.compare.gate import EXIT_STATUS, deciding
+    from harness.compare.stored import stored_evaluations
+    from harness.compare.text import section
+    from harness.plugin.soundness import faults_of
+
+    typed = given(Comparing, args)
+    settings, registry = configure(typed, Path.cwd())
+    comparisons = [
+        Comparison(base, new, settings, faults_of(base, new), notes)
+        for base, new, notes in stored_evaluations((args.base, args.new), settings, registry, typed)
+    ]
+    summaries = [comparison.summary() for comparison in comparisons]
+    if args.results:
+        from harness.compare.results import add_to_folder
+
+        add_to_folder(summaries, settings.recorded(), args.results)
+    if args.json:
+        print(
+            json.dumps(
+                summaries[0] if len(summaries) == 1 else {"runs": summaries}, indent=2, allow_nan=False
+            )
+        )
+    else:
+        print("\n\n".join("\n\n".join(section(summary)) for summary in summaries))
+    gates = [gate for comparison in comparisons for gate in comparison.gates]
+    return EXIT_STATUS[deciding(gates).verdict] if gates else 0

@@ -1,0 +1,122 @@
+"""What comparing questions and comparing probes share: paired outcomes, their slices and their flips."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.choice.metrics import cells
+from harness.stats.estimates import Estimate
+from harness.stats.paired import Paired
+from harness.stats.permutation import holm, paired_p
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Difference:
+    """The new model's score less the baseline's."""
+
+    name: Row
+    """The cells that say which score, with its `metric`."""
+    base: float
+    new: float
+    estimate: Estimate
+    p: float
+    n_items: int
+    """Questions or words."""
+    clusters_needed: Callable[[float], int]
+    """For the interval to clear a bound."""
+    counts: Row = field(default_factory=dict)
+
+    def row(self) -> Row:
+        return {
+            **self.name,
+            "n_items": self.n_items,
+            "n_clusters": self.estimate.n_clusters,
+            "base": self.base,
+            "new": self.new,
+            **cells("difference", self.estimate),
+            **self.counts,
+            "p": self.p,
+        }
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Compared:
+    """All that comparing one kind of evaluation finds."""
+
+    headlines: Sequence[Difference]
+    """What a gate tests."""
+    details: Sequence[Difference]
+    tables: Mapping[str, list[Row]]
+    causes: Mapping[str, str] = field(default_factory=dict)
+    """What the gain is made of, by scoring."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Outcomes:
+    """Whether each model is right. Arrays are (n_rows,), and an item can have several rows."""
+
+    base: NDArray[np.bool_]
+    new: NDArray[np.bool_]
+    item: NDArray[np.intp]
+    cluster: NDArray[np.intp]
+
+    def __getitem__(self, rows: Any) -> "Outcomes":
+        return Outcomes(
+            base=self.base[rows], new=self.new[rows], item=self.item[rows], cluster=self.cluster[rows]
+        )
+
+    @property
+    def change(self) -> NDArray[np.float64]:
+        return self.new.astype(float) - self.base
+
+    def difference(self, name: Row) -> Difference:
+        paired, gained, lost = Paired.of(self.change, self.cluster), self.change > 0, self.change < 0
+        return Difference(
+            name=name | {"metric": "accuracy"},
+            base=float(self.base.mean()),
+            new=float(self.new.mean()),
+            estimate=paired.estimate(),
+            p=paired_p(gained, lost, self.cluster),
+            n_items=len(np.unique(self.item)),
+            clusters_needed=paired.clusters_needed,
+            counts={"n_answers": len(self.item), "gained": int(gained.sum()), "lost": int(lost.sum())},
+        )
+
+    def slices(self, name: Row, column: str, values: Sequence[str]) -> list[Row]:
+        """`values` is (n_rows,). The slices of one column are corrected together."""
+        members = defaultdict(list)
+        for row, value in enumerate(values):
+            members[value].append(row)
+        return corrected(
+            self[rows].difference(name | {"column": column, "value": value})
+            for value, rows in sorted(members.items())
+        )
+
+    def flips(self, name: Row, describe: Callable[[int], Row]) -> Iterator[Row]:
+        """Items that one model gets right more often, the largest loss first. Each shows one such row."""
+        change = self.change
+        answers, base, new = (np.bincount(self.item, part) for part in (None, self.base, self.new))
+        net = new - base
+        telling = np.flatnonzero(change * net[self.item] > 0)
+        items, first = np.unique(self.item[telling], return_index=True)
+        for place in np.argsort(net[items] / answers[items], kind="stable"):
+            item = items[place]
+            yield name | {
+                "change": "gained" if net[item] > 0 else "lost",
+                "n_answers": int(answers[item]),
+                "base_correct": int(base[item]),
+                "new_correct": int(new[item]),
+                **describe(int(telling[first[place]])),
+            }
+
+
+def corrected(differences: Iterable[Difference]) -> list[Row]:
+    """Their rows, with Holm's correction over all of them."""
+    rows = [difference.row() for difference in differences]
+    return [row | {"p_holm": p} for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True)]

@@ -1,0 +1,90 @@
+"""What a gain in accuracy is made of, and whether it survives rotation and rewording."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.choice.marks import Marks
+from harness.choice.metrics import cells
+from harness.choice.variants import REFERENCE, ROTATED, variant_named
+from harness.compare.differences import Difference, Outcomes, Row
+from harness.stats.estimates import Estimate
+from harness.stats.paired import Paired
+from harness.stats.shares import ALPHA
+
+REAL, NO_GAIN, UNDETERMINED = "real", "no gain shown", "undetermined"
+_GONE = "does not survive"
+_TIED_TO = {"rotation": "option order", "rewording": "wording"}
+
+
+def explain(base: Marks, new: Marks, outcomes: Outcomes, headline: Difference) -> tuple[str, list[Row]]:
+    """The causes of the gain, joined by "and", and the rows that show them."""
+    parts = {
+        name: Paired.of(change, outcomes.cluster).estimate()
+        for name, change in _parts(base, new, outcomes.change).items()
+    }
+    shown = [name for name, part in parts.items() if part.low > 0]
+    rows = [
+        _row("part", name, part, "shown" if name in shown else "not shown") for name, part in parts.items()
+    ]
+    asked, checks = _survival(base, outcomes, headline)
+    rows += checks
+    if not (_gains(headline) or _gains(asked)):
+        return NO_GAIN, rows
+    causes = [name for name in shown if name in ("formatting", "label preference")]
+    if "remainder" in shown:
+        causes = ([_TIED_TO[row["name"]] for row in checks if row["verdict"] == _GONE] or [REAL]) + causes
+    return " and ".join(causes) or UNDETERMINED, rows
+
+
+def _gains(difference: Difference) -> bool:
+    return difference.estimate.low > 0 and difference.p < ALPHA
+
+
+def _parts(base: Marks, new: Marks, change: NDArray) -> dict[str, NDArray]:
+    """Each is (n_prompts,), and they add up to `change`."""
+    readable = base.parsed & new.parsed
+    weight = _even_keys(base, new, readable)
+    testable = weight > 0
+    parts = {
+        "formatting": change * ~readable,
+        "label preference": change * testable * (1 - weight),
+        "remainder": change * weight,
+    }
+    return parts | ({"one-sided keys": rest} if (rest := change * (readable & ~testable)).any() else {})
+
+
+def _even_keys(base: Marks, new: Marks, readable: NDArray) -> NDArray[np.float64]:
+    """Weights under which every label is the key equally often, so that favouring one gains nothing.
+
+    They are 0 among questions of an option count where a model chooses a label that is never the key.
+    """
+    weight = np.zeros(len(readable))
+    for count in np.unique(base.n_options[readable]):
+        rows = readable & (base.n_options == count)
+        keys, key, times = np.unique(base.gold[rows], return_inverse=True, return_counts=True)
+        if np.isin([base.predicted[rows], new.predicted[rows]], keys).all():
+            weight[rows] = times.mean() / times[key]
+    return weight
+
+
+def _survival(base: Marks, outcomes: Outcomes, headline: Difference) -> tuple[Difference, list[Row]]:
+    """The difference on the questions as they were written, and whether it is still there otherwise."""
+    variants = [variant_named(response.variant) for response in base.responses]
+    rotated = np.array([response.audit == ROTATED.audit for response in base.responses])
+    plain = np.array([variant is REFERENCE for variant in variants])
+    reworded = np.array([variant.factor == "wording" for variant in variants])
+    written = plain if plain.any() else ~rotated
+    asked = outcomes[written].difference({}) if written.any() and not written.all() else headline
+    rows = [] if asked is headline else [_row("check", "as asked", asked.estimate, None)]
+    for name, members in {"rotation": rotated, "rewording": reworded}.items():
+        if not members.any():
+            rows.append(_row("check", name, None, "not run"))
+            continue
+        left = Paired.of(outcomes.change[members], outcomes.cluster[members]).estimate()
+        gone = _gains(asked) and left.high < asked.estimate.value
+        rows.append(_row("check", name, left, "survives" if left.low > 0 else _GONE if gone else "not shown"))
+    return asked, rows
+
+
+def _row(kind: str, name: str, estimate: Estimate | None, verdict: str | None) -> Row:
+    return {"kind": kind, "name": name, **cells("difference", estimate), "verdict": verdict}

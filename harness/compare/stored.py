@@ -1,0 +1,89 @@
+"""Two models' evaluations from files and the store alone: nothing is downloaded and no model runs."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from harness.choice.audit import Audit
+from harness.choice.options import ScoreOptions
+from harness.compare.contenders import Contender, is_file
+from harness.data.messages import some
+from harness.errors import InputError
+from harness.evaluation import Evaluation
+from harness.options import flag
+from harness.probing.evaluation import Probing
+from harness.settings import Registry, Settings
+from harness.suite import Pair
+
+_EACH = ("base_url", "revision")
+_FOR_FILES = {*ScoreOptions.model_fields, "audit", "likelihood_only", "max_drop", "store"}
+
+
+def stored_evaluations(
+    names: tuple[str, str], settings: Settings, registry: Registry, typed: Mapping[str, Any]
+) -> Iterator[tuple[Evaluation, Evaluation, list[str]]]:
+    """The baseline's and the new model's on each data set, and mismatches. `typed` is the command line."""
+    if all(map(is_file, names)) and (idle := sorted(typed.keys() - _FOR_FILES)):
+        raise InputError(
+            f"{flag(idle[0])} has no effect on responses that are already recorded. Leave it out."
+        )
+    base, new = (Contender(name, _settings_of(side, settings), registry) for side, name in enumerate(names))
+    matched = {pair: found for pair in new.pairs if (found := base.counterpart(pair, new.pairs))}
+    if not matched:
+        held = [some(pair.data for pair in side.pairs) or "nothing" for side in (base, new)]
+        raise InputError(
+            f"There is nothing to compare: {names[0]} has {held[0]}, and {names[1]} has {held[1]}."
+        )
+    left = [
+        f"Only {side.name} has the data {pair.data}. It is left out."
+        for side, used in ((base, matched.values()), (new, matched.keys()))
+        for pair in side.pairs
+        if pair not in used
+    ]
+    for pair, counterpart in matched.items():
+        yield _loaded(base, counterpart, typed), _loaded(new, pair, typed), left
+
+
+def _settings_of(side: int, settings: Settings) -> Settings:
+    own: dict[str, Any] = {"stored_only": True}
+    for option in _EACH:
+        if len(values := getattr(settings, option)) > 2:
+            raise InputError(
+                f"{flag(option)} is given {len(values)} times. Give it once, or once for each model."
+            )
+        own[option] = values[side:][:1] or values
+    return settings.model_copy(update=own)
+
+
+def _loaded(contender: Contender, pair: Pair, typed: Mapping[str, Any]) -> Evaluation:
+    evaluation = contender.evaluation(pair)
+    try:
+        if isinstance(evaluation, Audit):
+            _ = evaluation.transcript
+        elif isinstance(evaluation, Probing):
+            _ = evaluation.analysis.bundle
+    except InputError as error:
+        if not str(error).startswith("--stored-only"):
+            raise
+        raise InputError(
+            f"{contender.suite.store.path} does not hold {contender.name} on {pair.data} with these options. "
+            f"Check the name, or make it with: {_extract_command(contender, typed)}"
+        ) from None
+    return evaluation
+
+
+def _extract_command(contender: Contender, typed: Mapping[str, Any]) -> str:
+    own = contender.suite.settings
+    options = {"model": contender.name, **typed, "max_drop": None}
+    # A URL can hold a key, and stored replies of a server are found by revision.
+    options |= {
+        "base_url": ["URL"] * len(own.base_url),
+        "revision": list(own.revision or ["TAG"] * len(own.base_url)),
+    }
+    words = [
+        flag(name) if value is True else f"{flag(name)}={value}"
+        for name, values in options.items()
+        for value in (values if isinstance(values, list) else [values])
+        if value is not None
+    ]
+    return shlex.join(["miqyas", "extract", *words])

@@ -1,0 +1,88 @@
+"""A comparison for a terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from harness.report.grids import grid
+from harness.text import printable
+
+Row = Mapping[str, Any]
+_NAMES = ("scoring", "audit", "interface", "task", "split", "column", "value")
+_FLIPS_SHOWN = 10
+_FLIP = ("change", "id", "under", "answer", "base_answer", "new_answer")
+
+
+def section(summary: Row) -> tuple[str, str]:
+    """A title and a text, from what `Comparison.summary` gives."""
+    sample = f", a sample of {summary['limit']:,}" if summary["limit"] else ""
+    status = "invalid" if summary["invalid"] else "valid"
+    title = f"{summary['model']} against {summary['baseline']} on {summary['data']}{sample}: {status}"
+    return printable(title), printable("\n\n".join(filter(None, _blocks(summary))))
+
+
+def _blocks(summary: Row) -> Iterator[str]:
+    tables, spoilt = summary["tables"], {fault["scoring"] for fault in summary["invalid"]}
+    yield "\n".join(f"MISMATCH: {mismatch}" for mismatch in summary["mismatches"])
+    for name in ("compare", "compare_slices"):
+        if name in tables:
+            yield _differences(tables[name], spoilt)
+    for headline in (row for row in tables["compare"] if row["cause"]):
+        rows = [row for row in tables["compare_gain"] if row["scoring"] == headline["scoring"]]
+        yield grid(
+            f"Cause of the gain, by {_named(headline, 'scoring', spoilt)}: {headline['cause']}",
+            ["", "", "difference", ""],
+            [(row["kind"], row["name"], _interval(row), row["verdict"] or "") for row in rows],
+        )
+    yield from _flips(tables.get("compare_flips", []))
+    yield "\n".join(f"- {note}" for note in summary["notes"])
+    yield "\n".join(f"INVALID: {fault['why']}" for fault in summary["invalid"])
+    if gate := summary["gate"]:
+        reason = "No such score passes." if gate["verdict"] == "invalid" else gate["reason"]
+        yield f"Gate at --max-drop={gate['max_drop']:g}: {gate['verdict']}. {reason}"
+
+
+def _differences(rows: Sequence[Row], spoilt: set[str]) -> str:
+    names = [name for name in _NAMES if name in rows[0]]
+    gated = ["gate"] if rows[0].get("gate") else []
+    return grid(
+        f"{rows[0]['metric']}: new less baseline, with 95% intervals",
+        [*names, "n", "baseline", "new", "difference", "Holm p", *gated],
+        [
+            (
+                *(_named(row, name, spoilt) for name in names),
+                f"{row['n_items']:,}",
+                *(f"{row[side]:.3f}" for side in ("base", "new")),
+                _interval(row),
+                f"{row['p_holm']:.3f}" if row["p_holm"] >= 0.001 else "<0.001",
+                *(row[name] or "" for name in gated),
+            )
+            for row in rows
+        ],
+    )
+
+
+def _flips(rows: Sequence[Row]) -> Iterator[str]:
+    """Those of the first scoring or task."""
+    if rows:
+        name = "scoring" if "scoring" in rows[0] else "task"
+        own = [row for row in rows if row[name] == rows[0][name]]
+        lost = sum(row["change"] == "lost" for row in own)
+        more = f". The first {_FLIPS_SHOWN}; --json and --results give all" if own[_FLIPS_SHOWN:] else ""
+        yield grid(
+            f"Flipped, by {rows[0][name]}: {lost:,} lost, {len(own) - lost:,} gained{more}",
+            [*(column.replace("_", " ") for column in _FLIP), ""],
+            [
+                (*(row[key] for key in _FLIP), " ".join(row["text"].split())[:40])
+                for row in own[:_FLIPS_SHOWN]
+            ],
+        )
+
+
+def _named(row: Row, column: str, spoilt: set[str]) -> str:
+    return row[column] + (" (invalid)" if column == "scoring" and spoilt & {"", row[column]} else "")
+
+
+def _interval(row: Row) -> str:
+    if row["difference"] is None:
+        return ""
+    return f"{row['difference']:+.3f} [{row['difference_low']:+.3f}, {row['difference_high']:+.3f}]"

@@ -1,0 +1,79 @@
+"""The score interval of a paired difference in accuracy, which stays honest when few answers differ.
+
+With one right-or-wrong answer a cluster it is Tango's (Statistics in Medicine 17, 1998). A difference is
+tested with the variance of the likeliest population that has it: the clusters seen, reweighted, and where
+that is not enough, unseen ones that change as much as a cluster can. Resampling cannot imagine those.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.stats.estimates import Estimate
+from harness.stats.shares import ALPHA, POWER
+
+Z = NormalDist().inv_cdf(1 - ALPHA / 2)
+Z_POWER = NormalDist().inv_cdf(POWER)
+_HALVINGS = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Paired:
+    totals: NDArray[np.float64]
+    """(n_clusters,) the sum of each cluster's differences."""
+    sizes: NDArray[np.float64]
+    """(n_clusters,) its number of rows."""
+    reach: float
+    """The most by which a row can differ: 1, unless rows are weighted."""
+
+    @classmethod
+    def of(cls, differences: NDArray, clusters: NDArray) -> "Paired":
+        """Both are (n_rows,)."""
+        cluster = np.unique(clusters, return_inverse=True)[1]
+        reach = max(1.0, float(np.abs(differences).max()))
+        return cls(np.bincount(cluster, differences).astype(float), np.bincount(cluster).astype(float), reach)
+
+    def __neg__(self) -> "Paired":
+        return Paired(-self.totals, self.sizes, self.reach)
+
+    @property
+    def value(self) -> float:
+        return float(self.totals.sum() / self.sizes.sum())
+
+    def estimate(self) -> Estimate:
+        return Estimate(value=self.value, low=self._low(), high=-(-self)._low(), n_clusters=len(self.sizes))
+
+    def clusters_needed(self, bound: float) -> int:
+        """How many clusters like these put the interval wholly on one side of `bound`, four times in five."""
+        if self.value < bound:
+            return (-self).clusters_needed(-bound)
+        half_the_time = math.exp(_edge(lambda log_n: self._above(bound, math.exp(log_n)), 50, 0))
+        spread = np.std(self.totals - self.value * self.sizes) / self.sizes.mean()
+        return math.ceil((math.sqrt(half_the_time) + Z_POWER * spread / (self.value - bound)) ** 2)
+
+    def _low(self) -> float:
+        return _edge(lambda bound: self._above(bound, len(self.sizes)), -self.reach, self.value)
+
+    def _above(self, bound: float, n: float) -> bool:
+        """Whether `n` clusters like these show the difference to be above `bound`.
+
+        The likeliest population weighs a cluster by 1 / (1 + t * excess), for the t at which its mean excess
+        is 0, and the squared score is n * t * excess.mean(). So it is enough to try the t that gives Z².
+        """
+        excess = self.totals - bound * self.sizes
+        if (mean := excess.mean()) <= 0:
+            return False
+        tilt, worst = Z**2 / (n * mean), (self.reach + bound) * self.sizes.max()
+        return bool(tilt * worst < 1 and np.sum(excess / (1 + tilt * excess)) > 0)
+
+
+def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    """The last point at which it holds, on the way from `inside` to `outside`."""
+    for _ in range(_HALVINGS):
+        middle = (inside + outside) / 2
+        inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+    return inside
