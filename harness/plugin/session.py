@@ -64,7 +64,9 @@ def _lock_folder(run: str) -> Path:
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object]:
     if config.option.tx and config.option.numprocesses is not None:
         raise pytest.UsageError("-n would silently replace the workers of --tx. Leave -n out.")
-    if config.option.dist == "no" and (config.option.tx or config.option.numprocesses):
+    # A worker is given --tx too, and would start workers of its own without end.
+    distributed = not is_worker(config) and (config.option.tx or config.option.numprocesses)
+    if distributed and config.option.dist == "no":
         config.option.dist = "loadgroup"
     return (yield)
 
