@@ -58,8 +58,10 @@ class Canvas:
         self.paragraph(title, font_weight=600)
         self.paragraph(subtitle, fill=MUTED)
         present = set(statuses)
+        self.mixed = len(present) > 1
+        """Whether each panel has to bear its own status."""
         for status in filter(present.__contains__, WARNINGS):
-            where = "" if len(present) == 1 else " where marked"
+            where = " where marked" if self.mixed else ""
             self.paragraph(f"{status.upper()}{where}: {WARNINGS[status]}", fill=ALARM, font_weight=700)
         self.y += 6
 

@@ -74,9 +74,8 @@ def ticks_over(values: Iterable[float]) -> list[float]:
 def draw_rows(canvas: Canvas, panels: Sequence[Panel], also: Sequence[float] = ()) -> None:
     """The scale encloses every mark, and the values `also`."""
     ticks = ticks_over([*also, *_values(panels)])
-    labels = [text for panel in panels for key in panel.lines for text in key]
-    margin = min(260, 14 + CHARACTER * max(map(len, labels)))
-    across = 2 if len(panels) in (1, 2, 4) else 3
+    margin = min(260, 14 + CHARACTER * max(len(label) for panel in panels for _, label in panel.lines))
+    across = 2 if len(panels) == 4 else min(len(panels), 3)
     width = (WIDTH - margin + _GUTTER) / across
     for first in range(0, len(panels), across):
         beside = panels[first : first + across]
@@ -98,14 +97,14 @@ def _label_rows(
 ) -> tuple[dict[tuple[str, str], float], float]:
     """The middle of each row, and the bottom of the last."""
     keys = list(dict.fromkeys(key for panel in panels for key in panel.lines))
-    rows, y = {}, canvas.y + 11
+    rows, y = {}, canvas.y + (25 if canvas.mixed else 11)
     for heading in dict.fromkeys(heading for heading, _ in keys):
         if heading:
             y += _ROW + 3
             canvas.text(0, y, heading, font_weight=600)
         for label in (label for group, label in keys if group == heading):
             y = rows[heading, label] = y + _ROW
-            canvas.text(8 if heading else 0, y, shortened(label, margin - 10))
+            canvas.text(8 if heading else 0, y, shortened(label, margin - 8))
     return rows, y + _ROW / 2 + 2
 
 
@@ -113,13 +112,16 @@ def _draw_panel(
     canvas: Canvas, panel: Panel, scale: _Scale, rows: Mapping[tuple[str, str], float], bottom: float
 ) -> None:
     room = scale.end - scale.start + 46
-    if panel.status == "valid":
-        canvas.text(scale.start, canvas.y + 7, shortened(panel.title, room), font_weight=600)
-    else:
-        title = f"{panel.status.upper()}: {shortened(panel.title, room - 70)}"
-        canvas.text(scale.start, canvas.y + 7, title, font_weight=600, fill=ALARM)
+    canvas.text(scale.start, canvas.y + 7, shortened(panel.title, room), font_weight=600)
+    if panel.status != "valid" and canvas.mixed:
+        canvas.text(scale.start, canvas.y + 21, panel.status.upper(), font_weight=700, fill=ALARM)
+    groups = [
+        [y for key, y in rows.items() if key[0] == heading]
+        for heading in dict.fromkeys(key[0] for key in rows)
+    ]
     for tick in scale.ticks:
-        canvas.line([(scale(tick), min(rows.values()) - 9), (scale(tick), bottom)], GRID)
+        for group in groups:
+            canvas.line([(scale(tick), group[0] - 9), (scale(tick), group[-1] + 9)], GRID)
         canvas.text(scale(tick), bottom + 9, f"{tick:g}", text_anchor="middle", fill=MUTED, font_size=11)
     for key, line in panel.lines.items():
         for mark in line.marks:

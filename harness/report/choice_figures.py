@@ -16,7 +16,11 @@ def variants(part: Part) -> Canvas | None:
         return Line([Point(row["chance"], _CHANCE), _accuracy(row)], f"{row['accuracy']:.3f}")
 
     panels = [
-        Panel(f"by {scoring}", {(row["audit"], row["variant"]): line(row) for row in rows}, rows[0]["status"])
+        Panel(
+            f"by {scoring}",
+            {(row["audit"], row["variant"] or "as given"): line(row) for row in rows},
+            rows[0]["status"],
+        )
         for (scoring,), rows in grouped(part.rows("choice_variants"), "scoring").items()
     ]
     return _figure(part, "Accuracy under every prompt", [_INTERVAL, ("chance", _CHANCE)], panels)

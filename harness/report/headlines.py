@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE
 from harness.report.parts import Part, Row, defined, score
 
+_CONTROLS = ("arabic-labels", "options-only")
+"""Audits that are there to be compared with another, and lead only when they stand alone."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Headline:
@@ -27,7 +30,8 @@ def headlines(part: Part) -> list[Headline]:
         rows = part.rows("probing", interface=headline_interface(part), split=split)
         return [_recoverable(part, row) for row in rows]
     if part.record["kind"] == "choice":
-        return [_answered(part, row) for row in part.rows("choice")]
+        rows = [row for row in part.rows("choice") if row["audit"] not in _CONTROLS] or part.rows("choice")
+        return [_answered(part, row) for row in rows]
     return []
 
 
@@ -76,7 +80,7 @@ def _answered(part: Part, row: Row) -> Headline:
     )
     parsed = f" Among the parsed, accuracy is {score(row, 'accuracy_parseable')}."
     return Headline(
-        subject=f"{row['audit']}, by {row['scoring']}",
+        subject=f"{row['audit']}, {row['scoring']}",
         score=score(row, "accuracy_all"),
         status=row["status"],
         sentence=(
@@ -84,7 +88,8 @@ def _answered(part: Part, row: Row) -> Headline:
             f"({row['n_questions']:,.0f} questions), scored by {scored}, "
             f"accuracy is {score(row, 'accuracy_all')}{_mark(row)}."
         ),
-        beside=f"Chance is {row['chance']:.3f}; {row['parse_failure_rate']:.1%} of answers are unparsed."
+        beside=f"The 95% interval resamples questions, or their clusters. Chance is {row['chance']:.3f}; "
+        f"{row['parse_failure_rate']:.1%} of answers are unparsed."
         + (parsed if row["parse_failure_rate"] and defined(row, "accuracy_parseable") else ""),
     )
 

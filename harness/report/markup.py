@@ -10,7 +10,8 @@ from markupsafe import Markup
 from harness.text import printable
 
 _LETTERS = "\u0600-\u06ff\u0750-\u077f\u08a0-\u08ff\ufb50-\ufdff\ufe70-\ufefc"
-_ARABIC = re.compile(f"[{_LETTERS}]+(?:[ \u200c\u200d]+[{_LETTERS}]+)*")
+_ARABIC = re.compile(f"[{_LETTERS}]+(?:[-_.0-9 ↵\u200c\u200d]+[{_LETTERS}]+)*")
+_RIGHT_TO_LEFT, _END = "\u2067", "\u2069"
 _UNSHOWABLE = re.compile("[\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 """Overrides could reverse a number beside them; XML has no place for the rest."""
 _MARKDOWN = re.compile(r"[\\`*|~$#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])")
@@ -18,6 +19,7 @@ _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "↵": r"$\hookleftarrow$"}
+    | {_RIGHT_TO_LEFT: r"\foreignlanguage{arabic}{", _END: "}"}
 )
 
 
@@ -36,10 +38,10 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    escaped = re.sub(r"(?<![\w-])-(?=\d)", "$-$", one_line(text).translate(_LATEX))
+    escaped = _isolate(one_line(text)).translate(_LATEX)
+    escaped = re.sub(r"(?<![\w-])-(?=\d)", "$-$", escaped)
     # After the `\\` that ends a row, LaTeX would take either for that command's argument.
-    escaped = re.sub(r"^\s*[\[*]", r"{}\g<0>", escaped)
-    return _ARABIC.sub(r"\\foreignlanguage{arabic}{\g<0>}", escaped)
+    return re.sub(r"^\s*[\[*]", r"{}\g<0>", escaped)
 
 
 def quoted(text: str) -> Markup:
@@ -47,11 +49,13 @@ def quoted(text: str) -> Markup:
     return Markup("<bdi>{}</bdi>").format(one_line(text))
 
 
-def _isolated(value: Any) -> Any:
+def _isolate(text: str) -> str:
     """Unisolated, an Arabic word in an English line takes the numbers that follow it to its left."""
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return _ARABIC.sub("\u2067\\g<0>\u2069", visible(value))
-    return value
+    return _ARABIC.sub(rf"{_RIGHT_TO_LEFT}\g<0>{_END}", text)
+
+
+def _shown(value: Any) -> Any:
+    return _isolate(visible(value)) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @cache
@@ -59,7 +63,7 @@ def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("harness.report"),
         autoescape=True,
-        finalize=_isolated,
+        finalize=_shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

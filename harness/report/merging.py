@@ -46,17 +46,17 @@ def _common(mappings: Sequence[Row]) -> Row:
 def _evaluations(runs: Mapping[str, Results]) -> list[Row]:
     """Each keeps, as `run`, the date, libraries and settings of the run that measured it."""
     kept: dict[tuple[str, ...], tuple[str, Row]] = {}
-    by_data: dict[tuple[str, str], tuple[str, Row]] = {}
+    by_data: dict[str, tuple[str, Row]] = {}
     for folder, run in runs.items():
         for record in run.record["evaluations"]:
             new = folder, {"run": _header(run), **record}
             old = kept.setdefault((*(str(record.get(key, "")) for key in OWNER), record["kind"]), new)
             subject = f"{record['model']} on {record['data']}"
             _agree(subject, old, new, sorted((old[1].keys() | record.keys()) - {"run"}))
-            if record["kind"] in ("probing", "choice"):
-                first = by_data.setdefault((record["data"], record["kind"]), new)
-                live = "recorded" not in (first[1].get("source"), record.get("source"))
-                _agree(f"the data {record['data']}", first, new, _OF_THE_DATA if live else ())
+            if record["kind"] == "probing" or record.get("source") == "live":
+                _agree(
+                    f"the data {record['data']}", by_data.setdefault(record["data"], new), new, _OF_THE_DATA
+                )
     return [kept[key][1] for key in sorted(kept)]
 
 

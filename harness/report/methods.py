@@ -12,7 +12,7 @@ def methods(parts: Sequence[Part]) -> list[str]:
         for part in of_kind(parts, kind):
             alike.setdefault((verb, " ".join([*describe(part.record), _software(part)])), []).append(part)
     return [
-        " ".join([f"We {verb} {'; '.join(_model(part.record) for part in own)}", text, *_caveats(own)])
+        " ".join([f"We {verb} {', '.join(_model(part.record) for part in own)}", text, *_caveats(own)])
         for (verb, text), own in alike.items()
     ]
 
@@ -40,7 +40,7 @@ def _data(record: Row, rows: str) -> str:
 def _probing(record: Row) -> Iterator[str]:
     yield _data(record, counted(record["n_rows"], "row"))
     tasks = "; ".join(f"{task} ({', '.join(classes)})" for task, classes in record["tasks"].items())
-    yield f"We predicted {tasks} from each block's output, with no chat template."
+    yield f"Probes read each block's output, with no chat template. The tasks were {tasks}."
     yield f"A word's tokens were the {record['alignment']['rule']}."
     for name, one in record["interfaces"].items():
         yield (

@@ -57,8 +57,10 @@ class Part:
         return frame
 
     def rows(self, table: str, **where: Any) -> list[Row]:
+        """Empty text is "", although a CSV file gives it back as missing."""
         if table not in self._rows:
-            self._rows[table] = self.frame(table).to_dict("records")
+            frame = self.frame(table)
+            self._rows[table] = frame.fillna(dict.fromkeys(frame.select_dtypes("str"), "")).to_dict("records")
         return [row for row in self._rows[table] if all(row[key] == where[key] for key in where)]
 
     def status_of(self, claim: Claim) -> str:
@@ -70,10 +72,13 @@ class Part:
 
 
 def parts_of(results: Results) -> list[Part]:
+    """Probing first, then audits, then other kinds. A model and data set's claims go to the first of them."""
     claims = defaultdict(list)
     for claim in results.claims:
         claims[claim.model, claim.data].append(claim)
-    return [Part(results, one, claims[one["model"], one["data"]]) for one in results.record["evaluations"]]
+    order = {"probing": 0, "choice": 1}
+    records = sorted(results.record["evaluations"], key=lambda one: order.get(one["kind"], len(order)))
+    return [Part(results, one, claims.pop((one["model"], one["data"]), [])) for one in records]
 
 
 def of_kind(parts: Iterable[Part], kind: str) -> list[Part]:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from harness.files import write_atomically
+from harness.files import write_together
 from harness.report.folder import RECORD, read_results, write_results
 from harness.report.page import report_files
 from harness.report.results import Results
@@ -23,5 +23,4 @@ def rebuild(folder: Path) -> None:
     record = json.loads((folder / RECORD).read_bytes())
     record["files"] = sorted({*record.get("files", ()), *files})
     files[RECORD] = json.dumps(record, indent=1, ensure_ascii=False).encode()
-    for name, content in files.items():
-        write_atomically(folder / name, content)
+    write_together({folder / name: content for name, content in files.items()})

@@ -7,6 +7,8 @@ from harness.report.tables import Cells, Table, tabulate
 from harness.report.verdict import DECIDED, estimate
 
 Maker = Callable[[Part], Iterator[Cells]]
+_QUOTED = 200
+"""Characters of a response. A thinking model writes pages."""
 
 
 def tables(parts: Sequence[Part]) -> dict[str, Table]:
@@ -23,7 +25,8 @@ def _plain(table: str, labels: Sequence[str], scores: Sequence[str], sign: str =
 
     def make(part: Part) -> Iterator[Cells]:
         for row in part.rows(table):
-            yield _labels(row, labels) | {_words(name): score(row, name, sign) for name in scores}
+            if any(defined(row, name) for name in scores):
+                yield _labels(row, labels) | {_words(name): score(row, name, sign) for name in scores}
 
     return make
 
@@ -69,10 +72,12 @@ def _leakage(part: Part) -> Iterator[Cells]:
 def _unparsed(part: Part) -> Iterator[Cells]:
     for row in part.rows("choice_unparsed"):
         text = row["example"] if defined(row, "example") else ""
+        if len(text) > _QUOTED:
+            text = f"{text[: _QUOTED // 2]} … {text[-_QUOTED // 2 :]}"
         yield _labels(row, ("audit", "scoring", "reason", "count")) | {
             "response": text or ("(empty)" if row["scoring"] == "text" else ""),
             "times": f"{row['example_count']:,}",
-            "first at": f"{row['id']} {row['variant'] if defined(row, 'variant') else ''}".strip(),
+            "first at": f"{row['id']} {row['variant']}".strip(),
         }
 
 

@@ -8,7 +8,7 @@ from harness.report.parts import WARNINGS, Part
 
 Cells = dict[str, str]
 """One row, by column. Its `status` is that of the scores in it."""
-_WRAPPED = 30
+_WRAPPED = 40
 """A column with a longer cell holds prose, and LaTeX must be told to wrap it."""
 
 
@@ -54,7 +54,7 @@ def as_latex(table: Table) -> str:
         return " & ".join(cells) + r" \\"
 
     prose = [column for column in table.columns if table.is_prose(column)]
-    wrapped = rf"p{{{0.56 / max(len(prose), 2):.2f}\linewidth}}"
+    wrapped = rf"p{{{0.5 / max(len(prose), 2):.2f}\linewidth}}"
     layout = "".join(wrapped if column in prose else "l" for column in table.columns)
     lines = [
         r"% Needs \usepackage{booktabs,longtable}. Arabic cells need LuaLaTeX and babel's arabic.",

@@ -1,0 +1,201 @@
+import csv
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+from itertools import pairwise
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+from harness.report import markup, publishing
+from harness.report.charts import ticks_over
+from harness.report.claims import Claim
+from harness.report.folder import read_results
+from harness.report.page import report_files
+
+
+class Page(HTMLParser):
+    def __init__(self, content):
+        super().__init__()
+        self.tags, self.ids, self._text = set(), [], []
+        self.feed(content.decode())
+        self.text = re.sub("[\u2067\u2069]", "", " ".join("".join(self._text).split()))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.ids += [value for name, value in attributes if name == "id"]
+
+    def handle_data(self, data):
+        self._text.append(data)
+
+
+def under(files, prefix):
+    return {name: content.decode() for name, content in files.items() if name.startswith(prefix)}
+
+
+def with_status(results, status):
+    evaluations = [one | {"status": status} for one in results.record["evaluations"]]
+    outcome = {"invalid": "failed", "unchecked": "not run"}[status]
+    broken = [
+        Claim(
+            kind="invariant",
+            name="t",
+            statement="Rows keep their order.",
+            outcome=outcome,
+            detail="row 7 moved",
+        )
+        for _ in evaluations
+    ]
+    claims = [
+        replace(c, model=one["model"], data=one["data"]) for c, one in zip(broken, evaluations, strict=True)
+    ]
+    return replace(
+        results,
+        tables={name: table.assign(status=status) for name, table in results.tables.items()},
+        record=results.record | {"evaluations": evaluations},
+        claims=[*results.claims, *claims],
+    )
+
+
+def test_the_page_opens_with_the_verdict_and_then_the_pictures(whole_folder):
+    page = Page((whole_folder / "report.html").read_bytes())
+    pictures = ["layers", "gaps", "scores", "variants", "positions", "labels", "alignment", "unparsed"]
+    wanted = ["verdict", "pictures", *pictures, "limits", "tables", "methods"]
+    assert [name for name in page.ids if name in wanted] == wanted
+    assert "Every invariant that applies held" in page.text
+    assert "No key is in two of train, development and test." in page.text
+
+
+def test_a_headline_names_every_part_and_has_its_cells_numbers(whole):
+    cell = "interface == 'target-final' and task == 'gender' and split == 'lemma-heldout'"
+    row = whole.tables["probing"].query(cell).iloc[0]
+    layers = ", ".join(map(str, whole.tables["probing_folds"].query(cell).layer))
+    assert (
+        "Under the prompt “free”, the lemma-heldout split, the token span aligned by overlap and read at the "
+        f"target's tokens, last-token pooling (target-final), the layers selected in each fold ({layers}) "
+        "and the linear estimator StandardScaler + RidgeClassifier(alpha=1.0), gender is recoverable at "
+        f"macro-F1 {row.macro_f1:.3f} [{row.macro_f1_low:.3f}, {row.macro_f1_high:.3f}]. "
+        "The 95% interval resamples by lemma and is conditional on the fitted probes."
+    ) in Page(report_files(whole)["report.html"]).text
+
+
+def test_exported_tables_put_each_score_in_its_row_and_column(whole):
+    files = report_files(whole)
+    for (task, interface), rows in whole.tables["probing"].groupby(["task", "interface"]):
+        cells = [f"{r.macro_f1:.3f} [{r.macro_f1_low:.3f}, {r.macro_f1_high:.3f}]" for r in rows.itertuples()]
+        for name, between in (("md", " | "), ("tex", " & ")):
+            text = files[f"tables/probing.{name}"].decode()
+            assert between.join(["task", "interface", *rows.split]) in text
+            assert between.join([task, interface, *cells]) in text
+
+
+def test_points_and_bands_lie_where_the_axis_says(whole):
+    (svg,) = under(report_files(whole), "figures/positions").values()
+    figure = ElementTree.fromstring(svg)
+    axis = {text.text: float(text.get("x")) for text in figure.findall("{*}text")}
+
+    def read(x):
+        return (float(x) - axis["0"]) / (axis["1"] - axis["0"])
+
+    rows = whole.tables["choice_positions"].query("audit == 'option-position'")
+    points = [read(path.get("d")[1:].split()[0]) for path in figure.findall("{*}path")[1:]]
+    bands = [read(box.get("x")) for box in figure.findall("{*}rect")[2:]]
+    assert points == pytest.approx(list(rows.accuracy), abs=0.001)
+    assert bands == pytest.approx(list(rows.noise_low), abs=0.001)
+
+
+@pytest.mark.parametrize("values", [[0], [1], [0.5], [0.62, 0.97], [0, 1], [0.15, 0.15000000000000002]])
+def test_an_axis_encloses_its_values(values):
+    ticks = ticks_over(values)
+    assert 0 <= ticks[0] <= min(values) + 1e-9
+    assert max(values) - 1e-9 <= ticks[-1] <= 1
+    assert 2 <= len(ticks) <= 6
+
+
+@pytest.mark.parametrize("status", ["invalid", "unchecked"])
+def test_a_score_is_marked_wherever_it_is_shown(whole, status):
+    assert (
+        status not in "".join(under(report_files(whole), ("figures", "tables", "methods")).values()).lower()
+    )
+    files = report_files(with_status(whole, status))
+    assert all(status.upper() in svg for svg in under(files, "figures/").values())
+    for text in under(files, "tables/").values():
+        scored = [line for line in text.splitlines() if re.search(r"[|&] \S*\d\.\d{3}", line)]
+        assert all(line.lstrip("| ").startswith(status) for line in scored)
+        assert status in text
+    assert f"marked {status}" in files["methods.md"].decode()
+    text = Page(files["report.html"]).text
+    sentences = re.findall(r"(?:recoverable at macro-F1|, accuracy is) [\d.]+ \[.*?\](.*?)\.", text)
+    assert set(sentences) == {f" ({status})"}
+    assert "Every invariant that applies held" not in text
+    assert ("row 7 moved" in text) == (status == "invalid")
+
+
+def test_invalid_text_leaves_likelihood_unmarked(whole):
+    labels = whole.tables["choice_labels"]
+    both = pd.concat([labels.assign(scoring="text", status="invalid"), labels])
+    (svg,) = under(
+        report_files(replace(whole, tables=whole.tables | {"choice_labels": both})), "figures/labels"
+    ).values()
+    assert "INVALID where marked" in svg
+    texts = [text.text for text in ElementTree.fromstring(svg).findall("{*}text")]
+    marked = [title for title, following in pairwise(texts) if following == "INVALID"]
+    assert marked == [f"{audit}, by text" for audit in labels.audit.unique()]
+
+
+def test_a_subset_gets_its_own_headline_and_states_its_sample_everywhere(odd_folder):
+    results = read_results(odd_folder)
+    files = report_files(results)
+    text = Page(files["report.html"]).text
+    assert "Under the prompt “mine”, the surface-heldout split" in text
+    assert "mean pooling (own-mean)" in text
+    assert all(note in text for one in results.record["evaluations"] for note in one["notes"])
+    shown = {name: content for name, content in under(files, "").items() if "tiny" in content}
+    assert {"methods.md", "tables/probing.tex", "figures/gaps--tiny--odd.svg"} <= shown.keys()
+    assert all("sample of 120" in content for content in shown.values())
+
+
+def test_users_text_stays_text(odd_folder, hostile):
+    page = Page((odd_folder / "report.html").read_bytes())
+    assert not page.tags & {"script", "img", "b"}
+    assert hostile[0] in page.text
+    assert "\u202e" not in page.text
+    for path in odd_folder.glob("figures/*.svg"):
+        assert not ElementTree.parse(path).findall(".//{*}script")
+    assert "<" not in "".join(path.read_text("utf-8") for path in odd_folder.rglob("*.md"))
+    assert r"\input" not in (odd_folder / "tables/choice_unparsed.tex").read_text("utf-8")
+    cells = set()
+    for path in odd_folder.glob("*.csv"):
+        with path.open(encoding="utf-8", newline="") as file:
+            cells.update(*csv.reader(file))
+    assert "'=1+1" in cells
+    assert not [cell for cell in cells if cell.startswith(("=", "@"))]
+    assert "=1+1" in set(read_results(odd_folder).tables["choice_unparsed"].example)
+
+
+@pytest.mark.parametrize(
+    ("text", "markdown", "latex"),
+    [
+        ("a|b\n*c*", r"a\|b↵\*c\*", r"a\textbar{}b$\hookleftarrow$*c*"),
+        ("[x](y) _a_ b_c", r"[x\](y) \_a\_ b_c", r"{}[x](y) \_a\_ b\_c"),
+        ("-0.1 [-0.2, +0.1] gpt-2", "-0.1 [-0.2, +0.1] gpt-2", "$-$0.1 [$-$0.2, +0.1] gpt-2"),
+        ("نعم\nلا", "نعم↵لا", r"\foreignlanguage{arabic}{نعم$\hookleftarrow$لا}"),
+        ("لا أعرف & 5%", "لا أعرف &amp; 5%", r"\foreignlanguage{arabic}{لا أعرف} \& 5\%"),
+    ],
+)
+def test_escaping(text, markdown, latex):
+    assert (markup.markdown(text), markup.latex(text)) == (markdown, latex)
+
+
+def test_unknown_kinds_and_tables_are_listed(whole):
+    other = {"model": "new", "data": "words", "kind": "later", "baseline": "old"}
+    results = replace(whole, tables={"later": pd.DataFrame({"x": [1]})}, record={"evaluations": [other]})
+    assert "new against old on words unchecked" in Page(report_files(results)["report.html"]).text
+
+
+def test_a_fault_in_the_report_leaves_the_tables(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(publishing, "report_files", lambda results: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        publishing.publish(whole, tmp_path)
+    assert read_results(tmp_path).tables.keys() == whole.tables.keys()
