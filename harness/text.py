@@ -3,6 +3,8 @@
 import re
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+FORMULA = r"^([=+\-@\t\r'])"
+"""A spreadsheet would run a cell that starts so. An apostrophe before it keeps it text."""
 
 
 def printable(text: str) -> str:

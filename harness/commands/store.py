@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from harness.errors import InputError
-from harness.files import UNFINISHED
+from harness.files import remove_unfinished
 from harness.options import add_options, given
 from harness.settings import StoreOptions, configure
 from harness.store.damage import TENSORS, damaged
@@ -96,8 +96,9 @@ def _tidy(store: Store) -> None:
                 for path in filter(inside, damaged(shelf.path)):
                     path.unlink()
                     print(printable(f"Removed the damaged {path}"))
-    for pattern in (TENSORS, f".*{UNFINISHED}"):
-        for path in filter(inside, store.path.glob(f"analyses/*/{pattern}")):
+    for folder in filter(inside, store.path.glob("analyses/*")):
+        remove_unfinished(folder)
+        for path in folder.glob(TENSORS):
             path.unlink(missing_ok=True)
 
 

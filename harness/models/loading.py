@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -178,7 +179,7 @@ class Loader:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError, ImportError, SafetensorError) as error:
+        except (OSError, ValueError, ImportError, SafetensorError, UnpicklingError) as error:
             raise InputError(f"{self._entry.id} cannot be loaded: {error}") from error
 
 

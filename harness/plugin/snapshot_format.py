@@ -2,11 +2,13 @@
 
 import csv
 import json
+import re
 from collections.abc import Mapping
 from io import StringIO
 from typing import Any
 
 from harness.evaluation import Freezable
+from harness.text import FORMULA, printable
 
 FORMAT = 1
 Cells = dict[tuple[str, str], float | None]
@@ -17,10 +19,16 @@ def serialize(frozen: Freezable) -> str:
     header = {"format": FORMAT, "tolerance": frozen.tolerance, **frozen.identity}
     text = StringIO()
     text.writelines(f"# {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in header.items())
+    rows = [list(frozen.table), *frozen.table.round(4).astype(object).fillna("").values.tolist()]
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(
-        [list(frozen.table), *frozen.table.round(4).astype(object).fillna("").values.tolist()]
+        [_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue()
+
+
+def _inert(text: str) -> str:
+    """On one line, and text to a terminal and a spreadsheet alike."""
+    return re.sub(FORMULA, r"'\1", printable(text).replace("\n", "\\n"))
 
 
 def header(snapshot: str) -> Mapping[str, Any]:

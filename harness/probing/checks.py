@@ -33,11 +33,20 @@ class Checks:
 
     def alignment(self, prompt: str) -> list[str]:
         self._design.require(prompt=prompt)
-        found = []
+        template, found = self._design.axes.prompts[prompt], []
         for word, example in zip(self._design.words, self._analysis.bundle.examples(prompt), strict=True):
+            values = {name: word.fields.get(name, "") for name in template.fields}
+            # Two prompts that differ only in their targets part where the template puts it.
+            one, other = (template.render(values | {"target": letter}) for letter in "ab")
+            start = list(map(str.__eq__, one, other)).index(False)
             if example.target.text != word.fields["surface"]:
                 found.append(
                     f"row {word.id}: the span holds {example.target.text!r}, not {word.fields['surface']!r}"
+                )
+            elif example.target.start != start:
+                found.append(
+                    f"row {word.id}: the span starts at {example.target.start}, "
+                    f"and the template put it at {start}"
                 )
             elif problem := example.misalignment():
                 found.append(f"row {word.id}: the alignment {problem}")

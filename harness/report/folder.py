@@ -8,13 +8,12 @@ from typing import Any
 import pandas as pd
 
 from harness.errors import InputError
-from harness.files import write_together
+from harness.files import exclusive, remove_unfinished, write_together
 from harness.report.claims import Claim
 from harness.report.results import FORMAT, Results
+from harness.text import FORMULA
 
 RECORD = "record.json"
-_FORMULA = r"^([=+\-@\t\r'])"
-"""A spreadsheet would run a cell that starts so. An apostrophe before it keeps it text."""
 
 
 def write_results(results: Results, folder: Path, extras: dict[str, bytes]) -> None:
@@ -27,7 +26,11 @@ def write_results(results: Results, folder: Path, extras: dict[str, bytes]) -> N
         "files": sorted(files),
     }
     files[RECORD] = json.dumps(record, indent=1, ensure_ascii=False).encode()
-    write_together({folder / name: content for name, content in files.items()}, lambda: clear_results(folder))
+    paths = {folder / name: content for name, content in files.items()}
+    with exclusive(folder):
+        for parent in {path.parent for path in paths}:
+            remove_unfinished(parent)
+        write_together(paths, lambda: clear_results(folder))
 
 
 def clear_results(folder: Path) -> None:
@@ -58,7 +61,7 @@ def read_results(folder: Path) -> Results:
 
 def as_csv(table: pd.DataFrame) -> bytes:
     safe = {
-        name: table[name].astype("str").str.replace(_FORMULA, r"'\1", regex=True)
+        name: table[name].astype("str").str.replace(FORMULA, r"'\1", regex=True)
         for name in _text_columns(table)
     }
     return table.assign(**safe).to_csv(index=False, lineterminator="\r\n").encode()

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import safetensors.numpy
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 
 from harness.digests import digest, file_digest
 from harness.errors import InputError
@@ -24,7 +25,7 @@ Arrays = Mapping[str, NDArray]
 def cached(store: Store, inputs: object, compute: Callable[[], Arrays]) -> Arrays:
     folder = store.path / "analyses" / digest([inputs, _code()])[:24]
     for path in folder.glob("*.safetensors"):
-        with suppress(OSError):  # Pruned meanwhile, or another user's.
+        with suppress(OSError, SafetensorError):  # Pruned meanwhile, or not ours.
             if hashlib.sha256(content := path.read_bytes()).hexdigest() == path.stem:
                 return safetensors.numpy.load(content)
     arrays = compute()

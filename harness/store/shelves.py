@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.digests import digest
-from harness.files import UNFINISHED, unwritable, write_atomically
-from harness.progress import say
+from harness.files import exclusive, remove_unfinished, write_atomically
 from harness.store.documents import read_document, write_document
 from harness.text import slug
 
@@ -37,24 +36,11 @@ class Shelf:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Held while writing, so that work is done once however many ask. It dies with its process."""
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.path / "lock")
-        try:
-            lock.acquire(timeout=2)
-        except Timeout:
-            say(f"Waiting for another run that is filling {self.path}")
-            lock.acquire()
-        except OSError as error:
-            raise unwritable(self.path, error) from error
-        try:
+        """Held while writing, so that work is done once however many ask."""
+        with exclusive(self.path):
             for kind in ("states", "bundles", "replies", "witnesses"):
-                for leftover in (self.path / kind).glob(f".*{UNFINISHED}"):
-                    leftover.unlink()
+                remove_unfinished(self.path / kind)
             yield
-        finally:
-            lock.release()
 
 
 @dataclass(frozen=True, slots=True)
