@@ -93,7 +93,8 @@ class Contender:
             record["recorded_parser"] = record["parser"]
         source = Source(transcript=transcript, identity={}, record=record)
         model, data = run[0] or path.stem, run[1] or UNNAMED_DATA
-        return Audit(model, data, lambda: source, self._settings, record.get("parse_tolerance", 0))
+        unsliced = self._settings.model_copy(update={"by": ()})  # The column may be in the other file alone.
+        return Audit(model, data, lambda: source, unsliced, record.get("parse_tolerance", 0))
 
 
 def _in_columns(transcript: Transcript) -> dict[str, Any]:

@@ -7,15 +7,16 @@ from typing import Any
 
 import pandas as pd
 
+from harness.compare.exports import KIND, exports
 from harness.evaluation import Measured
 from harness.report.claims import Claim, Validity
-from harness.report.folder import RECORD, read_results
+from harness.report.folder import RECORD, read_results, write_results
+from harness.report.page import report_files
 from harness.report.publishing import publish
 from harness.report.results import Results, assemble
 
 Summary = Mapping[str, Any]
 """What `Comparison.summary` gives."""
-KIND = "compare"
 _OWNER = ["model", "data", "baseline"]
 _RECORDED = ("baseline", "of", "limit", "gate", "mismatches", "invalid", "notes", "records")
 
@@ -25,7 +26,14 @@ def add_to_folder(summaries: Sequence[Summary], settings: Mapping[str, Any], fol
     fresh = assemble([], [], Validity(), settings)
     header = {key: value for key, value in fresh.record.items() if key != "evaluations"}
     earlier = read_results(folder) if (folder / RECORD).exists() else fresh
-    publish(with_comparisons(earlier, summaries, run=header), folder)
+    publish_compared(with_comparisons(earlier, summaries, run=header), folder)
+
+
+def publish_compared(results: Results, folder: Path) -> None:
+    if extras := exports(results):
+        write_results(results, folder, report_files(results) | extras)
+    else:
+        publish(results, folder)
 
 
 def with_comparisons(results: Results, summaries: Sequence[Summary], **stated: Any) -> Results:
