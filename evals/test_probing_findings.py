@@ -11,13 +11,13 @@ def test_random_split_is_optimistic(probing, interface, task, lexical_split, dec
 
 @pytest.mark.finding
 def test_hidden_states_beat_spelling(probing, interface, task, decide):
-    """On unseen lemmas, hidden states beat character n-grams."""
+    """On words held out from training, hidden states beat character n-grams."""
     decide(probing.findings.over_spelling(interface, task))
 
 
 @pytest.mark.finding
 def test_full_prompt_adds_more_than_its_pattern_line(probing, task, decide):
-    """On unseen lemmas, the full prompt beats both the free prompt and a lookup of its Pattern line."""
+    """On held-out words, the full prompt beats both the free prompt and a lookup of its Pattern line."""
     decide(probing.findings.over_pattern_line(task))
 
 

@@ -22,7 +22,6 @@ _FORKS.set_forkserver_preload(
         "sklearn.linear_model",
         "scipy.stats",
         "pandas",
-        "matplotlib.figure",
         "pytest",
     ]
 )

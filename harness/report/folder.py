@@ -93,6 +93,5 @@ def _decode(path: Path, text: list[Any]) -> pd.DataFrame:
         dtype=dict.fromkeys(text, "str"),
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
     )
     return table.assign(**{name: table[name].str.removeprefix("'") for name in text})

@@ -1,0 +1,259 @@
+"""Every way of batching gives what one prompt gives alone, by the model's own forward and `generate`."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import LLAMA_LIKE, SHAPE, tiny_model
+from transformers import AutoConfig, AutoModelForCausalLM
+
+from harness.data.requests import Request
+from harness.models import kernels
+from harness.models.answering import answer
+from harness.models.engine import PACKABLE, Engine, can_pack
+from harness.models.layouts import Trie, batches, packs, trie_size
+from harness.models.tokenization import Tokenizer
+
+WINDOWS = {
+    "sliding_window": 5,
+    "layer_types": ["sliding_attention", "full_attention"] * 2,
+    "num_hidden_layers": 4,
+}
+GEMMA4 = WINDOWS | {
+    "num_kv_shared_layers": 2,
+    "global_head_dim": 16,
+    "hidden_size_per_layer_input": 8,
+    "vocab_size_per_layer_input": 400,
+    "final_logit_softcapping": 30.0,
+}
+LLAMA3 = {
+    "rope_type": "llama3",
+    "rope_theta": 5e5,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 32,
+}
+YARN = {"rope_type": "yarn", "rope_theta": 1e4, "factor": 4.0, "original_max_position_embeddings": 256}
+LONG_ROPE = {
+    "rope_type": "longrope",
+    "rope_theta": 1e4,
+    "short_factor": [1.0] * 4,
+    "long_factor": [4.0] * 4,
+    "original_max_position_embeddings": 40,
+}
+
+
+def gemma4_with_its_wrapper():
+    torch.manual_seed(0)
+    text = SHAPE | LLAMA_LIKE | GEMMA4 | {"vocab_size": 400}
+    return AutoModelForCausalLM.from_config(AutoConfig.for_model("gemma4", text_config=text)).eval()
+
+
+PACKED = {
+    "llama": lambda: tiny_model("llama"),
+    "llama-3": lambda: tiny_model("llama", rope_parameters=dict(LLAMA3)),
+    "llama-linear": lambda: tiny_model(
+        "llama", rope_parameters={"rope_type": "linear", "rope_theta": 1e4, "factor": 2.0}
+    ),
+    "qwen2": lambda: tiny_model("qwen2", use_sliding_window=True, **WINDOWS),
+    "qwen3": lambda: tiny_model("qwen3", rope_parameters=dict(YARN)),
+    "phi3": lambda: tiny_model("phi3", sliding_window=9),
+    "gpt2": lambda: tiny_model("gpt2", scale_attn_by_inverse_layer_idx=True),
+    "mistral": lambda: tiny_model("mistral", sliding_window=7),
+    "gemma3": lambda: tiny_model("gemma3_text", **WINDOWS),
+    "gemma4": lambda: tiny_model("gemma4_text", **GEMMA4),
+    "gemma4-wrapped": gemma4_with_its_wrapper,
+}
+PADDED = {
+    "bloom": lambda: tiny_model("bloom"),
+    "gpt_neo": lambda: tiny_model(
+        "gpt_neo", attention_types=[[["global", "local", "local"], 1]], window_size=5
+    ),
+    "lfm2": lambda: tiny_model("lfm2", layer_types=["conv", "full_attention", "conv"]),
+    "mamba": lambda: tiny_model("mamba", state_size=4),
+    "phi3-long-rope": lambda: tiny_model(
+        "phi3", rope_parameters=dict(LONG_ROPE), original_max_position_embeddings=40
+    ),
+}
+every_architecture = pytest.mark.parametrize("name", PACKED | PADDED)
+
+
+def engine_for(model, threads=2, budget=150):
+    return Engine(model, packed=can_pack(model.config, remote_code=False), threads=threads, budget=budget)
+
+
+def branching(count=14):
+    generator = torch.Generator().manual_seed(1)
+    stem = torch.randint(2, 400, (70,), generator=generator).tolist()
+    return [
+        (*stem[: 5 * number], *torch.randint(2, 400, (1 + 7 * number % 23,), generator=generator).tolist())
+        for number in range(count)
+    ]
+
+
+def plain_states(model, tokens):
+    """`hidden_states`, but with the last one read before the final norm."""
+    decoder, last = model.get_decoder(), []
+    blocks = decoder.h if hasattr(decoder, "h") else decoder.layers
+    seen = [
+        block.register_forward_hook(
+            lambda _m, _a, out: last.append(out[0] if isinstance(out, tuple) else out)
+        )
+        for block in blocks
+    ]
+    with torch.no_grad():
+        hidden = model(torch.tensor([tokens]), output_hidden_states=True).hidden_states
+    for hook in seen:
+        hook.remove()
+    embedding = (
+        model.get_input_embeddings()(torch.tensor([tokens]))
+        if model.config.model_type == "mamba"
+        else hidden[0]
+    )
+    return torch.cat([embedding, *last])
+
+
+def worst_departure(engine, sequences):
+    def one_pass(group):
+        layout = engine.layout([sequences[index] for index in group])
+        keep = [
+            layout.index(place, position)
+            for place, index in enumerate(group)
+            for position in range(len(sequences[index]))
+        ]
+        return zip(
+            group,
+            engine.states(layout, keep).split([len(sequences[index]) for index in group], dim=1),
+            strict=True,
+        )
+
+    found = {
+        index: states
+        for part in list(engine.run(one_pass, engine.groups(sequences)))
+        for index, states in part
+    }
+    expected = [plain_states(engine.model, tokens) for tokens in sequences]
+    return max(
+        ((found[index] - own).norm(dim=-1) / own.norm(dim=-1)).max() for index, own in enumerate(expected)
+    )
+
+
+@every_architecture
+def test_states_equal_a_plain_forward(name):
+    engine = engine_for((PACKED | PADDED)[name]())
+
+    assert engine.packed == (name in PACKED)
+    assert worst_departure(engine, branching()) <= 2e-5
+
+
+def test_every_packable_architecture_is_proved_here():
+    assert {make().config.get_text_config().model_type for make in PACKED.values()} == PACKABLE
+
+
+def test_remote_code_is_never_packed():
+    assert not can_pack(tiny_model().config, remote_code=True)
+
+
+def test_the_comparison_sees_an_ignored_window(monkeypatch):
+    plan = Trie._plan
+    monkeypatch.setattr(Trie, "_plan", lambda trie, _window: plan(trie, None))
+
+    assert worst_departure(engine_for(PACKED["mistral"]()), branching()) >= 3e-3
+
+
+def test_the_comparison_sees_a_batch_that_straddles_the_long_rope_switch(monkeypatch):
+    monkeypatch.setattr("harness.models.engine.has_fixed_positions", lambda _config: True)
+    engine = Engine(PADDED["phi3-long-rope"](), packed=False, threads=1, budget=5000)
+
+    assert worst_departure(engine, branching()) >= 3e-3
+
+
+sequence_sets = st.lists(
+    st.lists(st.integers(2, 4), min_size=1, max_size=90).map(tuple), min_size=1, max_size=8
+)
+
+
+@given(sequences=sequence_sets, budget=st.integers(1, 300), packed=st.booleans())
+def test_any_sequences_under_any_budget_have_their_own_states(sequences, budget, packed):
+    engine = Engine(tiny_model("gpt2", num_hidden_layers=2), packed=packed, threads=1, budget=budget)
+
+    assert worst_departure(engine, sequences) <= 2e-5
+
+
+@given(sequences=sequence_sets, budget=st.integers(1, 300))
+def test_groups_hold_every_sequence_once(sequences, budget):
+    for groups in (packs(sequences, budget), batches(sequences, budget, same_length=False)):
+        assert sorted(index for group in groups for index in group) == list(range(len(sequences)))
+
+
+@given(sequences=sequence_sets)
+def test_a_trie_holds_each_prefix_once(sequences):
+    prefixes = {tokens[: end + 1] for tokens in sequences for end in range(len(tokens))}
+
+    assert Trie(sequences).inputs("cpu")["input_ids"].shape[1] == trie_size(sequences) == len(prefixes)
+
+
+@every_architecture
+def test_replies_equal_generate_and_plain_likelihoods(name, tokenizer):
+    model, wrapped = (PACKED | PADDED)[name](), Tokenizer(tokenizer, "tiny", None)
+    labels = (("A", " A"), ("ذ",), ("هـ", " هـ"))
+    texts = ["سؤال:", "سؤال: ما", "سؤال: من", "قلم", "سؤال:"]
+    requests = [
+        Request(id=text, text=text, labels=labels, max_tokens=(4, 6, 2, 0, 1)[n], chat=False)
+        for n, text in enumerate(texts)
+    ]
+    queries = wrapped.queries(requests)
+
+    replies = {
+        index: reply
+        for group in answer(engine_for(model), wrapped, queries)
+        for index, reply in group.items()
+    }
+
+    assert max(len(tokens) for label in queries[0].labels for tokens in label) > 1
+    for index, query in enumerate(queries):
+        expected = [
+            torch.stack([plain_logprob(model, query.prompt, tokens) for tokens in label]).logsumexp(0).item()
+            for label in query.labels
+        ]
+        assert replies[index].logprobs == pytest.approx(expected, abs=2e-4)
+        if query.max_tokens:
+            written = model.generate(
+                torch.tensor([query.prompt]), max_new_tokens=query.max_tokens, do_sample=False
+            )
+            assert replies[index].text == wrapped.decode(written[0, len(query.prompt) :].tolist())
+        else:
+            assert replies[index].text is None
+
+
+def plain_logprob(model, prompt, tokens):
+    with torch.no_grad():
+        table = model(torch.tensor([prompt + tokens])).logits[0, len(prompt) - 1 : -1].log_softmax(-1)
+    return table[range(len(tokens)), list(tokens)].sum()
+
+
+def test_generation_stops_at_the_end_token(tokenizer):
+    model, wrapped = tiny_model(), Tokenizer(tokenizer, "tiny", None)
+    (query,) = wrapped.queries([Request(id="q", text="قلم", max_tokens=6)])
+    written = model.generate(torch.tensor([query.prompt]), max_new_tokens=6, do_sample=False)[
+        0, len(query.prompt) :
+    ].tolist()
+    model.generation_config.eos_token_id = written[2]
+
+    (group,) = answer(engine_for(model), wrapped, [query])
+
+    assert group[0].text == wrapped.decode(written[: written.index(written[2])])
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2**-7)])
+def test_faster_linear_layers_compute_the_same(dtype, tolerance, monkeypatch):
+    monkeypatch.setattr(kernels, "_has_avx512", torch.backends.mkldnn.is_available)
+    monkeypatch.setattr(kernels, "_has_bfloat16_arithmetic", lambda: False)
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(64, 48, dtype=dtype), torch.randn(1, 9, 64, dtype=dtype)
+    with torch.inference_mode():
+        expected = layer(inputs)
+        kernels.speed_up(layer)
+
+        torch.testing.assert_close(layer(inputs), expected, rtol=tolerance, atol=1e-5)

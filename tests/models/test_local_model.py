@@ -1,0 +1,259 @@
+"""Loading, and what the store does and does not reuse."""
+
+import json
+import shutil
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tiny
+import torch
+from huggingface_hub.errors import GatedRepoError
+from transformers import AutoConfig
+
+from harness.data.requests import Request
+from harness.errors import InputError
+from harness.machine import Machine
+from harness.models import local as local_module
+from harness.models import placement
+from harness.models.engine import Engine
+
+WORDS = ["يد", "كتاب", "قلم", "المؤسسات التعليمية الكبرى في المدينة"]
+PINNED = {"revision": "0" * 40}
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The number of tokens in each packed forward pass."""
+    counts, states = [], Engine.states
+
+    def counting(engine, layout, keep):
+        counts.extend([len(layout._nodes)] if hasattr(layout, "_nodes") else [])
+        return states(engine, layout, keep)
+
+    monkeypatch.setattr(Engine, "states", counting)
+    return counts
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_a_short_word_beside_a_long_phrase_has_the_states_it_has_alone(
+    local, states_of, tmp_path, tokenizer, packed, monkeypatch
+):
+    monkeypatch.setattr("harness.models.loading.can_pack", lambda *_, **__: packed)
+    model = tiny.tiny_model("gpt2")
+
+    together = states_of(local(tiny.save(tmp_path / "gpt2", model, tokenizer)), WORDS)
+
+    encoded = tokenizer("Token: يد\nEnd.", return_tensors="pt")
+    alone = model(encoded.input_ids, output_hidden_states=True).hidden_states[2][0].detach()
+    sites = [*range(encoded.char_to_token(7), encoded.char_to_token(9)), -1]
+    np.testing.assert_allclose(together[0][2], alone[sites], rtol=1e-4, atol=1e-5)
+
+
+def test_the_last_layer_is_before_the_final_norm(local, states_of, tmp_path, tokenizer):
+    model, hooked = tiny.tiny_model(), []
+    model.model.norm.weight.data.fill_(3)
+
+    (states,) = states_of(local(tiny.save(tmp_path / "normed", model, tokenizer)), ["يد"])
+
+    model.model.layers[-1].register_forward_hook(lambda _m, _a, output: hooked.append(output))
+    model(tokenizer("Token: يد\nEnd.", return_tensors="pt").input_ids)
+    np.testing.assert_allclose(states[-1, -1], hooked[0][0, -1].detach(), rtol=1e-4, atol=1e-5)
+
+
+def test_a_state_of_70000_stays_finite_or_is_refused(local, states_of, tmp_path, tokenizer):
+    model = tiny.tiny_model()
+    model.model.embed_tokens.weight.data[:, 0] = 70_000
+    folder = tiny.save(tmp_path / "large", model, tokenizer)
+
+    for dtype in ("float32", "bfloat16"):
+        assert states_of(local(folder, dtype=dtype), ["يد"])[0][0, 0, 0] == pytest.approx(70_000, rel=2**-8)
+    with pytest.raises(InputError, match=r"Row يد: .* not finite.*bfloat16"):
+        states_of(local(folder, dtype="float16"), ["يد"])
+
+
+def test_states_do_not_depend_on_threads_or_batch_size(local, states_of, tiny_folder, tmp_path):
+    expected = states_of(local(tiny_folder), WORDS)
+    shutil.rmtree(tmp_path / "store")
+
+    for found, own in zip(
+        states_of(local(tiny_folder, threads=2, batch_tokens=8), WORDS), expected, strict=True
+    ):
+        np.testing.assert_allclose(found, own, rtol=1e-4, atol=1e-4)
+
+
+def test_one_store_never_mixes_weights_or_dtypes(local, states_of, tmp_path, tokenizer):
+    folder = tiny.save(tmp_path / "model", tokenizer=tokenizer)
+    variants = [{"dtype": "bfloat16"}, {}, {"entry": {"random_weights": True}}]
+    tiny.save(folder, tiny.tiny_model(seed=1), tokenizer)
+    found = [states_of(local(folder, **options), ["يد"])[0] for options in variants]
+    tiny.save(folder, tiny.tiny_model(seed=2), tokenizer)
+    found.append(states_of(local(folder), ["يد"])[0])
+
+    assert len({states.tobytes() for states in found}) == 4
+    np.testing.assert_array_equal(states_of(local(folder), ["يد"])[0], found[-1])
+
+
+def test_replies_are_keyed_by_all_that_decides_them(local, tiny_folder):
+    asked = [{}, {"system": "S"}, {"chat": False}, {"shots": (("q", "A"),)}, {"labels": (("B",),)}]
+    requests = [Request(**{"id": "q", "text": "يد", "labels": (("A",),)} | changed) for changed in asked]
+
+    one_at_a_time = [local(tiny_folder).answer([request])[0] for request in requests]
+
+    assert len({reply.logprobs for reply in one_at_a_time}) == len(requests)
+    assert local(tiny_folder, stored_only=True).answer(requests) == one_at_a_time
+
+
+def test_rows_done_before_are_not_done_again(local, states_of, tiny_folder, passes, tokenizer):
+    states_of(local(tiny_folder), WORDS[1:])
+    passes.clear()
+
+    states_of(local(tiny_folder), WORDS)
+
+    assert passes == [len(tokenizer("Token: يد\nEnd.").input_ids)]
+
+
+def test_a_stored_model_is_found_by_name_without_its_folder_or_dtype(local, states_of, tmp_path, tokenizer):
+    folder = tiny.save(tmp_path / "tiny", tokenizer=tokenizer)
+    expected = states_of(local(folder, dtype="bfloat16"), WORDS)
+    shutil.rmtree(folder)
+
+    model = local(folder)
+
+    np.testing.assert_array_equal(states_of(model, WORDS)[0], expected[0])
+    assert model.record()["dtype"] == "bfloat16"
+    with pytest.raises(InputError, match="not a folder"):
+        states_of(local(folder, dtype="float32"), WORDS)
+
+
+def test_two_stored_models_of_one_name_must_be_told_apart(local, states_of, tmp_path, tokenizer):
+    for seed in (1, 2):
+        model = local(tiny.save(tmp_path / "tiny", tiny.tiny_model(seed=seed), tokenizer))
+        expected = states_of(model, WORDS)
+    shutil.rmtree(tmp_path / "tiny")
+    revision = model.record()["revision"][:12]
+
+    with pytest.raises(InputError, match=f"--model=tiny@{revision}"):
+        states_of(local(tmp_path / "tiny"), WORDS)
+    np.testing.assert_array_equal(
+        states_of(local(tmp_path / "tiny", entry={"revision": revision}), WORDS)[0], expected[0]
+    )
+
+
+def test_older_extraction_logic_is_redone_but_still_opens(local, states_of, tiny_folder, passes, monkeypatch):
+    states_of(local(tiny_folder), WORDS)
+    monkeypatch.setattr(local_module, "EXTRACTION", local_module.EXTRACTION + 1)
+
+    states_of(local(tiny_folder, stored_only=True), WORDS)
+    assert len(passes) == 1
+    states_of(local(tiny_folder), WORDS)
+    assert len(passes) == 2
+
+
+@pytest.mark.parametrize(
+    ("architecture", "what"),
+    [("bert", "an encoder"), ("t5", "an encoder-decoder"), ("vit", "another kind of model")],
+)
+def test_other_kinds_of_model_are_refused_by_name(local, states_of, tmp_path, architecture, what):
+    AutoConfig.for_model(architecture).save_pretrained(tmp_path / "other")
+
+    with pytest.raises(InputError, match=rf"tiny is {what} \({architecture}\)"):
+        states_of(local(tmp_path / "other"), WORDS)
+
+
+def test_a_folder_without_a_tokenizer_or_some_weights_is_refused(local, states_of, tmp_path, tokenizer):
+    tiny.tiny_model("gpt2").save_pretrained(tmp_path / "bare")
+    with pytest.raises(InputError, match="tokenizer"):
+        states_of(local(tmp_path / "bare"), WORDS)
+    with pytest.raises(InputError, match=r"lacks 1 of .*lm_head"):
+        states_of(local(tiny.save(tmp_path / "headless", tiny.tiny_model().model, tokenizer)), WORDS)
+
+
+REMOTE_CODE = """
+from transformers import BloomConfig, BloomForCausalLM
+
+class OwnConfig(BloomConfig):
+    model_type = "own"
+
+class OwnModel(BloomForCausalLM):
+    config_class = OwnConfig
+"""
+
+
+def test_remote_code_runs_only_when_trusted(project):
+    folder = tiny.save(project.folder / "own", tiny.tiny_model("bloom"))
+    (folder / "own.py").write_text(REMOTE_CODE)
+    config = json.loads((folder / "config.json").read_text())
+    config |= {
+        "model_type": "own",
+        "auto_map": {"AutoConfig": "own.OwnConfig", "AutoModelForCausalLM": "own.OwnModel"},
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    command = ("extract", "--model=own", "--data=words.csv", "--limit=40")
+
+    refused = project.miqyas(*command)
+    trusted = project.miqyas(
+        *command, "--trust-remote-code", fresh=True, env={"HF_MODULES_CACHE": str(project.folder / "modules")}
+    )
+
+    assert (refused.status, trusted.status) == (2, 0), trusted
+    assert "--trust-remote-code" in refused.output
+
+
+def test_registered_remote_code_is_refused_before_any_download(local, states_of, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
+
+    with pytest.raises(InputError, match="--trust-remote-code"):
+        states_of(local("org/own", entry=PINNED | {"remote_code": True}), WORDS)
+
+
+def test_a_gated_model_says_what_to_do(local, states_of, monkeypatch):
+    def gated(*_, **__):
+        raise GatedRepoError("401", response=SimpleNamespace(headers={}, request=None))
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", gated)
+
+    with pytest.raises(
+        InputError, match=r"Accept its licence at https://huggingface.co/org/gated.*hf auth login"
+    ):
+        states_of(local("org/gated", entry=PINNED), WORDS)
+
+
+def test_too_little_memory_is_known_from_the_configuration_alone(local, states_of, tmp_path, tokenizer):
+    AutoConfig.for_model(
+        "llama", hidden_size=32768, intermediate_size=1 << 20, num_hidden_layers=40
+    ).save_pretrained(tmp_path / "huge")
+    tokenizer.save_pretrained(tmp_path / "huge")
+
+    with pytest.raises(InputError, match=r"needs about [\d.]+ GiB of memory.*miqyas extract"):
+        states_of(local(tmp_path / "huge"), WORDS)
+
+
+@pytest.fixture
+def two_gpus(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=100))
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (100, 100))
+
+
+def test_each_worker_gets_its_own_gpu_and_a_large_model_gets_all(two_gpus, tmp_path):
+    machine = Machine(locks=tmp_path)
+
+    with (
+        placement.placed("a", 50, "auto", machine) as first,
+        placement.placed("b", 50, "auto", machine) as second,
+    ):
+        assert (first, second) == ("cuda:0", "cuda:1")
+    with placement.placed("large", 120, "auto", machine) as spread:
+        assert spread == "auto"
+    with pytest.raises(InputError, match="GPU memory"), placement.placed("huge", 200, "auto", machine):
+        pass
+
+
+@pytest.mark.parametrize("device", ["cuda:7", "mps"])
+def test_an_absent_device_is_refused(two_gpus, device, monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+
+    with pytest.raises(InputError, match="no such device"):
+        placement.device_kind(device)

@@ -1,0 +1,123 @@
+"""The fast ridge, the protocol and the baselines against scikit-learn."""
+
+import numpy as np
+import planted
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import accuracy_score, f1_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from harness.probing import controls, metrics
+from harness.probing.fits import SHUFFLED
+from harness.probing.probes import choose_layer
+from harness.probing.ridge import Problem, Ridge
+
+
+def pipeline(states, labels):
+    return make_pipeline(StandardScaler(), RidgeClassifier(alpha=1.0)).fit(states, labels)
+
+
+@given(
+    seed=st.integers(0, 10_000),
+    n_states=st.integers(12, 90),
+    width=st.integers(1, 60),
+    quirk=st.sampled_from(["none", "constant", "constant in training", "outlier", "collinear"]),
+)
+def test_scores_are_scikit_learns(seed, n_states, width, quirk):
+    rng = np.random.default_rng(seed)
+    states = (
+        rng.normal(size=(n_states, width)) * 10 ** rng.uniform(-3, 4, width) + rng.normal(size=width) * 50
+    )
+    of_row = np.append(np.arange(n_states), rng.integers(2, n_states, size=n_states))
+    if quirk.startswith("constant"):
+        states[(2 if quirk.endswith("training") else 0) :, 0] = 3.3
+    states[0] *= 1e6 if quirk == "outlier" else 1
+    states[:, -1] = states[:, 0] * 2 if quirk == "collinear" else states[:, -1]
+    labels = rng.integers(3, size=len(of_row))
+    ridge = Ridge(states, of_row)
+
+    # Each fit starts from the Gram matrix of the one before.
+    for dropped in (0, 1, 5):
+        train, test = np.arange(2 + dropped, len(of_row) - 3), np.array([0, 1, len(of_row) - 1])
+        labels[train[-3:]] = [0, 1, 2]
+        problem = Problem(of_row, [labels], train, test)
+
+        (scores,) = problem.by_label_set(ridge.scores(problem))
+
+        expected = pipeline(states[of_row[train]], labels[train]).decision_function(states[of_row[test]])
+        np.testing.assert_allclose(scores, expected, rtol=1e-5, atol=1e-5)
+
+
+def test_a_class_absent_from_training_is_never_predicted():
+    states, of_row = np.array([[0.0], [1], [2], [3], [9]]), np.arange(5)
+    problem = Problem(of_row, [np.array([0, 0, 2, 2, 1]), np.array([1, 1, 1, 1, 0])], of_row[:4], of_row[4:])
+
+    assert [own.tolist() for own in problem.decide(Ridge(states, of_row).scores(problem))] == [[2], [1]]
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
+def test_metrics_are_scikit_learns(pairs):
+    gold, predicted = np.array(pairs).T
+    counts = metrics.count(gold, predicted, 5)
+
+    assert metrics.macro_f1(counts) == pytest.approx(f1_score(gold, predicted, average="macro"))
+    assert metrics.accuracy(counts) == pytest.approx(accuracy_score(gold, predicted))
+
+
+def test_a_layer_is_chosen_by_accuracy_then_macro_f1_then_depth():
+    assert choose_layer(np.array([[0.5, 0.9], [0.6, 0.1], [0.6, 0.2], [0.6, 0.2]])) == 3
+
+
+@pytest.mark.parametrize("width", [8, 400])
+@pytest.mark.parametrize("split", ["random", "root-heldout"])
+def test_the_whole_protocol_equals_a_plain_one(tmp_path, split, width):
+    rows = [dict(word.fields) for word in planted.lexicon(np.random.default_rng(3), 80).rows]
+    for row in rows[::17]:
+        row["gender"] = ""
+    analysis = planted.probing_of(
+        tmp_path, planted.feature, width=width, data=planted.words_of(rows)
+    ).analysis
+    states, real = analysis.states("state"), analysis.design.tasks["gender"].labels
+    layers = {layer: states.at(layer)[states.of_row] for layer in range(1, planted.BLOCKS + 1)}
+
+    def score(labels, layer, train, test):
+        train, test = train[labels[train] >= 0], test[labels[test] >= 0]
+        predicted = pipeline(layers[layer][train], labels[train]).predict(layers[layer][test])
+        return accuracy_score(labels[test], predicted), f1_score(labels[test], predicted, average="macro")
+
+    for kind in ("real", SHUFFLED):
+        scores = []
+        for fold in analysis.design.splits[split]:
+            labels = real if kind == "real" else controls.shuffled(real, fold)
+            best = max(layers, key=lambda layer: score(labels, layer, fold.train, fold.development))
+            scores.append(score(labels, best, fold.fitted, fold.test))
+        ours = [
+            analysis.score("state", "gender", split, metric=metric, kind=kind).value
+            for metric in ("accuracy", "macro_f1")
+        ]
+        assert ours == pytest.approx(np.mean(scores, axis=0))
+
+
+def test_the_spelling_baseline_is_ridge_on_training_n_grams(tmp_path):
+    analysis = planted.probing_of(tmp_path, planted.noise).analysis
+    surfaces, (gold, predicted) = (
+        np.array(analysis.design.keys("surface")),
+        analysis.outcome("char-ngram", "gender", "lemma-heldout"),
+    )
+    fold = analysis.design.splits["lemma-heldout"][0]
+
+    grams = CountVectorizer(analyzer="char_wb", ngram_range=(1, 4), dtype=float).fit(surfaces[fold.fitted])
+    probe = RidgeClassifier().fit(grams.transform(surfaces[fold.fitted]).toarray(), gold[fold.fitted])
+
+    assert predicted[fold.test].tolist() == probe.predict(grams.transform(surfaces[fold.test])).tolist()
+
+
+def test_the_permutation_p_value_is_the_hypergeometric_tail():
+    gold, predicted = np.repeat([0, 1], 5), np.repeat([0, 1], 5)
+
+    assert controls.permutation_p(gold, predicted, 1e-4) == pytest.approx(1 / 252, rel=0.6)
+    assert controls.permutation_p(gold, np.zeros(10, int), 1e-4) == 1
