@@ -35,13 +35,14 @@ def permutation_p(gold: Labels, predicted: Labels, level: float) -> float:
     """
     from scipy.stats import random_table
 
-    size = max(gold.max(), predicted.max()) + 1
-    tables = random_table(
-        np.bincount(gold, minlength=size), np.bincount(predicted, minlength=size), seed=SEED
-    )
+    # Only classes that occur: scipy can draw negative counts beside an empty margin.
+    (rows, row_sums), (columns, column_sums) = (np.unique(x, return_counts=True) for x in (gold, predicted))
+    if min(len(rows), len(columns)) == 1:
+        return 1.0
+    tables, agree = random_table(row_sums, column_sums, seed=SEED), rows[:, None] == columns
     hits, as_good, draws = (gold == predicted).sum(), 0, 0
     while as_good < 10 and draws < 10 / level:
-        batch = min(max(draws, 200), 2_000_000 // size**2)
-        as_good += int((np.trace(tables.rvs(batch), axis1=1, axis2=2) >= hits).sum())
+        batch = min(max(draws, 200), 2_000_000 // agree.size)
+        as_good += int((tables.rvs(batch)[:, agree].sum(axis=1) >= hits).sum())
         draws += batch
     return (as_good + 1) / (draws + 1)
