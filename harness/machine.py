@@ -1,6 +1,7 @@
 """Sharing this machine: heavy work takes its turn on a device, and then uses all of it."""
 
 import os
+import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,6 +18,8 @@ Result = TypeVar("Result")
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Machine:
     threads: int | None = None
+    device: str = "cpu"
+    """As --device has it."""
     locks: Path | None = None
     """A folder that the workers of one run share. Without it, this process has the machine to itself."""
 
@@ -27,6 +30,15 @@ class Machine:
         return (
             self.threads or (int(stated) if stated.isdecimal() else 0) or cpu_count(only_physical_cores=True)
         )
+
+    def gpus(self) -> list[str]:
+        """The CUDA devices that may be used. A host without NVIDIA's driver is spared importing torch."""
+        if self.device in ("cpu", "mps") or (self.device == "auto" and not shutil.which("nvidia-smi")):
+            return []
+        import torch
+
+        present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+        return [gpu for gpu in present if ":" not in self.device or gpu == self.device]
 
     @contextmanager
     def turn(self, devices: Sequence[str]) -> Iterator[str]:

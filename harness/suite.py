@@ -40,7 +40,7 @@ class Suite:
         self.data = {entry.id: entry for entry in subjects.data(settings, registry)}
         self.axes = axes(settings, registry.prompts)
         self.store = Store(settings.store.expanduser())
-        self.machine = Machine(threads=settings.threads, locks=locks)
+        self.machine = Machine(threads=settings.threads, device=settings.device, locks=locks)
         self._words: dict[str, DataSet[Word]] = {}
         self._questions: dict[str, DataSet[Question]] = {}
 

@@ -152,14 +152,17 @@ class Analysis:
     def _fits(self) -> dict[str, Arrays]:
         states = {name: self.states(name) for name in self.design.interfaces}
         fits = {}
-        with (
-            self.machine.turn(["cpu"]),
-            progress(f"{self._name}: fitting probes", len(states) * self.bundle.n_blocks, "layers") as bar,
-        ):
+        with progress(f"{self._name}: fitting probes", len(states) * self.bundle.n_blocks, "layers") as bar:
             for name, interface in self.design.interfaces.items():
                 inputs = [self._inputs, self.bundle.checksum, interface.prompt, interface.site]
                 fits[name] = cached(self._store, inputs, partial(self._fit, states[name], bar.update))
         return fits
 
     def _fit(self, states: States, tick: Callable[[], object]) -> Arrays:
-        return fit_all(self.design, Prober(states, self.machine.cores(), tick))
+        with self.machine.turn(self.machine.gpus() or ["cpu"]) as device:
+            if device == "cpu":
+                return fit_all(self.design, Prober(states, self.machine.cores(), tick))
+            from harness.probing.torch_ridge import TorchRidge
+
+            # Two lanes: one reads its layer while the other has the GPU.
+            return fit_all(self.design, Prober(states, 2, tick, partial(TorchRidge, device=device)))

@@ -68,11 +68,9 @@ class Spelling:
 
     def __call__(self, labels: Labels, fold: Fold) -> Labels:
         problem = Problem(self._of_row, [labels], fold.fitted, fold.test)
-        used = problem.weights.nonzero()[0]
-        weights, n = problem.weights[used], problem.weights.sum()
-        root, intercept = np.sqrt(weights)[:, None], problem.targets.sum(axis=0) / n
-        x = csr_array(self._grams[used] * root)
-        transposed, y = x.T.tocsr(), problem.targets[used] / root - root * intercept
+        used, root, intercept, y = problem.centred()
+        x, n = csr_array(self._grams[used] * root), problem.weights.sum()
+        transposed = x.T.tocsr()
 
         def kernel(flat: NDArray) -> NDArray:
             """Of the centred n-grams, which stay sparse: centring is taking out the direction `root`."""

@@ -13,8 +13,8 @@ from harness.machine import in_order
 from harness.probing import metrics
 from harness.probing.design import Labels
 from harness.probing.interfaces import States
-from harness.probing.ridge import Problem, Ridge
-from harness.probing.splits import Fold
+from harness.probing.ridge import Matrix, Problem, Ridge
+from harness.probing.splits import Fold, Rows
 
 _MEMORY = 2 << 30
 """For all the layers that are being fitted at one time."""
@@ -36,9 +36,15 @@ def choose_layer(curve: NDArray[np.float64]) -> int:
 
 
 class Prober:
-    def __init__(self, states: States, cores: int, tick: Callable[[], object] = lambda: None) -> None:
+    def __init__(
+        self,
+        states: States,
+        cores: int,
+        tick: Callable[[], object] = lambda: None,
+        ridge: Callable[[Matrix, Rows], Ridge] = Ridge,
+    ) -> None:
         """`tick` is called when a layer's development scores are done."""
-        self._states, self._cores, self._tick = states, cores, tick
+        self._states, self._cores, self._tick, self._ridge = states, cores, tick, ridge
 
     def curves(self, cells: Sequence[Cell]) -> NDArray[np.float64]:
         """(n_cells, n_blocks, 2): development accuracy and macro-F1 of every block, fitted on train."""
@@ -92,7 +98,7 @@ class Prober:
         )
         with threadpool_limits(self._cores // lanes, "blas"):
             yield from in_order(
-                lambda layer: work(Ridge(states.at(layer), states.of_row), layer), layers, lanes
+                lambda layer: work(self._ridge(states.at(layer), states.of_row), layer), layers, lanes
             )
 
 

@@ -7,6 +7,7 @@ the dual form is solved. All in float64: in float32, rounding is as large as the
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,12 @@ class Problem:
         """(n_states, n_columns): each state's rows' +1 or -1 for each class, added up."""
         self.asked, self._of_asked = np.unique(of_row[self.rows], return_inverse=True)
 
+    def centred(self) -> tuple[Rows, Matrix, Matrix, Matrix]:
+        """Unweighted: the states trained on, the roots of their weights, the intercepts, the targets."""
+        used = self.weights.nonzero()[0]
+        root, intercept = np.sqrt(self.weights[used])[:, None], self.targets.sum(axis=0) / self.weights.sum()
+        return used, root, intercept, self.targets[used] / root - root * intercept
+
     def by_label_set(self, scores: Matrix) -> list[Matrix]:
         """(n_asked, n_columns) to one (n_rows, n_classes) for each label set."""
         return np.split(
@@ -49,51 +56,73 @@ class Problem:
 
 
 class Ridge:
-    """Of one layer's distinct states, (n_states, width). Not for use by several threads."""
+    """Of one layer's distinct states, (n_states, width). Not for use by several threads.
+
+    Its matrices are numpy's. A subclass can keep them elsewhere by overriding the first three methods.
+    """
 
     def __init__(self, states: Matrix, of_row: Rows) -> None:
         varying = states.max(axis=0) > states.min(axis=0)
-        # Any shift gives the same fit; this one keeps rounding small. The last column is the intercept's.
-        self._x = np.ones((len(states), varying.sum() + 1))
         kept = states if varying.all() else states[:, varying]
-        np.subtract(kept, kept.mean(axis=0), out=self._x[:, :-1])
+        # Any shift gives the same fit; this one keeps rounding small. The last column is the intercept's.
+        x = np.ones((len(kept), kept.shape[1] + 1))
+        np.subtract(kept, kept.mean(axis=0), out=x[:, :-1])
+        self._x = self._put(x)
         self._all = np.bincount(of_row).astype(float)
-        self._last: tuple[Matrix, Matrix] | None = None
+        self._last: tuple[Matrix, Any] | None = None
+
+    def _put(self, array: NDArray) -> Any:
+        return array
+
+    def _get(self, matrix: Any) -> Matrix:
+        return matrix
+
+    def _solve(self, matrix: Any, right: Any) -> Any:
+        # SciPy's own factorization would hold the GIL. The transposes spare LAPACK a reordering.
+        return cho_solve((np.linalg.cholesky(matrix.T).T, False), right, check_finite=False)
 
     def scores(self, problem: Problem) -> Matrix:
         """The decision function, (n_asked, n_columns)."""
         if np.count_nonzero(problem.weights) >= self._x.shape[1]:
             gram, n = self._gram(problem.weights), problem.weights.sum()
-            variance = gram.diagonal()[:-1] / n - (gram[-1, :-1] / n) ** 2
+            variance = self._get(gram.diagonal()[:-1] / n - (gram[-1, :-1] / n) ** 2)
             # A column that barely varies in training is lost in the difference of two Gram matrices.
-            if (variance > 1e-6 * self._whole.diagonal()[:-1] / n).all():
-                penalty = ALPHA * np.append(variance, 0)
-                return self._x[problem.asked] @ _solve(gram.copy(), penalty, self._x.T @ problem.targets)
-        return self._from_rows(problem)
+            if (variance > 1e-6 * self._get(self._whole.diagonal()[:-1]) / n).all():
+                right = self._x.T @ self._put(problem.targets)
+                coefficients = self._penalized(gram, self._put(ALPHA * np.append(variance, 0)), right)
+                return self._get(self._x[problem.asked] @ coefficients)
+        return self._get(self._from_rows(problem))
 
-    def _from_rows(self, problem: Problem) -> Matrix:
-        used = problem.weights.nonzero()[0]
-        weights, n = problem.weights[used], problem.weights.sum()
-        root = np.sqrt(weights)[:, None]
+    def _from_rows(self, problem: Problem) -> Any:
+        used, root, intercept, y = problem.centred()
+        root, y, n = self._put(root), self._put(y), problem.weights.sum()
         x = self._x[used, :-1]
-        mean = weights @ x / n
+        mean = self._put(problem.weights[used] / n) @ x
         x -= mean
         x *= root
-        spread = np.sqrt(np.einsum("ij,ij->j", x, x) / n)
-        spread[spread <= n * np.finfo(float).eps * np.abs(mean)] = np.inf  # Constant in training.
+        spread = ((x * x).sum(0) / n) ** 0.5
+        spread[spread <= n * np.finfo(float).eps * abs(mean)] = np.inf  # Constant in training.
         x /= spread
-        intercept = problem.targets.sum(axis=0) / n
-        y = problem.targets[used] / root - root * intercept
-        dual = len(x) < x.shape[1]
-        coefficients = x.T @ _solve(x @ x.T, ALPHA, y) if dual else _solve(x.T @ x, ALPHA, x.T @ y)
+        if len(x) < x.shape[1]:
+            coefficients = x.T @ self._penalized(x @ x.T, ALPHA, y)
+        else:
+            coefficients = self._penalized(x.T @ x, ALPHA, x.T @ y)
         coefficients /= spread[:, None]
-        return self._x[problem.asked, :-1] @ coefficients + (intercept - mean @ coefficients)
+        return self._x[problem.asked, :-1] @ coefficients + (self._put(intercept) - mean @ coefficients)
+
+    def _penalized(self, gram: Any, penalty: Any, right: Any) -> Any:
+        diagonal = np.diag_indices(len(gram))
+        plain = gram[diagonal]
+        gram[diagonal] = plain + penalty
+        solution = self._solve(gram, right)
+        gram[diagonal] = plain
+        return solution
 
     @cached_property
-    def _whole(self) -> Matrix:
+    def _whole(self) -> Any:
         return self._weighted(self._all)
 
-    def _gram(self, weights: Matrix) -> Matrix:
+    def _gram(self, weights: Matrix) -> Any:
         known = [(self._all, self._whole), *([self._last] if self._last else [])]
         start, gram = min(known, key=lambda pair: np.count_nonzero(pair[0] != weights))
         if (start > weights).any():
@@ -103,14 +132,9 @@ class Ridge:
         self._last = weights, gram
         return gram
 
-    def _weighted(self, weights: Matrix) -> Matrix:
+    def _weighted(self, weights: Matrix) -> Any:
         """The Gram matrix of the states whose weight is positive."""
-        x = self._x[weights > 0]
-        x *= np.sqrt(weights[weights > 0])[:, None]
+        used = (weights > 0).nonzero()[0]
+        x = self._x[used]
+        x *= self._put(np.sqrt(weights[used])[:, None])
         return x.T @ x
-
-
-def _solve(gram: Matrix, penalty: Matrix | float, right: Matrix) -> Matrix:
-    """Overwrites `gram`."""
-    gram[np.diag_indices_from(gram)] += penalty
-    return cho_solve((np.linalg.cholesky(gram).T, False), right, check_finite=False)

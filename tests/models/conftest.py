@@ -20,7 +20,12 @@ def local(tmp_path):
 
     def local(source, threads=1, entry=None, **options):
         entry = ModelEntry(id="tiny", source=str(source), **entry or {})
-        return LocalModel(entry, ModelOptions(**options), Store(tmp_path / "store"), Machine(threads=threads))
+        return LocalModel(
+            entry,
+            ModelOptions(**{"device": "cpu"} | options),
+            Store(tmp_path / "store"),
+            Machine(threads=threads),
+        )
 
     return local
 

@@ -82,6 +82,17 @@ def test_states_do_not_depend_on_threads_or_batch_size(local, states_of, tiny_fo
         np.testing.assert_allclose(found, own, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_gives_the_cpus_states(local, states_of, tiny_folder):
+    on_cpu, on_gpu = (
+        states_of(local(tiny_folder, device=device, dtype="float32"), WORDS) for device in ("cpu", "cuda")
+    )
+
+    np.testing.assert_allclose(
+        np.concatenate(on_gpu, axis=1), np.concatenate(on_cpu, axis=1), rtol=1e-3, atol=1e-3
+    )
+
+
 def test_one_store_never_mixes_weights_or_dtypes(local, states_of, tmp_path, tokenizer):
     folder = tiny.save(tmp_path / "model", tokenizer=tokenizer)
     variants = [{"dtype": "bfloat16"}, {}, {"entry": {"random_weights": True}}]

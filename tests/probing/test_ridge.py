@@ -3,6 +3,7 @@
 import numpy as np
 import planted
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
@@ -11,23 +12,28 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from harness.machine import Machine
 from harness.probing import controls, metrics
 from harness.probing.fits import SHUFFLED
 from harness.probing.probes import choose_layer
 from harness.probing.ridge import Problem, Ridge
+from harness.probing.torch_ridge import TorchRidge
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def pipeline(states, labels):
     return make_pipeline(StandardScaler(), RidgeClassifier(alpha=1.0)).fit(states, labels)
 
 
+@pytest.mark.parametrize("device", [None, "cpu", pytest.param("cuda", marks=needs_gpu)])
 @given(
     seed=st.integers(0, 10_000),
     n_states=st.integers(12, 90),
     width=st.integers(1, 60),
     quirk=st.sampled_from(["none", "constant", "constant in training", "outlier", "collinear"]),
 )
-def test_scores_are_scikit_learns(seed, n_states, width, quirk):
+def test_scores_are_scikit_learns(device, seed, n_states, width, quirk):
     rng = np.random.default_rng(seed)
     states = (
         rng.normal(size=(n_states, width)) * 10 ** rng.uniform(-3, 4, width) + rng.normal(size=width) * 50
@@ -38,7 +44,7 @@ def test_scores_are_scikit_learns(seed, n_states, width, quirk):
     states[0] *= 1e6 if quirk == "outlier" else 1
     states[:, -1] = states[:, 0] * 2 if quirk == "collinear" else states[:, -1]
     labels = rng.integers(3, size=len(of_row))
-    ridge = Ridge(states, of_row)
+    ridge = TorchRidge(states, of_row, device=device) if device else Ridge(states, of_row)
 
     # Each fit starts from the Gram matrix of the one before.
     for dropped in (0, 1, 5):
@@ -100,6 +106,17 @@ def test_the_whole_protocol_equals_a_plain_one(tmp_path, split, width):
             for metric in ("accuracy", "macro_f1")
         ]
         assert ours == pytest.approx(np.mean(scores, axis=0))
+
+
+def test_the_gpu_path_gives_the_same_tables(tmp_path, monkeypatch):
+    """Where there is no GPU, torch's CPU stands in for one."""
+    expected = planted.probing_of(tmp_path / "numpy", planted.feature).tables
+    monkeypatch.setattr(Machine, "gpus", lambda _: ["cuda:0" if torch.cuda.is_available() else "cpu:0"])
+    monkeypatch.setattr(Ridge, "_solve", None)
+
+    found = planted.probing_of(tmp_path / "torch", planted.feature).tables
+
+    assert found["probing_predictions"].equals(expected["probing_predictions"])
 
 
 def test_the_spelling_baseline_is_ridge_on_training_n_grams(tmp_path):
