@@ -65,7 +65,7 @@ def test_a_shuffle_does_not_depend_on_the_other_questions(questions):
 def test_the_strict_instruction_names_the_real_labels(k, labels):
     requests = asked(question(*"vwxyz"[:k], gold=k - 1))
     strict = requests["strict-output"]
-    assert strict.text.startswith(f"Answer with exactly one character: {labels}. Do not explain.\n")
+    assert f"Answer with exactly one character: {labels}. Do not explain." in strict.text.splitlines()
     assert strict.labels[-1] == (labels[-1], " " + labels[-1])
     assert replace(requests[f"correct_{labels[-1]}"], id=strict.id) == strict
 
@@ -78,7 +78,7 @@ def test_options_and_passages_stay_as_given():
     assert "أ. 0\nب. None\nج. NA\nد. 007\nهـ. 1.50" in requests["arabic-labels"].text
     assert "نص" not in requests["options-only"].text
     assert "؟" not in requests["options-only"].text
-    assert "السؤال:\nسؤال؟\n" in asked(question("x", "y"))["arabic-instruction"].text
+    assert asked(question("x", "y"))["arabic-instruction"].text.startswith("سؤال؟\nA. x\n")
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_shots_follow_the_variant_and_are_never_test_questions(shots_file):
     assert requests["correct_A"].shots == requests["correct_C"].shots
     (first, answer), _ = requests["arabic-labels"].shots
     assert ("أول\n" in first, "ب. q" in first, answer) == (True, True, "ب")
-    assert "\nاول\n" in requests["normalized-orthography"].shots[0][0]
+    assert requests["normalized-orthography"].shots[0][0].startswith("اول\n")
     assert "أول" not in requests["options-only"].shots[0][0]
     with pytest.raises(InputError, match="2 of its 4 questions are not also test questions"):
         asked(question("x", "y", cluster="same"), shots=3, shots_from=shots_file)
