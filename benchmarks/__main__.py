@@ -1,0 +1,110 @@
+"""`python -m benchmarks [NAME ...]` prints each ratio and adds it to results/benchmarks.json."""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
+
+from benchmarks import choice, probes
+from benchmarks.common import THREADS, Timing
+from benchmarks.extraction import Extraction
+from harness.errors import InputError
+from harness.files import write_atomically
+from harness.settings import configure
+
+OUTPUT = Path("results/benchmarks.json")
+float32 = cache(Extraction)
+
+
+def qwen_shape() -> Timing:
+    """Qwen3-0.6B's shape with random weights, and SmolLM2's tokenizer."""
+    config = Qwen3Config(
+        hidden_size=1024,
+        intermediate_size=3072,
+        num_hidden_layers=28,
+        num_attention_heads=16,
+        num_key_value_heads=8,
+        head_dim=128,
+        tie_word_embeddings=True,
+    )
+    small = configure({}, Path())[1].models["smollm2-135m"]
+    with tempfile.TemporaryDirectory() as parent:
+        folder = Path(parent, "qwen3-shape")
+        torch.manual_seed(0)
+        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        AutoTokenizer.from_pretrained(small.source, revision=small.revision).save_pretrained(folder)
+        return Extraction(str(folder), data=["starter-words"], limit=120).against_recipe(8)
+
+
+def treebank() -> Timing:
+    """The first 60 sentences: a sample of words would share few of them."""
+    sentences = Path(choice.public("treebanks/ar_pud-ud-test.conllu")).read_text("utf-8").split("\n\n")
+    with tempfile.TemporaryDirectory() as parent:
+        path = Path(parent, "ar_pud.conllu")
+        path.write_text("\n\n".join(sentences[:60]) + "\n\n", "utf-8")
+        return Extraction(data=[str(path)], prompt=["sentence"]).against_recipe(32)
+
+
+BENCHMARKS: dict[str, tuple[float | None, Callable[[], Timing]]] = {
+    "extract-float32": (12, lambda: float32().against_recipe(96)),
+    "extract-peer": (5, lambda: float32().against_peers(96)),
+    "extract-bfloat16": (8, lambda: Extraction(dtype="bfloat16").against_recipe(16)),
+    "probe-576": (
+        20,
+        lambda: probes.protocol(576, 30, [("random", 0), ("lemma-heldout", 1), ("root-heldout", 2)]),
+    ),
+    "probe-4096": (10, lambda: probes.protocol(4096, 8, [("lemma-heldout", 1)])),
+    "choice-both": (5, lambda: choice.position_audit(choice.EGYPT, 50, text=True)),
+    "choice-likelihood": (3, lambda: choice.position_audit(choice.EGYPT, 50, text=False)),
+    "choice-official": (None, lambda: choice.official(300)),
+    "unseen-smollm2-360m": (
+        2,
+        lambda: Extraction("smollm2-360m", data=["starter-words"], limit=150).against_recipe(12),
+    ),
+    "unseen-qwen3-shape": (2, qwen_shape),
+    "unseen-treebank": (2, treebank),
+    "unseen-exams": (2, lambda: choice.position_audit(choice.EXAMS, 20, text=True)),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=", ".join(BENCHMARKS))
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"no benchmark {', '.join(unknown)}")
+    torch.set_num_threads(THREADS)
+    results = json.loads(OUTPUT.read_text()) if OUTPUT.exists() and len(names) < len(BENCHMARKS) else {}
+    for name in names:
+        target, run = BENCHMARKS[name]
+        try:
+            timing = run()
+        except InputError as error:
+            print(f"{name}: not run. {error}", flush=True)
+            continue
+        ratio, share = timing.baseline_s / timing.ours_s, timing.floor_s / timing.ours_s
+        results[name] = {
+            "ratio": ratio,
+            "target": target,
+            "share_of_floor": share,
+            "threads": THREADS,
+            **asdict(timing),
+        }
+        write_atomically(OUTPUT, json.dumps(results, indent=1).encode())
+        verdict = "" if target is None else f" (target {target}x: {'met' if ratio >= target else 'MISSED'})"
+        print(
+            f"{name}: {ratio:.1f}x{verdict}\n  {timing.ours_s:.1f} s, "
+            f"at {share:.0%} of the floor's speed: {timing.work}\n"
+            f"  {timing.baseline_s:.1f} s: {timing.baseline}\n  {timing.agreement}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""Answering questions: Miqyas against lm-evaluation-harness, on the same prompts, in float32."""
+
+import csv
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from lm_eval.api.instance import Instance
+from lm_eval.models.huggingface import HFLM
+from lm_eval.tasks.arabicmmlu import utils as task
+
+from benchmarks.common import Timing, agree, forward_floor, fresh_suite, timed
+from harness.choice.audit import requests_for
+from harness.data.requests import Reply, Request
+from harness.errors import InputError
+from harness.models.layouts import trie_size
+
+EGYPT, EXAMS = "arabicmmlu-egypt/ArabicMMLUs.csv", "exams-arabic/exam_test.jsonl"
+_BATCH_SIZES = (1, 4, 16)
+
+
+def public(name: str) -> str:
+    if not (path := Path(os.environ.get("MIQYAS_DATA", ""), name)).is_file():
+        raise InputError(
+            f"This benchmark needs {name} under $MIQYAS_DATA. docs/benchmarks.md says where it is from."
+        )
+    return str(path)
+
+
+class Answering:
+    """Miqyas's time includes loading the model and storing its replies; lm-eval's does not."""
+
+    def __init__(self, data: str, limit: int, audit: str, *, text: bool) -> None:
+        with fresh_suite(data=[public(data)], limit=limit, audit=[audit], likelihood_only=not text) as suite:
+            (pair,) = suite.pairs
+            self.questions, local = suite.questions(pair.data).rows, suite.local(pair.model)
+            self.requests = requests_for(self.questions, suite.settings)
+            weights = local.loader.weights
+            self.peer = HFLM(weights.source, device="cpu", dtype="float32", **weights.pinned)
+            self.replies, self.seconds = timed(lambda: local.answer(self.requests))
+            prompts = {query.prompt for query in local.loader.tokenizer.queries(self.requests)}
+        steps = len(prompts) * (3 if text else 0)
+        self.floor = forward_floor(self.peer.model, trie_size(prompts) + steps, len(prompts) + steps)
+        self.work = (
+            f"{pair.model}, {audit}, {len(self.requests)} prompts from {limit} questions of {pair.data}"
+        )
+
+    def prompt(self, request: Request) -> str:
+        return self.peer.apply_chat_template(request.messages()) if request.chat else request.plain()
+
+    def likelihoods(self, prompts: Sequence[str], requests: Sequence[Request]) -> list[list[float]]:
+        """Each label's spellings are single tokens here, so lm-eval runs each prompt once."""
+        pairs = [
+            (prompt, spelling)
+            for prompt, r in zip(prompts, requests, strict=True)
+            for label in r.labels
+            for spelling in label
+        ]
+        scores = iter(
+            self.peer.loglikelihood([_instance("loglikelihood", *pair) for pair in pairs], disable_tqdm=True)
+        )
+        return [
+            [float(np.logaddexp.reduce([next(scores)[0] for _ in label])) for label in r.labels]
+            for r in requests
+        ]
+
+    def texts(self, prompts: Sequence[str]) -> list[str]:
+        settings = {"until": [], "max_gen_toks": 4, "do_sample": False}
+        return self.peer.generate_until(
+            [_instance("generate_until", prompt, settings) for prompt in prompts], disable_tqdm=True
+        )
+
+    def at_best_batch_size(self, work: Any, count: int) -> tuple[Any, float, int]:
+        """Each size is tried on the first 16 prompts; then the best runs on all `count`."""
+
+        def at(size: int, count: int) -> tuple[Any, float]:
+            self.peer.batch_size_per_gpu = size
+            return timed(lambda: work(count))
+
+        at(1, 1)  # Warm-up.
+        best = min(_BATCH_SIZES, key=lambda size: at(size, 16)[1])
+        return (*at(best, count), best)
+
+
+def position_audit(data: str, limit: int, *, text: bool) -> Timing:
+    run = Answering(data, limit, "option-position", text=text)
+    prompts, count = list(map(run.prompt, run.requests)), len(run.requests)
+    theirs, seconds, size = run.at_best_batch_size(
+        lambda n: run.likelihoods(prompts[:n], run.requests[:n]), count
+    )
+    agreement, baseline, more = _likelihoods_agree(run.replies, theirs), f"lm-eval, batch size {size}", {}
+    if text:
+        texts, writing, size = run.at_best_batch_size(lambda n: run.texts(prompts[:n]), count)
+        differing = sum(own != reply.text for own, reply in zip(texts, run.replies, strict=True))
+        agreement += "; " + agree("texts that differ", differing, 0)
+        more = {"lm-eval likelihoods (s)": seconds, "lm-eval generation (s)": writing}
+        seconds, baseline = seconds + writing, f"{baseline} for likelihoods and {size} for text"
+    return Timing(
+        ours_s=run.seconds,
+        baseline_s=seconds,
+        floor_s=run.floor,
+        work=run.work,
+        baseline=baseline,
+        agreement=agreement,
+        more=more,
+    )
+
+
+def official(limit: int) -> Timing:
+    """Here lm-eval makes the prompts itself, from the file's rows."""
+    run = Answering(EGYPT, limit, "official", text=False)
+    with Path(public(EGYPT)).open(encoding="utf-8-sig", newline="") as file:
+        rows = {row["ID"]: row for row in csv.DictReader(file)}
+    docs = [rows[question.id] for question in run.questions]
+    prompts = list(map(task.doc_to_text, docs))
+    asked = [
+        (text, tuple((f" {label}",) for label in task.doc_to_choice(doc)))
+        for text, doc in zip(prompts, docs, strict=True)
+    ]
+    differing = sum(
+        own != (request.text, request.labels) for own, request in zip(asked, run.requests, strict=True)
+    )
+    theirs, seconds, size = run.at_best_batch_size(
+        lambda n: run.likelihoods(prompts[:n], run.requests[:n]), limit
+    )
+    agreement = agree("prompts that differ", differing, 0) + "; " + _likelihoods_agree(run.replies, theirs)
+    return Timing(
+        ours_s=run.seconds,
+        baseline_s=seconds,
+        floor_s=run.floor,
+        work=run.work,
+        baseline=f"lm-eval, batch size {size}",
+        agreement=agreement,
+    )
+
+
+def _instance(kind: str, *arguments: Any) -> Instance:
+    return Instance(request_type=kind, doc={}, arguments=arguments, idx=0)
+
+
+def _likelihoods_agree(replies: Sequence[Reply], theirs: Sequence[Sequence[float]]) -> str:
+    gaps = (
+        np.abs(np.subtract(reply.logprobs, own)).max() for reply, own in zip(replies, theirs, strict=True)
+    )
+    return agree("largest difference in a log-likelihood", max(gaps), 1e-3)
