@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class NotApplicable(Exception):
     """This data or model cannot support the measurement asked for. A claim that meets it is skipped."""
+
+
+class NotStored(InputError):
+    """Only what is stored may be used, and the store lacks this."""

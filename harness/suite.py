@@ -46,6 +46,9 @@ class Suite:
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
+        if self.settings.stored_only:
+            for entry in self.data.values():
+                locate(entry, offline=True)
         return {name: kind_of(entry, self.settings) for name, entry in self.data.items()}
 
     @cached_property

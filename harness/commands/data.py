@@ -7,13 +7,14 @@ from pathlib import Path
 from harness.data.options import DataEntry, DataOptions, ReadOptions
 from harness.errors import InputError
 from harness.options import add_options, flag, given, parse
+from harness.settings import configure
 from harness.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
     check = actions.add_parser("check", help="Show what is read from a file of words or questions.")
-    check.add_argument("file", type=Path, metavar="FILE")
+    check.add_argument("file", type=Path, metavar="FILE", help="A file, or a registered name.")
     check.add_argument("--json", action="store_true", help="Print one JSON object.")
     add_options(DataOptions, check.add_argument)
     build = actions.add_parser(
@@ -28,7 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     options = parse(DataOptions, given(DataOptions, args))
-    entry = DataEntry(id=args.file.stem, path=str(args.file))
+    registered = configure({}, Path.cwd())[1].data if args.action == "check" else {}
+    entry = registered.get(str(args.file)) or DataEntry(id=args.file.stem, path=str(args.file))
     if args.action == "build":
         text = _build(entry, options, args)
     else:

@@ -7,11 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from harness.compare.exports import KIND, exports
 from harness.evaluation import Measured
 from harness.report.claims import Claim, Validity
-from harness.report.folder import RECORD, read_results, write_results
-from harness.report.page import report_files
+from harness.report.compare_tables import KIND
+from harness.report.folder import RECORD, read_results
 from harness.report.publishing import publish
 from harness.report.results import Results, assemble
 
@@ -26,14 +25,7 @@ def add_to_folder(summaries: Sequence[Summary], settings: Mapping[str, Any], fol
     fresh = assemble([], [], Validity(), settings)
     header = {key: value for key, value in fresh.record.items() if key != "evaluations"}
     earlier = read_results(folder) if (folder / RECORD).exists() else fresh
-    publish_compared(with_comparisons(earlier, summaries, run=header), folder)
-
-
-def publish_compared(results: Results, folder: Path) -> None:
-    if extras := exports(results):
-        write_results(results, folder, report_files(results) | extras)
-    else:
-        publish(results, folder)
+    publish(with_comparisons(earlier, summaries, run=header), folder)
 
 
 def with_comparisons(results: Results, summaries: Sequence[Summary], **stated: Any) -> Results:

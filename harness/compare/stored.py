@@ -8,7 +8,7 @@ from harness.choice.audit import Audit
 from harness.choice.options import ScoreOptions
 from harness.compare.contenders import Contender, is_file
 from harness.data.messages import some
-from harness.errors import InputError
+from harness.errors import InputError, NotStored
 from harness.evaluation import Evaluation
 from harness.options import flag
 from harness.probing.evaluation import Probing
@@ -62,9 +62,7 @@ def _loaded(contender: Contender, pair: Pair, typed: Mapping[str, Any]) -> Evalu
             _ = evaluation.transcript
         elif isinstance(evaluation, Probing):
             _ = evaluation.analysis.bundle
-    except InputError as error:
-        if not str(error).startswith("--stored-only"):
-            raise
+    except NotStored:
         raise InputError(
             f"{contender.suite.store.path} does not hold {contender.name} on {pair.data} with these options. "
             f"Check the name, or make it with: {_extract_command(contender, typed)}"

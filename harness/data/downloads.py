@@ -10,13 +10,13 @@ from harness.paths import cache_folder
 from harness.text import slug
 
 
-def locate(entry: DataEntry) -> list[Path]:
+def locate(entry: DataEntry, *, offline: bool = False) -> list[Path]:
     """Verified local files, in the entry's order. Each path ends with the name that the entry gives it."""
     if entry.path:
         return [Path(entry.path)]
     if entry.hub:
-        return [_local_copy(entry, entry.hub.file) or _from_hub(entry, entry.hub)]
-    return [_pinned(entry, name, checksum) for name, checksum in entry.files.items()]
+        return [_local_copy(entry, entry.hub.file) or _from_hub(entry, entry.hub, offline)]
+    return [_pinned(entry, name, checksum, offline) for name, checksum in entry.files.items()]
 
 
 def _local_copy(entry: DataEntry, name: str) -> Path | None:
@@ -24,7 +24,7 @@ def _local_copy(entry: DataEntry, name: str) -> Path | None:
     return path if folder and (path := Path(folder, slug(entry.id), name)).is_file() else None
 
 
-def _pinned(entry: DataEntry, name: str, checksum: str) -> Path:
+def _pinned(entry: DataEntry, name: str, checksum: str, offline: bool) -> Path:
     if path := _local_copy(entry, name):
         if (found := file_digest(path)) != checksum:
             raise InputError(
@@ -34,6 +34,8 @@ def _pinned(entry: DataEntry, name: str, checksum: str) -> Path:
         return path
     path = cache_folder("data") / checksum[:16] / name
     if not (path.is_file() and file_digest(path) == checksum):
+        if offline:
+            raise _absent(entry, name)
         import pooch
         from filelock import FileLock
 
@@ -47,9 +49,12 @@ def _pinned(entry: DataEntry, name: str, checksum: str) -> Path:
     return path
 
 
-def _from_hub(entry: DataEntry, hub: HubFile) -> Path:
-    from huggingface_hub import hf_hub_download
+def _from_hub(entry: DataEntry, hub: HubFile, offline: bool) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    cached = try_to_load_from_cache(hub.repo, hub.file, repo_type="dataset", revision=hub.revision)
+    if offline and not isinstance(cached, str):
+        raise _absent(entry, hub.file)
     try:
         return Path(hf_hub_download(hub.repo, hub.file, repo_type="dataset", revision=hub.revision))
     except Exception as error:  # The client lets its transport's errors through, and they share no base.
@@ -57,9 +62,20 @@ def _from_hub(entry: DataEntry, hub: HubFile) -> Path:
         raise _failed(entry, source, hub.file, error) from None
 
 
+def _absent(entry: DataEntry, name: str) -> InputError:
+    return InputError(
+        f"{entry.id} is not on this machine, and --stored-only downloads nothing. "
+        f"Run `miqyas data check {entry.id}` once, or {_by_hand(entry, name)}"
+    )
+
+
+def _by_hand(entry: DataEntry, name: str) -> str:
+    return f"fetch it elsewhere, save it as FOLDER/{slug(entry.id)}/{name} and set MIQYAS_DATA=FOLDER."
+
+
 def _failed(entry: DataEntry, source: str, name: str, error: Exception) -> InputError:
     reason = str(error).strip().partition("\n")[0][:200]
     return InputError(
         f"{entry.id}: could not download {source} ({type(error).__name__}: {reason}). Try again when online, "
-        f"or fetch it elsewhere, save it as FOLDER/{slug(entry.id)}/{name} and set MIQYAS_DATA=FOLDER."
+        f"or {_by_hand(entry, name)}"
     )

@@ -19,7 +19,9 @@ def summarise(entry: DataEntry, options: DataOptions) -> dict[str, Any]:
     """As JSON can hold it."""
     kind = kind_of(entry, options)
     if kind == "responses":
-        raise InputError(f"{entry.path}: it holds recorded responses. Read it with `miqyas score`.")
+        raise InputError(
+            f"{entry.path or entry.id}: it holds recorded responses. Read it with `miqyas score`."
+        )
     data: DataSet[Word] | DataSet[Question]
     if kind == "words":
         data = load_words(entry, options)

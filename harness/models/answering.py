@@ -1,5 +1,6 @@
 """Queries in, replies out. One prefill gives the label likelihoods and the first token."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -23,9 +24,10 @@ def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> It
         eos_token_id=sorted(stops) or None, pad_token_id=min(stops, default=0)
     )
 
-    def one_group(group: list[int]) -> dict[int, Reply]:
+    def one_group(work: tuple[Trie | None, list[int]]) -> dict[int, Reply]:
+        stem, group = work
         own = [queries[index] for index in group]
-        logprobs, written = _answer_together(engine, own, stops)
+        logprobs, written = _answer_together(engine, own, stem, stops)
         return {
             index: Reply(
                 text=query.opening + tokenizer.decode(tokens) if query.max_tokens else None,
@@ -34,10 +36,20 @@ def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> It
             for index, query, labels, tokens in zip(group, own, logprobs, written, strict=True)
         }
 
-    steps = max(query.max_tokens for query in queries)
-    yield from engine.run(
-        one_group, engine.groups([query.prompt for query in queries], new_tokens=max(0, steps - 1))
-    )
+    yield from engine.run(one_group, list(_groups(engine, queries)))
+
+
+def _groups(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[Trie | None, list[int]]]:
+    """Queries to run together, after the system prompt and solved examples that they share."""
+    by_preamble = defaultdict(list)
+    for index, query in enumerate(queries):
+        by_preamble[query.preamble].append(index)
+    for members in by_preamble.values():
+        prompts = [queries[index].prompt for index in members]
+        stem, length = engine.stem(prompts)
+        steps = max(1, *(queries[index].max_tokens for index in members))
+        for group in engine.groups([prompt[length:] for prompt in prompts], new_tokens=steps - 1):
+            yield stem, [members[place] for place in group]
 
 
 def witnesses(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[int, list[float]]]:
@@ -55,7 +67,7 @@ def witnesses(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[int, l
 
 
 def _answer_together(
-    engine: Engine, queries: Sequence[Query], stops: set[int]
+    engine: Engine, queries: Sequence[Query], stem: Trie | None, stops: set[int]
 ) -> tuple[list[tuple[float, ...]], list[list[int]]]:
     # The prompts come first, so that sequence i is query i. A label of several tokens adds one of its own.
     sequences = [query.prompt for query in queries]
@@ -64,7 +76,7 @@ def _answer_together(
         for tokens in (tokens for label in query.labels for tokens in label):
             if place.setdefault(query.prompt + tokens[:-1], len(sequences)) == len(sequences):
                 sequences.append(query.prompt + tokens[:-1])
-    layout = engine.layout(sequences, grows=any(query.max_tokens > 1 for query in queries))
+    layout = engine.layout(sequences, grows=any(query.max_tokens > 1 for query in queries), stem=stem)
     kept: dict[int, int] = {}
 
     def row(sequence: int, position: int) -> int:

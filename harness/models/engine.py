@@ -13,7 +13,7 @@ from transformers import AttentionInterface
 
 from harness.errors import InputError
 from harness.machine import in_order
-from harness.models.layouts import Padded, Trie, batches, packs
+from harness.models.layouts import Padded, Trie, batches, packs, shared_length
 from harness.models.tokenization import Tokens
 
 PACKABLE = frozenset({"llama", "qwen2", "qwen3", "phi3", "gpt2", "mistral", "gemma3_text", "gemma4_text"})
@@ -22,6 +22,10 @@ PACKABLE = frozenset({"llama", "qwen2", "qwen3", "phi3", "gpt2", "mistral", "gem
 _FIXED_ROPE = frozenset({"default", "linear", "llama3", "yarn", "proportional"})
 """Under any other kind, a token's position depends on the longest sequence in its batch."""
 
+_SHORTEST_STEM = 16
+"""Fewer tokens cost less in every pack than in a pass of their own."""
+
+Group = TypeVar("Group")
 Result = TypeVar("Result")
 
 
@@ -86,10 +90,22 @@ class Engine:
         same_length = new_tokens > 0 or not has_fixed_positions(self._config)
         return list(batches(sequences, self._budget, same_length=same_length))
 
-    def layout(self, sequences: Sequence[Tokens], *, grows: bool = False) -> Padded | Trie:
-        return Trie(sequences, grows=grows) if self.packed else Padded(sequences)
+    def layout(
+        self, sequences: Sequence[Tokens], *, grows: bool = False, stem: Trie | None = None
+    ) -> Padded | Trie:
+        return Trie(sequences, grows=grows, stem=stem) if self.packed else Padded(sequences)
 
-    def run(self, work: Callable[[list[int]], Result], groups: Sequence[list[int]]) -> Iterator[Result]:
+    def stem(self, sequences: Sequence[Tokens]) -> tuple[Trie | None, int]:
+        """The prefix that all of them have, computed once for all their packs, and its length."""
+        length = min(shared_length(min(sequences), max(sequences)), min(map(len, sequences)) - 1)
+        if not self.packed or length < _SHORTEST_STEM:
+            return None, 0
+        stem = Trie([sequences[0][:length]], grows=True)
+        with self._using("trie", self._threads):
+            self.logits(stem, [0])
+        return stem, length
+
+    def run(self, work: Callable[[Group], Result], groups: Sequence[Group]) -> Iterator[Result]:
         """`work` on each group. On a CPU, packs run side by side, which scales better than each operation."""
         lanes = max(1, min(self._threads, len(groups))) if self.packed and self.device.type == "cpu" else 1
         with self._using("trie" if self.packed else None, self._threads // lanes):

@@ -36,17 +36,21 @@ class Trie:
     """Each distinct prefix once, as one sequence in which a token sees only its ancestors.
 
     With `grows`, keys and values are kept, so tokens appended after a pass need only a pass of their own.
+    `stem` is such a trie, already run, of one prefix that all the sequences have.
     """
 
-    def __init__(self, sequences: Sequence[Tokens], *, grows: bool = False) -> None:
-        self._paths: list[list[int]] = [[] for _ in sequences]
-        self._children: dict[tuple[int, int], int] = {}
-        self._nodes: list[tuple[int, int, int]] = []
+    def __init__(
+        self, sequences: Sequence[Tokens], *, grows: bool = False, stem: "Trie | None" = None
+    ) -> None:
+        self._nodes: list[tuple[int, int, int]] = list(stem._nodes) if stem else []
         """Token, depth, and a sequence that passes through the node."""
-        self._first = self._done = 0
-        self._cache: dict[int, tuple[Tensor, Tensor]] | None = {} if grows else None
+        self._cache: dict[int, tuple[Tensor, Tensor]] = dict(stem._cache) if stem else {}
+        self._first = self._done = len(self._nodes)
+        self._paths = [list(range(self._done)) for _ in sequences]
+        self._children: dict[tuple[int, int], int] = {}
+        self._grows = grows
         for sequence in sorted(range(len(sequences)), key=sequences.__getitem__):
-            for token in sequences[sequence]:
+            for token in sequences[sequence][self._done :]:
                 self.append(sequence, token)
 
     def append(self, sequence: int, token: int) -> None:
@@ -77,12 +81,9 @@ class Trie:
     ) -> Tensor:
         """(1, heads, n_tokens, head_dim) in, (1, n_tokens, heads, head_dim) out, as transformers has them."""
         query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
-        if self._cache is not None:
-            if layer in self._cache:
-                key, value = (
-                    torch.cat([self._cache[layer][0], key]),
-                    torch.cat([self._cache[layer][1], value]),
-                )
+        if layer in self._cache:
+            key, value = torch.cat([self._cache[layer][0], key]), torch.cat([self._cache[layer][1], value])
+        if self._grows:
             self._cache[layer] = key, value
         if (window, query.device) not in self._plans:
             keys, bias = self._plan(window)
@@ -120,18 +121,16 @@ class Trie:
 def packs(sequences: Sequence[Tokens], budget: int, reserve: int = 0) -> Iterator[list[int]]:
     """Indices of neighbours in sorted order, about `budget` trie nodes at a time.
 
-    `reserve` is what each sequence may still grow by. A pack computes the prefix that all its sequences
-    share once more, so a long one (few-shot examples) gets a longer pack.
+    `reserve` is what each sequence may still grow by.
     """
     pack: list[int] = []
-    nodes = common = 0
+    nodes = 0
     for index in sorted(range(len(sequences)), key=sequences.__getitem__):
         tokens = sequences[index]
-        shared = _shared(sequences[pack[-1]], tokens) if pack else 0
-        common = min(common, shared) if pack else len(tokens)
-        if pack and shared < len(tokens) and nodes + len(tokens) - shared > max(budget, 8 * common):
+        shared = shared_length(sequences[pack[-1]], tokens) if pack else 0
+        if pack and shared < len(tokens) and nodes + len(tokens) - shared > budget:
             yield pack
-            pack, nodes, shared, common = [], 0, 0, len(tokens)
+            pack, nodes, shared = [], 0, 0
         pack.append(index)
         nodes += len(tokens) - shared + reserve
     if pack:
@@ -155,9 +154,11 @@ def batches(sequences: Sequence[Tokens], budget: int, *, same_length: bool) -> I
 
 def trie_size(sequences: Iterable[Tokens]) -> int:
     """How many distinct prefixes they have."""
-    return sum(len(tokens) - _shared(before, tokens) for before, tokens in pairwise([(), *sorted(sequences)]))
+    return sum(
+        len(tokens) - shared_length(before, tokens) for before, tokens in pairwise([(), *sorted(sequences)])
+    )
 
 
-def _shared(one: Tokens, other: Tokens) -> int:
+def shared_length(one: Tokens, other: Tokens) -> int:
     pairs = enumerate(zip(one, other, strict=False))
     return next((position for position, (a, b) in pairs if a != b), min(len(one), len(other)))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness.data.examples import Target
 from harness.data.requests import Reply, Request
-from harness.errors import InputError
+from harness.errors import InputError, NotStored
 from harness.machine import Machine
 from harness.models.checkpoints import Checkpoint, Unreachable, resolve
 from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
@@ -174,7 +174,7 @@ class LocalModel:
                         f"{self._entry.source}. Copy that file again, or run where the weights are."
                     )
         if self._options.stored_only:
-            raise InputError(
+            raise NotStored(
                 f"--stored-only: {self._store.path} does not hold {missing} for {self._entry.id}. "
                 "Run `miqyas extract` with the same data and options where the weights are, "
                 "and copy its store here."

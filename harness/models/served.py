@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from harness.data.requests import Reply, Request
-from harness.errors import InputError
+from harness.errors import NotStored
 from harness.models.options import ModelEntry, ModelOptions
 from harness.models.replying import collect, stored_replies
 from harness.models.server import Server
@@ -23,7 +23,7 @@ class ServedModel:
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         if self._options.stored_only and not self._entry.revision:
-            raise InputError(
+            raise NotStored(
                 f"--stored-only: stored replies of {self._entry.id} are found by --revision. State it."
             )
         if self._server.fingerprint() is None:
@@ -33,7 +33,7 @@ class ServedModel:
         if shelf and (found := stored_replies(shelf, requests)):
             return found
         if self._options.stored_only:
-            raise InputError(
+            raise NotStored(
                 f"--stored-only: {self._store.path} lacks replies of {self._entry.id} to these "
                 f"{len(requests):,} prompts."
             )

@@ -1,6 +1,6 @@
 """Text to tokens: probing prompts with their offsets, and multiple-choice prompts with their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,8 @@ class Query:
     max_tokens: int
     opening: str
     """`<think>` when the chat template has already opened the model's thinking."""
+    preamble: Hashable
+    """Equal for queries that begin alike."""
 
 
 class Tokenizer:
@@ -64,7 +66,15 @@ class Tokenizer:
             longest = max([request.max_tokens, 1, *(len(tokens) for label in labels for tokens in label)])
             self._fits(f"Prompt {request.id}", len(prompt) + longest - 1)
             think = "<think>" if chat and text.rstrip().endswith("<think>") else ""
-            queries.append(Query(prompt=prompt, labels=labels, max_tokens=request.max_tokens, opening=think))
+            queries.append(
+                Query(
+                    prompt=prompt,
+                    labels=labels,
+                    max_tokens=request.max_tokens,
+                    opening=think,
+                    preamble=(chat, request.system, request.shots),
+                )
+            )
         return queries
 
     def decode(self, tokens: Sequence[int]) -> str:

@@ -71,6 +71,14 @@ def pytest_pycollect_makeitem() -> Generator[None, Any, Any]:
     return [item for item in made if _applies(item)] if isinstance(made, list) else made
 
 
+def pytest_collection_finish(session: pytest.Session) -> None:
+    gates = [item for item in session.items if item.get_closest_marker("gate")]
+    if session.config.option.max_drop and not gates:
+        raise pytest.UsageError(
+            '--max-drop would test nothing: its claims are deselected. Add them: -m "invariant or gate".'
+        )
+
+
 def _applies(item: pytest.Item) -> bool:
     if "against_baseline" not in getattr(item, "fixturenames", ()):
         return True

@@ -56,7 +56,8 @@ class Summary:
         # Any other run that is interrupted, or measures nothing, leaves the earlier results as they were.
         if not self._measured or (exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed):
             return
-        from harness.compare.results import publish_compared, with_comparisons
+        from harness.compare.results import with_comparisons
+        from harness.report.publishing import publish
         from harness.report.results import assemble
 
         settings = suite_of(self._config).settings
@@ -65,7 +66,7 @@ class Summary:
             map(unpack, self._measured.values()), claims, Validity.from_claims(claims), settings.recorded()
         )
         try:
-            publish_compared(with_comparisons(self._results, self._compared), settings.results)
+            publish(with_comparisons(self._results, self._compared), settings.results)
         except InputError as error:
             self._bad_input.append(str(error))
             session.exitstatus = pytest.ExitCode.USAGE_ERROR

@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from harness.report import choice_figures, probing_figures, verdict
 from harness.report.canvas import Canvas
+from harness.report.compare_tables import compare_tables
 from harness.report.headlines import headlines
 from harness.report.markup import markdown, render
 from harness.report.methods import methods
@@ -48,7 +49,7 @@ def report_files(results: Results) -> dict[str, bytes]:
     }
     if paragraphs:
         files["methods.md"] = "\n\n".join(map(markdown, paragraphs)) + "\n"
-    for name, table in shown.items():
+    for name, table in (shown | compare_tables(parts)).items():
         files |= {f"tables/{name}.md": as_markdown(table), f"tables/{name}.tex": as_latex(table)}
     for name, drawn in figures.items():
         files |= {f"figures/{name}--{stem}.svg": svg for stem, svg in drawn.items()}

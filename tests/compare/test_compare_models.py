@@ -117,3 +117,10 @@ def test_a_fault_in_the_probes_keeps_them_from_passing(project):
     assert run.status == 1, run
     assert (headline.gate, headline.status) == ("invalid", "invalid")
     assert "training_labels_only fails for the baseline" in run.output
+
+
+def test_a_gate_that_is_deselected_is_refused(project, other):
+    run = project.audit(f"--baseline={other}", "--max-drop=0.02", "-m", "invariant")
+
+    assert run.status == pytest.ExitCode.USAGE_ERROR
+    assert "would test nothing" in run.output

@@ -227,6 +227,30 @@ def test_replies_equal_generate_and_plain_likelihoods(name, tokenizer):
             assert replies[index].text is None
 
 
+@pytest.mark.parametrize("name", ["llama", "mistral", "gemma4", "gpt2"])
+def test_solved_examples_are_computed_once_for_all_packs(name, tokenizer):
+    model, wrapped, passes = PACKED[name](), Tokenizer(tokenizer, "tiny", None), []
+    shots = (("ما عاصمة المغرب؟ " * 6, "A"),)
+    requests = [
+        Request(id=text, text=text, labels=(("A",),), shots=shots) for text in ("يد", "قلم", "باب", "نهر")
+    ]
+    queries = wrapped.queries(requests)
+    hook = model.get_input_embeddings().register_forward_pre_hook(
+        lambda _m, args: passes.append(args[0].numel())
+    )
+
+    groups = list(answer(engine_for(model, budget=10), wrapped, queries))
+
+    hook.remove()
+    assert len(groups) > 1
+    assert sum(passes) < 2 * len(queries[0].prompt)
+    for index, reply in (pair for group in groups for pair in group.items()):
+        prompt, (label,) = queries[index].prompt, queries[index].labels[0]
+        written = model.generate(torch.tensor([prompt]), max_new_tokens=4, do_sample=False)
+        assert reply.text == wrapped.decode(written[0, len(prompt) :].tolist())
+        assert reply.logprobs[0] == pytest.approx(plain_logprob(model, prompt, label).item(), abs=2e-4)
+
+
 def plain_logprob(model, prompt, tokens):
     with torch.no_grad():
         table = model(torch.tensor([prompt + tokens])).logits[0, len(prompt) - 1 : -1].log_softmax(-1)

@@ -139,6 +139,20 @@ def test_stored_only_lists_all_that_is_missing(project):
     assert not (project.store / "models").exists()
 
 
+@pytest.mark.parametrize("data", ["padt-4701", "arabicmmlu"])
+def test_stored_only_downloads_no_data(project, data):
+    elsewhere = {
+        "MIQYAS_DATA": "",
+        "XDG_CACHE_HOME": str(project.folder),
+        "HF_HUB_CACHE": str(project.folder),
+    }
+
+    run = project.miqyas("run", f"--data={data}", "--stored-only", env=elsewhere, fresh=True)
+
+    assert run.status == 2
+    assert "--stored-only downloads nothing" in run.output
+
+
 def test_a_dry_run_forecasts_the_disk_and_stores_nothing(project):
     command = ("extract", f"--model={project.model}", "--data=words.csv")
 

@@ -1,11 +1,10 @@
-"""The tables of comparisons as Markdown and LaTeX."""
+"""The tables of comparisons, for Markdown and LaTeX."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
-from harness.report.parts import Part, defined, of_kind, parts_of, score
-from harness.report.results import Results
-from harness.report.tables import Cells, as_latex, as_markdown, tabulate
+from harness.report.parts import Part, defined, of_kind, score
+from harness.report.tables import Cells, Table, tabulate
 
 KIND = "compare"
 _LABELS = ("scoring", "audit", "interface", "task", "split", "metric", "column", "value", "kind", "name")
@@ -17,15 +16,14 @@ _CAPTIONS = {
 }
 
 
-def exports(results: Results) -> dict[str, bytes]:
-    """By their paths in a results folder. A caption repeats the mismatches, as a table travels alone."""
-    parts = of_kind(parts_of(results), KIND)
-    files: dict[str, str] = {}
+def compare_tables(parts: Sequence[Part]) -> dict[str, Table]:
+    """By the stems of their files. A caption repeats the mismatches, as a table travels alone."""
+    parts = of_kind(parts, KIND)
     warning = "".join(f" {part.title}: {text}" for part in parts for text in part.record["mismatches"])
-    for name, caption in _CAPTIONS.items():
-        if table := tabulate(caption + warning, parts, partial(_cells, name)):
-            files |= {f"tables/{name}.md": as_markdown(table), f"tables/{name}.tex": as_latex(table)}
-    return {path: text.encode() for path, text in files.items()}
+    made = {
+        name: tabulate(caption + warning, parts, partial(_cells, name)) for name, caption in _CAPTIONS.items()
+    }
+    return {name: table for name, table in made.items() if table}
 
 
 def _cells(table: str, part: Part) -> Iterator[Cells]:
