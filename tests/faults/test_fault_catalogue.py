@@ -1,0 +1,59 @@
+"""`pytest -m invariant` passes a sound run, and fails on every planted fault, naming its cause."""
+
+import re
+import shutil
+
+import pytest
+from fault_catalogue import FAULTS
+from fault_runs import tables
+
+from harness.paths import EVALS
+
+
+def claims_in(pattern):
+    sources = (path.read_text("utf-8") for path in EVALS.glob(pattern))
+    return {name for source in sources for name in re.findall(r"^def (test_\w+)", source, re.MULTILINE)}
+
+
+def test_a_sound_run_holds_every_invariant(sound):
+    assert {claim["name"] for claim in sound.record()["claims"]} == claims_in("test_*_invariants.py")
+    assert {claim["outcome"] for claim in sound.record()["claims"]} == {"held"}
+    assert {status for table in sound.tables.values() for status in table.status} == {"valid"}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_gate_fails(warm, name):
+    fault = FAULTS[name]
+    if fault.after != "analysis":
+        # An edit to the source does as much: cached analyses are keyed by it.
+        shutil.rmtree(warm.store if fault.after == "nothing" else warm.store / "analyses")
+    if "another_revision" in name:
+        with (warm.own_model() / "config.json").open("a") as config:
+            config.write("\n")
+
+    run = warm.gate(fault.data, plant=name, args=(*fault.args, "--tb=short"))
+
+    assert run.status == 1, run
+    assert f"FAILED evals/test_shipped.py::{fault.claim}[" in run.output, run
+    assert re.search(fault.message, run.output), run
+    if not fault.analysed:
+        assert not list(warm.folder.glob("results/[!.]*"))
+        assert not list(warm.store.glob("analyses/*"))[1:], "only the baselines may have been fitted"
+        return
+    failed = [claim for claim in warm.record()["claims"] if claim["outcome"] == "failed"]
+    assert any(claim["name"] == fault.claim and re.search(fault.message, claim["detail"]) for claim in failed)
+    scores = tables(warm.folder)["probing" if fault.data == "words" else "choice"]
+    text_only = all(claim["scoring"] == "text" for claim in failed)
+    assert list(scores.status) == (["invalid", "valid"] if text_only else ["invalid"] * len(scores))
+
+
+def test_every_invariant_is_tripped_by_some_fault():
+    assert {fault.claim for fault in FAULTS.values()} == claims_in("test_*_invariants.py")
+
+
+def test_the_manual_lists_every_claim_and_fault():
+    manual = (EVALS.parent / "docs/claims.md").read_text("utf-8")
+
+    assert not {name for name in claims_in("test_*.py") if f"`{name.removeprefix('test_')}`" not in manual}
+    for name, fault in FAULTS.items():
+        assert f"| {name.replace('_', ' ')} | `{fault.claim.removeprefix('test_')}` |" in manual
