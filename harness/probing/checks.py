@@ -161,7 +161,7 @@ class Checks:
         """An interval cannot have more independent units than the data has words and held-out groups."""
         self._design.require(split=split)
         column = "lemma" if split in (RANDOM, SURFACE) else column_of(split)
-        pairs = zip(self._design.keys(column), self._design.keys("surface"), strict=True)
-        groups = len({key or ("", surface) for key, surface in pairs})
+        words = self._design.words
+        groups = len({word.key(column) or (word.key("lemma"), word.key("surface")) for word in words})
         units = self._analysis.score("majority", next(iter(self._design.tasks)), split).n_clusters
         return [f"{units:,} units are resampled, for {groups:,} values of {column}"] if units > groups else []
