@@ -22,6 +22,8 @@ _FORKS.set_forkserver_preload(
         "sklearn.linear_model",
         "scipy.stats",
         "pandas",
+        "pydantic.main",
+        "pydantic.fields",
         "pytest",
     ]
 )
