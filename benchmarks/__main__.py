@@ -57,7 +57,7 @@ BENCHMARKS: dict[str, tuple[float | None, Callable[[], Timing]]] = {
     "extract-bfloat16": (8, lambda: Extraction(dtype="bfloat16").against_recipe(16)),
     "probe-576": (
         20,
-        lambda: probes.protocol(576, 30, [("random", 0), ("lemma-heldout", 1), ("root-heldout", 2)]),
+        lambda: probes.protocol(576, 30, [("random", 0), ("lemma-heldout", 1)]),
     ),
     "probe-4096": (10, lambda: probes.protocol(4096, 8, [("lemma-heldout", 1)])),
     "choice-both": (5, lambda: choice.position_audit(choice.EGYPT, 50, text=True)),

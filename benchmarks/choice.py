@@ -90,7 +90,11 @@ def position_audit(data: str, limit: int, *, text: bool) -> Timing:
     theirs, seconds, size = run.at_best_batch_size(
         lambda n: run.likelihoods(prompts[:n], run.requests[:n]), count
     )
-    agreement, baseline, more = _likelihoods_agree(run.replies, theirs), f"lm-eval, batch size {size}", {}
+    agreement, baseline, more = (
+        _likelihoods_agree(run.replies, theirs, chat=True),
+        f"lm-eval, batch size {size}",
+        {},
+    )
     if text:
         texts, writing, size = run.at_best_batch_size(lambda n: run.texts(prompts[:n]), count)
         differing = sum(own != reply.text for own, reply in zip(texts, run.replies, strict=True))
@@ -125,7 +129,11 @@ def official(limit: int) -> Timing:
     theirs, seconds, size = run.at_best_batch_size(
         lambda n: run.likelihoods(prompts[:n], run.requests[:n]), limit
     )
-    agreement = agree("prompts that differ", differing, 0) + "; " + _likelihoods_agree(run.replies, theirs)
+    agreement = (
+        agree("prompts that differ", differing, 0)
+        + "; "
+        + _likelihoods_agree(run.replies, theirs, chat=False)
+    )
     return Timing(
         ours_s=run.seconds,
         baseline_s=seconds,
@@ -140,8 +148,9 @@ def _instance(kind: str, *arguments: Any) -> Instance:
     return Instance(request_type=kind, doc={}, arguments=arguments, idx=0)
 
 
-def _likelihoods_agree(replies: Sequence[Reply], theirs: Sequence[Sequence[float]]) -> str:
-    gaps = (
-        np.abs(np.subtract(reply.logprobs, own)).max() for reply, own in zip(replies, theirs, strict=True)
-    )
-    return agree("largest difference in a log-likelihood", max(gaps), 1e-3)
+def _likelihoods_agree(replies: Sequence[Reply], theirs: Sequence[Sequence[float]], *, chat: bool) -> str:
+    """lm-eval scores the newline that ends a chat prompt with the label, so all its labels shift alike."""
+    gaps = [np.subtract(reply.logprobs, own) for reply, own in zip(replies, theirs, strict=True)]
+    if chat:
+        return agree("largest difference in a log-likelihood ratio of labels", max(map(np.ptp, gaps)), 1e-3)
+    return agree("largest difference in a log-likelihood", max(np.abs(gap).max() for gap in gaps), 1e-3)

@@ -3,6 +3,7 @@
 The states are synthetic, so that no model has to run: the time depends on their shape, not their values.
 """
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from benchmarks.common import THREADS, Timing, agree, best_rate, fresh_suite, timed
 from harness.data.examples import Encoding, Example
@@ -36,11 +38,12 @@ def protocol(width: int, blocks: int, sample: list[tuple[str, int]]) -> Timing:
         )
         arrays, ours = timed(lambda: fit_all(design, Prober(states, THREADS)))
         layers = [states.at(layer)[states.of_row] for layer in range(1, blocks + 1)]
-    baseline, differing = 0.0, 0
+    baseline, differing, threads = 0.0, 0, _best_threads(layers[:1], design)
     for (split, number), task, kind in product(sample, design.tasks, (REAL, SHUFFLED)):
         fold, labels = design.splits[split][number], design.tasks[task].labels
         labels = labels if kind == REAL else controls.shuffled(labels, fold)
-        (layer, predicted), seconds = timed(lambda labels=labels, fold=fold: _plain(layers, labels, fold))
+        with threadpool_limits(threads):
+            (layer, predicted), seconds = timed(partial(_plain, layers, labels, fold))
         fit = fit_of(arrays, split, task, kind)
         differing += (layer != fit.layers[number]) + (
             predicted != fit.predicted[labelled(fold.test, labels)]
@@ -56,7 +59,7 @@ def protocol(width: int, blocks: int, sample: list[tuple[str, int]]) -> Timing:
         * (sizes[0][0] ** 2 * sizes[0][1] + sum(small**3 / 3 for small, _ in sizes))
         / best_rate("float64"),
         work=f"one interface, {blocks} blocks of width {width:,}, 15 folds, 3 tasks and their shuffles",
-        baseline=f"scikit-learn's pipeline in float64, on {len(sample)} of the {len(folds)} folds",
+        baseline=f"scikit-learn in float64, {threads} threads, on {len(sample)} of the {len(folds)} folds",
         agreement=agree("layers and predictions that differ", differing, 0),
     )
 
@@ -84,6 +87,17 @@ def synthetic_bundle(design: Design, store: Store, width: int, blocks: int) -> B
         ]
         shards.append(write_shard(shelf.path, examples, [(n, n) for n in range(len(part))], states))
     return write_bundle(shelf, design.targets, shards, shards[0])
+
+
+def _best_threads(layers: list[np.ndarray], design: Design) -> int:
+    """NumPy and SciPy each bring a thread pool, and the two can make scikit-learn slower than one thread."""
+
+    def seconds(threads: int) -> float:
+        work = partial(_plain, layers, design.tasks["pos"].labels, design.splits["random"][0])
+        with threadpool_limits(threads):
+            return min(timed(work)[1] for _ in range(2))
+
+    return min({1, THREADS}, key=seconds)
 
 
 def _plain(layers: list[np.ndarray], labels: Labels, fold: Fold) -> tuple[int, Labels]:
