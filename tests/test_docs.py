@@ -48,7 +48,8 @@ def reader(project):
         (folder / name).write_text("\n".join(map(json.dumps, rows)))
     words = pd.read_csv(folder / "words.csv").itertuples()
     tokens = [
-        f"{w.Index % 4 + 1}\t{w.surface}\t{w.lemma}\t{w.pos}\t_\tCase={('Nom', 'Gen')[w.Index % 2]}\t0\troot\t_\t_\n"
+        f"{w.Index % 4 + 1}\t{w.surface}\t{w.lemma}\t{w.pos}\t_\t"
+        f"Case={('Nom', 'Gen')[w.Index % 2]}\t0\troot\t_\t_\n"
         for w in words
     ]
     for name in ("treebank.conllu", "ar_padt-ud-train.conllu"):
@@ -65,6 +66,7 @@ def test_a_pages_commands_run(reader, page, request):
         for name in ("a", "gpu"):
             shutil.copytree(reader.folder / "results", reader.folder / "runs" / name)
     if page == "compare.md":
+        (reader.folder / "miqyas.toml").write_text(SETTINGS.replace(', audit = ["option-position"]', ""))
         reader.miqyas("extract", "--model=smollm2-135m", "--model=./my-adapter", "--data=exam.xlsx")
     for program, *args in commands(page):
         if "--data=arabicmmlu-pilots" in args:

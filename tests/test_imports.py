@@ -50,11 +50,11 @@ def test_a_library_stays_with_its_owner(library, owners):
     assert {path.parent.name for path in paths} == owners
 
 
-@pytest.mark.parametrize("command", [("miqyas", "--help"), ("pytest", "--collect-only", "-q")])
+@pytest.mark.parametrize("command", [("miqyas", "--help"), ("pytest", "--collect-only", "-qs")])
 def test_help_and_collection_load_nothing_heavy(project, command):
     run = getattr(project, command[0])(*command[1:], fresh=True, env={"PYTHONPROFILEIMPORTTIME": "1"})
 
     loaded = {line.rpartition("|")[2].strip() for line in run.output.splitlines()}
     assert run.status == 0
-    assert "pydantic" in loaded
+    assert "harness.settings" in loaded
     assert not loaded & {"torch", "transformers", "sklearn", "pandas", "scipy"}

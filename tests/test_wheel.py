@@ -17,7 +17,7 @@ def test_the_wheel_is_one_package_that_runs_outside_the_checkout(project, tmp_pa
 
     assert project.miqyas("init", suite, **installed).status == 0
     run = project.miqyas(
-        "run", "-v", f"--model={project.model}", "--limit=80", "--likelihood-only", **installed
+        "run", "-v", "-rs", f"--model={project.model}", "--limit=80", "--likelihood-only", **installed
     )
 
     assert run.status == 0, run

@@ -85,4 +85,4 @@ def _named(row: Row, column: str, spoilt: set[str]) -> str:
 def _interval(row: Row) -> str:
     if row["difference"] is None:
         return ""
-    return f"{row['difference']:+.3f} [{row['difference_low']:+.3f}, {row['difference_high']:+.3f}]"
+    return f"{row['difference']:+z.3f} [{row['difference_low']:+z.3f}, {row['difference_high']:+z.3f}]"

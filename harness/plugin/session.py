@@ -72,11 +72,15 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, object
 
 
 def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
-    """One worker for each model. Its heavy work takes its turn on a device, and then uses all of it."""
+    """One worker for each model. Its heavy work takes its turn on a device, and then uses all of it.
+
+    A lone worker would only add its start-up, so this process does the work.
+    """
     if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
         return None
     with as_usage_error():
-        return max(1, min(len({pair.model for pair in suite_of(config).pairs}), os.cpu_count() or 1))
+        workers = min(len({pair.model for pair in suite_of(config).pairs}), os.cpu_count() or 1)
+    return workers if workers > 1 else 0
 
 
 def pytest_configure(config: pytest.Config) -> None:

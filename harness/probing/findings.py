@@ -40,7 +40,7 @@ class Findings:
             weaker, f"the {split} gain of `full` over the better of `free` and the pattern lookup"
         )
         return replace(
-            finding, note=f"{gains[0].value:+.3f} over `free`, {gains[1].value:+.3f} over the lookup"
+            finding, note=f"{gains[0].value:+z.3f} over `free`, {gains[1].value:+z.3f} over the lookup"
         )
 
     def selectivity(self, interface: str, task: str) -> Finding:

@@ -101,7 +101,7 @@ def score(row: Row, name: str, sign: str = "") -> str:
     """`0.728 [0.690, 0.764]`, or the value alone where it has no interval; empty where it is undefined."""
     if not defined(row, name):
         return ""
-    value = f"{row[name]:{sign}.3f}"
+    value = f"{row[name]:{sign}z.3f}"
     if not defined(row, f"{name}_low"):
         return value
-    return f"{value} [{row[f'{name}_low']:{sign}.3f}, {row[f'{name}_high']:{sign}.3f}]"
+    return f"{value} [{row[f'{name}_low']:{sign}z.3f}, {row[f'{name}_high']:{sign}z.3f}]"

@@ -64,7 +64,7 @@ def _gap(f1: dict[str, float], split: str, spelling: float) -> Line:
     if SURFACE in f1:
         bars = [Bar(start, f1[SURFACE], _REPEATS, (-6, 0)), Bar(f1[SURFACE], end, _TRANSFER, (0, 6))]
     return Line(
-        [Point(spelling, _RIVAL), *bars, Point(start, _START), Point(end, _END)], f"{start - end:+.3f}"
+        [Point(spelling, _RIVAL), *bars, Point(start, _START), Point(end, _END)], f"{start - end:+z.3f}"
     )
 
 

@@ -123,7 +123,7 @@ def _findings(claims: Sequence[Claim], width: int) -> Iterator[str]:
                 value = (
                     claim.detail
                     if claim.value is None
-                    else f"{claim.value:+.3f} [{claim.low:+.3f}, {claim.high:+.3f}]"
+                    else f"{claim.value:+z.3f} [{claim.low:+z.3f}, {claim.high:+z.3f}]"
                 )
                 lines.append(f"    {claim.outcome:<12}  {value}  {claim.case}".rstrip())
     yield "\n".join(lines)
@@ -140,9 +140,9 @@ def _interval(row: dict, name: str, sign: str = "") -> str:
     bounds = (
         ""
         if pd.isna(row.get(f"{name}_low"))
-        else f" [{row[f'{name}_low']:{sign}.3f}, {row[f'{name}_high']:{sign}.3f}]"
+        else f" [{row[f'{name}_low']:{sign}z.3f}, {row[f'{name}_high']:{sign}z.3f}]"
     )
-    return f"{row[name]:{sign}.3f}{bounds}"
+    return f"{row[name]:{sign}z.3f}{bounds}"
 
 
 def frame(title: str, table: pd.DataFrame) -> str:

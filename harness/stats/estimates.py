@@ -21,7 +21,7 @@ class Estimate:
             raise ValueError(f"expected low <= high, got {self}")
 
     def __str__(self) -> str:
-        return f"{self.value:+.3f} [{self.low:+.3f}, {self.high:+.3f}] over {self.n_clusters} clusters"
+        return f"{self.value:+z.3f} [{self.low:+z.3f}, {self.high:+z.3f}] over {self.n_clusters} clusters"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from harness.data.examples import Example, Target
 from harness.digests import digest
+from harness.machine import in_order
 from harness.progress import say
 from harness.store.documents import read_document, write_document
 from harness.store.shards import Shard, read_shard
@@ -17,6 +18,8 @@ from harness.store.shelves import Shelf
 
 Targets = Mapping[str, Sequence[Target]]
 """For each prompt's name, one target for each row of the data."""
+
+_HASHING_LANES = 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,9 +69,9 @@ def open_bundle(shelf: Shelf, targets: Targets) -> Bundle | None:
     if manifest is None:
         return None
     names = [*manifest["shards"], manifest["witness"]]
-    shards = []
-    for path in (shelf.path / "states" / f"{Path(name).name}.safetensors" for name in names):
-        if not ((shard := read_shard(path)) and shard.intact()):
+    paths, shards = [shelf.path / "states" / f"{Path(name).name}.safetensors" for name in names], []
+    for path, shard in zip(paths, in_order(_intact_shard, paths, _HASHING_LANES), strict=True):
+        if shard is None:
             say(f"{path} is damaged or gone, so its bundle is not used.")
             return None
         shards.append(shard)
@@ -103,6 +106,10 @@ def write_bundle(shelf: Shelf, targets: Targets, shards: Iterable[Shard], witnes
     }
     write_document(_manifest_path(shelf, targets), manifest)
     return Bundle(shelf=shelf, shards=ordered, places=places, witness=witness)
+
+
+def _intact_shard(path: Path) -> Shard | None:
+    return shard if (shard := read_shard(path)) and shard.intact() else None
 
 
 def _manifest_path(shelf: Shelf, targets: Targets) -> Path:

@@ -175,7 +175,7 @@ def test_files_outside_the_project_work_under_pytest_and_miqyas_run(project, tmp
 
     assert project.pytest(f"--model={project.model}", f"--data={outside}", *NARROW).status == 0
     run = project.miqyas(
-        "run", "--model", project.model, "--data", outside, *NARROW, "-n", "auto", cwd=elsewhere
+        "run", "--model", project.model, "--data", outside, *NARROW, "-n", "1", cwd=elsewhere
     )
 
     assert run.status == 0, run

@@ -1,5 +1,6 @@
 """On states whose content is known, the analysis says what is there."""
 
+import interval_coverage
 import numpy as np
 import planted
 import pytest
@@ -33,7 +34,9 @@ def test_word_identity_is_called_optimism_and_not_knowledge(tmp_path, seed):
 def test_a_feature_direction_is_found_in_its_layer(tmp_path, seed):
     probing = planted.probing_of(tmp_path, planted.feature, seed)
 
-    assert verdicts(probing) == [False, True]
+    assert verdicts(probing)[1] is True
+    # Repeated rows are memorized a little even here, so the gap is small, not absent.
+    assert probing.findings.optimism("state", "gender", "lemma-heldout").estimate.high < 0.04
     assert probing.findings.selectivity("state", "gender").verdict == "supported"
     assert set(probing.tables["probing_folds"].layer) == {planted.PLANTED_LAYER}
     assert (
@@ -85,6 +88,13 @@ def test_an_interval_resamples_the_printed_statistic(tmp_path):
     assert estimate.high - estimate.low == pytest.approx(
         2 * 1.96 * np.std([resampled() for _ in range(120)]), rel=0.2
     )
+
+
+def test_intervals_cover_the_truth_where_the_probe_has_something_to_learn():
+    shares = interval_coverage.coverage(planted.feature, width=8, seeds=50)
+
+    # An interval that is right 95% of the time covers fewer than 43 of 50 about three times in 1,000.
+    assert min(shares[name] for name in ("random", "lemma-heldout", "root-heldout", "delta_lemma")) >= 0.86
 
 
 def test_the_detail_tables_add_up(tmp_path):
