@@ -80,6 +80,10 @@ class Engine:
         blocks[0].register_forward_pre_hook(self._read_embedding, with_kwargs=True)
         for block in blocks:
             block.register_forward_hook(self._read_block)
+        if packed:
+            # Nothing attends to the last block's output, so its MLP is needed only where it is read.
+            self._last_block.mlp.register_forward_pre_hook(self._narrow_mlp)
+            self._last_block.mlp.register_forward_hook(self._widen_mlp)
         model.get_output_embeddings().register_forward_pre_hook(self._narrow_head)
 
     def groups(self, sequences: Sequence[Tokens], *, new_tokens: int = 0) -> list[list[int]]:
@@ -201,6 +205,17 @@ class Engine:
             current.states.append(self._kept(current, output if isinstance(output, Tensor) else output[0]))
             if block is self._last_block:
                 raise _LastBlockDone
+
+    def _narrow_mlp(self, _mlp: nn.Module, args: tuple) -> tuple | None:
+        if current := getattr(_running, "current", None):
+            return (self._kept(current, args[0])[None], *args[1:])
+        return None
+
+    def _widen_mlp(self, _mlp: nn.Module, _args: tuple, output: Tensor) -> Tensor | None:
+        if current := getattr(_running, "current", None):
+            whole = output.new_zeros(*current.shape, output.shape[-1])
+            return whole.index_copy_(1, current.keep.to(output.device), output)
+        return None
 
     def _narrow_head(self, _head: nn.Module, args: tuple) -> tuple | None:
         if current := getattr(_running, "current", None):

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import scaled_dot_product_attention
 
 from harness.models.tokenization import Tokens
 
-_BLOCK = 64
-"""Tokens that attend together. A block needs only itself and its first token's ancestors as keys."""
+_CPU_BLOCK, _GPU_BLOCK = 64, 1024
+"""Tokens that attend together. A block needs only itself and its first token's ancestors as keys.
+Small blocks save arithmetic, and large ones save calls."""
+
+_Block = tuple[slice, Tensor, Tensor]
+"""Its tokens, the nodes that any of them attends to, and the (n_tokens, n_keys) mask."""
 
 
 class Padded:
@@ -69,7 +73,7 @@ class Trie:
     def inputs(self, device: torch.device) -> dict[str, Any]:
         """Begins a pass over the nodes that have not had one."""
         self._first, self._done = self._done, len(self._nodes)
-        self._plans: dict[tuple[int | None, torch.device], tuple[Tensor, Tensor]] = {}
+        self._plans: dict[tuple[int | None, torch.device], list[_Block]] = {}
         tokens, depths, _ = zip(*self._nodes[self._first :], strict=True)
         return {
             "input_ids": torch.tensor([tokens], device=device),
@@ -86,36 +90,28 @@ class Trie:
         if self._grows:
             self._cache[layer] = key, value
         if (window, query.device) not in self._plans:
-            keys, bias = self._plan(window)
-            self._plans[window, query.device] = keys.to(query.device), bias.to(query.device, query.dtype)
-        keys, bias = self._plans[window, query.device]
-        n_blocks, _, block, _ = bias.shape
-        n_tokens = len(query)
-        query = pad(query, (0, 0, 0, 0, 0, n_blocks * block - n_tokens)).unflatten(0, (n_blocks, block))
-        key, value = (tensor.index_select(0, keys).unflatten(0, (n_blocks, -1)) for tensor in (key, value))
-        query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
-        output = scaled_dot_product_attention(query, key, value, bias, scale=scale, enable_gqa=True)
-        return output.transpose(1, 2).flatten(0, 1)[None, :n_tokens]
+            self._plans[window, query.device] = list(self._blocks(window, query))
+        outputs = []
+        for rows, keys, bias in self._plans[window, query.device]:
+            parts = query[rows], key.index_select(0, keys), value.index_select(0, keys)
+            heads_first = (part.transpose(0, 1)[None] for part in parts)
+            output = scaled_dot_product_attention(*heads_first, bias, scale=scale, enable_gqa=True)
+            outputs.append(output.transpose(1, 2))
+        return torch.cat(outputs, dim=1)
 
-    def _plan(self, window: int | None) -> tuple[Tensor, Tensor]:
-        """The nodes that each block attends to, flat, and their (n_blocks, 1, block, n_keys) mask."""
+    def _blocks(self, window: int | None, like: Tensor) -> Iterator[_Block]:
         paths = [np.array(path) for path in self._paths]
         seen = [
             paths[sequence][max(0, depth + 1 - window) if window else 0 : depth + 1]
             for _, depth, sequence in self._nodes[self._first :]
         ]
-        block = min(_BLOCK, len(seen))
-        seen += seen[-1:] * (-len(seen) % block)
-        unions = [
-            np.unique(np.concatenate(seen[start : start + block])) for start in range(0, len(seen), block)
-        ]
-        keys = np.zeros((len(unions), -(-max(map(len, unions)) // 16) * 16), np.int64)
-        bias = np.full((len(seen), keys.shape[1]), -np.inf, np.float32)
-        for number, union in enumerate(unions):
-            keys[number, : len(union)] = union
-        for row, visible in enumerate(seen):
-            bias[row, unions[row // block].searchsorted(visible)] = 0
-        return torch.from_numpy(keys).flatten(), torch.from_numpy(bias).view(len(unions), 1, block, -1)
+        size = _CPU_BLOCK if like.device.type == "cpu" else _GPU_BLOCK
+        for rows in (slice(start, start + size) for start in range(0, len(seen), size)):
+            keys = np.unique(np.concatenate(seen[rows]))
+            bias = np.full((len(seen[rows]), len(keys)), -np.inf, np.float32)
+            for row, visible in zip(bias, seen[rows], strict=True):
+                row[keys.searchsorted(visible)] = 0
+            yield rows, torch.from_numpy(keys).to(like.device), torch.from_numpy(bias).to(like)
 
 
 def packs(sequences: Sequence[Tokens], budget: int, reserve: int = 0) -> Iterator[list[int]]:

@@ -156,8 +156,8 @@ def test_remote_code_is_never_packed():
 
 
 def test_the_comparison_sees_an_ignored_window(monkeypatch):
-    plan = Trie._plan
-    monkeypatch.setattr(Trie, "_plan", lambda trie, _window: plan(trie, None))
+    blocks = Trie._blocks
+    monkeypatch.setattr(Trie, "_blocks", lambda trie, _window, like: blocks(trie, None, like))
 
     assert worst_departure(engine_for(PACKED["mistral"]()), branching()) >= 3e-3
 
