@@ -39,15 +39,15 @@ def read_transcripts(
 
 def _keyed(rows: Sequence[Row]) -> list[tuple[Key, Row]]:
     """Where a file does not name its audit, its variants and answers do."""
-    answers = defaultdict(list)
-    for row in rows:
-        answers[row.text("id") or row.where].append(row.text("answer"))
+    ids, answers = [row.text("id") or row.where for row in rows], defaultdict(list)
+    for id, row in zip(ids, rows, strict=True):
+        answers[id].append(row.text("answer"))
     rotated = all(len(found) > 1 and sorted(found) == list(LATIN[: len(found)]) for found in answers.values())
     keys = []
-    for row in rows:
+    for id, row in zip(ids, rows, strict=True):
         variant = row.text("variant") or (ROTATED.name + row.text("answer") if rotated else "")
         audit = ROTATED.audit if rotated else variant_named(variant).audit if variant else "recorded"
-        keys.append((row.text("audit") or audit, row.text("id") or row.where, variant))
+        keys.append((row.text("audit") or audit, id, variant))
     return list(zip(keys, rows, strict=True))
 
 

@@ -13,12 +13,14 @@ from harness.choice.recorded import read_transcripts
 from harness.choice.records import Transcript, slice_columns
 from harness.choice.tables import Row, predictions, result_tables
 from harness.data.messages import some
+from harness.data.tables import collector_paused
 from harness.errors import InputError, NotApplicable
 from harness.text import printable
 
 Score = dict[str, Any]
 
 
+@collector_paused()
 def score_file(path: Path, options: ScoreOptions, prompts: Path | None = None) -> list[Score]:
     """One for each model and data set in the file. Its first keys are the first row of the table `choice`."""
     transcripts = read_transcripts(path, options, prompts)

@@ -41,13 +41,15 @@ _REFERENCES = re.compile(
         ]
     )
 )
+_WORD = re.compile(r"[تثده]و\w")
+"""Words such as هود and ثوب. As two labels and "and", they would start with a late label."""
 _PUNCTUATION = re.compile(r"[^\w&+,]+")
 
 
 def refers_to_others(option: str) -> bool:
     """Whether an option's meaning depends on the others or their order, as "all of the above" does."""
     text = _PUNCTUATION.sub(" ", folded(option).replace("،", ",")).strip(" ,")
-    return len(text) < 100 and _REFERENCES.search(" ".join(text.split())) is not None
+    return len(text) < 100 and not _WORD.fullmatch(text) and bool(_REFERENCES.search(" ".join(text.split())))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,7 +14,7 @@ from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
 from harness.errors import InputError
 
-__all__ = ["Cell", "Row", "Table", "as_text", "column_name", "read_table"]
+__all__ = ["Cell", "Row", "Table", "as_text", "collector_paused", "column_name", "read_table"]
 
 IsHeader = Callable[[Collection[str]], bool]
 Rename = Callable[[list[str]], list[str]]
@@ -31,7 +31,7 @@ class Table:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Rows hold no cycles, and searching them for some as they pile up takes a third of the time."""
     was_on = gc.isenabled()
     gc.disable()
@@ -42,7 +42,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-@_collector_paused()
+@collector_paused()
 def read_table(path: Path, options: ReadOptions, is_header: IsHeader, rename: Rename = list) -> Table:
     """Column names pass through `column_name`, then --columns, then `rename`.
 

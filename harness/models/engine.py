@@ -82,8 +82,9 @@ class Engine:
             block.register_forward_hook(self._read_block)
         if packed:
             # Nothing attends to the last block's output, so its MLP is needed only where it is read.
-            self._last_block.mlp.register_forward_pre_hook(self._narrow_mlp)
-            self._last_block.mlp.register_forward_hook(self._widen_mlp)
+            mlp = self._last_block.get_submodule("mlp")
+            mlp.register_forward_pre_hook(self._narrow_mlp)
+            mlp.register_forward_hook(self._widen_mlp)
         model.get_output_embeddings().register_forward_pre_hook(self._narrow_head)
 
     def groups(self, sequences: Sequence[Tokens], *, new_tokens: int = 0) -> list[list[int]]:

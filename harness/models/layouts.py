@@ -94,8 +94,8 @@ class Trie:
         outputs = []
         for rows, keys, bias in self._plans[window, query.device]:
             parts = query[rows], key.index_select(0, keys), value.index_select(0, keys)
-            heads_first = (part.transpose(0, 1)[None] for part in parts)
-            output = scaled_dot_product_attention(*heads_first, bias, scale=scale, enable_gqa=True)
+            q, k, v = (part.transpose(0, 1)[None] for part in parts)
+            output = scaled_dot_product_attention(q, k, v, bias, scale=scale, enable_gqa=True)
             outputs.append(output.transpose(1, 2))
         return torch.cat(outputs, dim=1)
 

@@ -15,7 +15,7 @@ from harness.errors import NotApplicable
 from harness.stats.estimates import Estimate
 
 RESAMPLES = 2000
-_CELLS_AT_ONCE = 1 << 22
+_CELLS_AT_ONCE = 1 << 20
 
 
 class Bootstrap:
@@ -43,10 +43,12 @@ class Bootstrap:
         rows = np.asarray(values, np.float64)
         columns = rows.reshape(len(rows), -1).T
         totals = np.stack([np.bincount(self._cluster, column, self.n_clusters) for column in columns], axis=1)
+        # Counts this small add up exactly in float32, which is twice as fast.
+        if (totals == totals.round()).all() and abs(totals).max() * self.n_clusters < 1 << 24:
+            totals = totals.astype(np.float32)
         blocks = np.array_split(self._weights, 1 + self._weights.size // _CELLS_AT_ONCE)
-        return np.concatenate([block.astype(np.float64) @ totals for block in blocks]).reshape(
-            -1, *rows.shape[1:]
-        )
+        sums = np.concatenate([block.astype(totals.dtype) @ totals for block in blocks], dtype=np.float64)
+        return sums.reshape(-1, *rows.shape[1:])
 
     def estimate(self, statistic: NDArray[np.float64], *, level: float = 0.95) -> Estimate:
         """The percentile interval of a statistic computed from `sums`, shape (1 + resamples,).

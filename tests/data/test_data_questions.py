@@ -167,6 +167,8 @@ def test_options_that_refer_to_others(option):
         "None",
         "Vitamin A",
         "1 و 2",
+        "هود",
+        "ثوب",
     ],
 )
 def test_options_that_stand_alone(option):
