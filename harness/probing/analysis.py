@@ -146,7 +146,9 @@ class Analysis:
 
     @cached_property
     def _baselines(self) -> Arrays:
-        return cached(self._store, self._inputs, partial(baselines.predict_all, self.design))
+        return cached(
+            self._store, self._inputs, partial(baselines.predict_all, self.design, self.machine.cores())
+        )
 
     @cached_property
     def _fits(self) -> dict[str, Arrays]:

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
+from math import isqrt
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.feature_extraction.text import CountVectorizer
+from threadpoolctl import threadpool_limits
 
+from harness.machine import in_order
 from harness.probing.design import Design, Labels, labelled
-from harness.probing.ridge import ALPHA, Problem
+from harness.probing.ridge import ALPHA, Matrix, Problem
 from harness.probing.splits import Fold, Rows
 
 Baseline = Callable[[Labels, Fold], Labels]
 """Gives a class for each labelled test row."""
 
 
-def predict_all(design: Design) -> dict[str, NDArray]:
+def predict_all(design: Design, cores: int) -> dict[str, NDArray]:
     """By "split/task/baseline": each row's prediction in the fold that tests it."""
     surfaces, patterns = design.keys("surface"), design.keys("pattern")
     baselines: dict[str, Baseline] = {
@@ -27,14 +31,20 @@ def predict_all(design: Design) -> dict[str, NDArray]:
     }
     if any(patterns):
         baselines["pattern"] = partial(lookup, _codes(patterns))
-    arrays = {}
-    for split, folds in design.splits.items():
-        for name, task in design.tasks.items():
-            for baseline, predict in baselines.items():
-                predicted = arrays[f"{split}/{name}/{baseline}"] = np.full(len(design.words), -1)
-                for fold in folds:
-                    predicted[labelled(fold.test, task.labels)] = predict(task.labels, fold)
-    return arrays
+
+    def over_folds(cell: tuple[str, str, str]) -> Labels:
+        baseline, split, task = cell
+        labels, predicted = design.tasks[task].labels, np.full(len(design.words), -1)
+        for fold in design.splits[split]:
+            predicted[labelled(fold.test, labels)] = baselines[baseline](labels, fold)
+        return predicted
+
+    cells = list(product(baselines, design.splits, design.tasks))
+    with threadpool_limits(1, "blas"):
+        predictions = list(in_order(over_folds, cells, cores))
+    return {
+        f"{split}/{task}/{name}": own for (name, split, task), own in zip(cells, predictions, strict=True)
+    }
 
 
 def majority(labels: Labels, fold: Fold) -> Labels:
@@ -72,15 +82,33 @@ class Spelling:
         x, n = csr_array(self._grams[used] * root), problem.weights.sum()
         transposed = x.T.tocsr()
 
-        def kernel(flat: NDArray) -> NDArray:
-            """Of the centred n-grams, which stay sparse: centring is taking out the direction `root`."""
-            product = x @ (transposed @ flat.reshape(y.shape))
-            return (product - root * (root.T @ product / n)).ravel() + ALPHA * flat
+        def centred(operator: Callable[[Matrix], Matrix]) -> LinearOperator:
+            """The n-grams stay sparse: centring them is taking out the direction `root`."""
 
-        dual, _ = cg(LinearOperator((y.size, y.size), kernel, dtype=float), y.ravel(), rtol=1e-6)
+            def apply(flat: NDArray) -> NDArray:
+                result = operator(flat.reshape(y.shape))
+                return (result - root * (root.T @ result / n)).ravel()
+
+            return LinearOperator((y.size, y.size), apply, dtype=float)
+
+        kernel = centred(lambda dual: x @ (transposed @ dual) + ALPHA * dual)
+        dual, _ = cg(kernel, y.ravel(), rtol=1e-6, M=centred(_rough_inverse(x)))
         coefficients = transposed @ dual.reshape(y.shape)
         shift = intercept - (root.T @ x @ coefficients / n)
         return problem.decide(self._grams[problem.asked] @ coefficients + shift)[0]
+
+
+def _rough_inverse(x: csr_array) -> Callable[[Matrix], Matrix]:
+    """Of `x @ x.T + ALPHA`: exact in the commonest n-grams, which would otherwise slow the solver as the data
+    grows, and diagonal in the rest (Woodbury's identity).
+    """
+    by_mass, count = np.argsort(-(x * x).sum(axis=0)), 7 * isqrt(x.shape[0])
+    common, rare = x[:, by_mass[:count]], x[:, by_mass[count:]]
+    diagonal = ALPHA + (rare * rare).sum(axis=1)[:, None] / 2
+    scaled = csr_array(common / diagonal)
+    transposed = scaled.T.tocsr()
+    inner = np.linalg.inv((transposed @ common).toarray() + np.eye(common.shape[1]))
+    return lambda right: right / diagonal - scaled @ (inner @ (transposed @ right))
 
 
 def _codes(values: Sequence[str]) -> Rows:
