@@ -59,8 +59,9 @@ def test_pytest_measures_the_baseline_and_fails_unless_it_is_not_worse(project, 
     assert project.table("compare").gate.tolist() == ["inconclusive"]
     assert {*project.table("choice").status} == {"valid"}
     assert project.table("compare").new[0] == project.table("choice").accuracy_all[0]
-    passed = project.pytest(*options, "--max-drop=0.9")
+    passed = project.pytest(*options, "--max-drop=0.9", "-n", "1")
     assert passed.status == 0, passed
+    assert project.table("compare").gate.tolist() == ["not worse"]
 
 
 def test_a_released_responses_file_is_a_baseline_and_worse_fails(project):
