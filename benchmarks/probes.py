@@ -38,7 +38,7 @@ def protocol(width: int, blocks: int, sample: list[tuple[str, int]]) -> Timing:
         )
         arrays, ours = timed(lambda: fit_all(design, Prober(states, THREADS)))
         layers = [states.at(layer)[states.of_row] for layer in range(1, blocks + 1)]
-    baseline, differing, threads = 0.0, 0, _best_threads(layers[:1], design)
+    baseline, differing, threads = 0.0, 0, _best_threads(layers[: 1 + 4000 // width], design)
     for (split, number), task, kind in product(sample, design.tasks, (REAL, SHUFFLED)):
         fold, labels = design.splits[split][number], design.tasks[task].labels
         labels = labels if kind == REAL else controls.shuffled(labels, fold)
