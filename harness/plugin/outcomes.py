@@ -44,6 +44,8 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     try:
         return (yield)
     except NotApplicable as reason:
+        if not (pair_of(item) or claim_of(item)):
+            raise  # An ordinary test would be skipped before its assertions.
         conclude(item, outcome="not applicable", detail=str(reason))
         raise pytest.skip.Exception(printable(str(reason)), _use_item_location=True) from None
 

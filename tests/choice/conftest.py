@@ -83,6 +83,12 @@ def row():
 
 
 @pytest.fixture(scope="session")
+def needs_weights():
+    """The claims that do not apply to a simulated or recorded model."""
+    return {"test_replies_come_from_the_weights_asked_for", "test_likelihoods_equal_a_plain_forward"}
+
+
+@pytest.fixture(scope="session")
 def claims(pytestconfig):
     """The functions of evals/, by name, to be called with no plugin."""
     for kind in ("invariant", "finding", "frozen"):

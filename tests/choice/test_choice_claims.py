@@ -83,12 +83,12 @@ def test_the_strict_invariant_and_its_tolerance(claims, simulate, questions, row
         claims[STRICT](simulate(once_silent, rows, likelihood_only=True))
 
 
-def test_findings_and_frozen_claims_run(claims, sound):
+def test_findings_and_frozen_claims_run(claims, sound, needs_weights):
     decided, frozen = [], []
     given = {"audit": sound, "scoring": "likelihood", "factor": "script", "decide": decided.append}
     given["freeze"] = lambda audit, table: frozen.append(audit.freezable(table))
     for name, claim in claims.items():
-        if name.startswith("test_") and "published" not in name:
+        if name.startswith("test_") and "published" not in name and name not in needs_weights:
             code = claim.__code__
             claim(*(given[argument] for argument in code.co_varnames[: code.co_argcount]))
     assert [type(finding) for finding in decided] == [Finding] * 6

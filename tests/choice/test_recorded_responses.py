@@ -192,10 +192,11 @@ def test_the_replay_names_its_recordings_without_its_files(monkeypatch):
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
-def test_the_replay_gives_every_published_cell_but_one(public_data, claims, name):
+def test_the_replay_gives_every_published_cell_but_one(public_data, claims, needs_weights, name):
     audit = recorded_audit(name, PILOTS, ChoiceOptions())
-    for claim in claims.values():
-        if any(mark.name == "invariant" for mark in getattr(claim, "pytestmark", [])):
+    for own, claim in claims.items():
+        marks = [mark.name for mark in getattr(claim, "pytestmark", [])]
+        if "invariant" in marks and own not in needs_weights:
             claim(audit)
     claims["test_replay_gives_the_published_figures"](audit)
     assert len(audit.tables["choice_published"]) == 25
