@@ -20,8 +20,7 @@ class Row:
 
     def text(self, column: str) -> str:
         """The cell as text; empty when it is absent."""
-        cell = self.cells.get(column, "")
-        return cell if isinstance(cell, str) else as_text(cell)
+        return as_text(self.cells.get(column))
 
     def nested(self, column: str) -> Cell:
         """The cell as a list or object, also where a CSV or a workbook holds one as JSON; else its text."""

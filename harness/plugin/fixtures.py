@@ -8,7 +8,7 @@ import pytest
 from harness.evaluation import Evaluation
 from harness.plugin.cases import expected_invariants
 from harness.plugin.outcomes import ATTACHED, PROGRESS, Progress, conclude
-from harness.plugin.session import is_worker, suite_of
+from harness.plugin.session import suite_of
 from harness.plugin.transfer import pack
 from harness.stats.estimates import Finding
 from harness.suite import Pair, Suite
@@ -41,9 +41,8 @@ def _evaluation(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
     if evaluation.answered and pair not in current.published:
         current.published.add(pair)
         expected = [asdict(claim) for claim in expected_invariants(config, pair)]
-        measured = pack(evaluation.measured()) if is_worker(config) else evaluation.measured()
         request.node.stash.setdefault(ATTACHED, {}).update(
-            pair=(pair.model, pair.data), measured=measured, expected=expected
+            pair=(pair.model, pair.data), measured=pack(evaluation.measured()), expected=expected
         )
 
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from harness.errors import InputError
-from harness.evaluation import Measured
 from harness.plugin.session import is_worker, suite_of
 from harness.plugin.snapshots import keep_snapshot
 from harness.plugin.transfer import unpack
@@ -27,7 +26,7 @@ class Summary:
         self._config = config
         self._claims: list[Claim] = []
         self._expected: list[Claim] = []
-        self._measured: dict[tuple[str, str], Measured] = {}
+        self._measured: dict[tuple[str, str], str] = {}
         self._compared: list[dict[str, Any]] = []
         self._bad_input: list[str] = []
         self._results: Results | None = None
@@ -38,8 +37,7 @@ class Summary:
         if "claim" in attached:
             self._claims.append(Claim(**attached["claim"]))
         if "measured" in attached:
-            sent = attached.pop("measured")
-            self._measured[tuple(attached["pair"])] = unpack(sent) if isinstance(sent, str) else sent
+            self._measured[tuple(attached["pair"])] = attached.pop("measured")
             self._expected += [Claim(**claim) for claim in attached.pop("expected")]
         if "compared" in attached:
             self._compared.append(json.loads(attached.pop("compared")))
@@ -65,7 +63,7 @@ class Summary:
         settings = suite_of(self._config).settings
         claims = self._with_those_not_run()
         self._results = assemble(
-            self._measured.values(), claims, Validity.from_claims(claims), settings.recorded()
+            map(unpack, self._measured.values()), claims, Validity.from_claims(claims), settings.recorded()
         )
         try:
             publish(with_comparisons(self._results, self._compared), settings.results)

@@ -173,7 +173,7 @@ def test_files_outside_the_project_work_under_pytest_and_miqyas_run(project, tmp
     elsewhere.mkdir()
     (elsewhere / "conftest.py").write_text("raise SystemExit('not ours')")
 
-    assert project.pytest(f"--model={project.model}", f"--data={outside}", *NARROW).status == 0
+    assert project.pytest(f"--model={project.model}", f"--data={outside}", *NARROW, "-n", "auto").status == 0
     run = project.miqyas(
         "run", "--model", project.model, "--data", outside, *NARROW, "-n", "1", cwd=elsewhere
     )

@@ -34,7 +34,7 @@ def test_word_identity_is_called_optimism_and_not_knowledge(tmp_path, seed):
 def test_a_feature_direction_is_found_in_its_layer(tmp_path, seed):
     probing = planted.probing_of(tmp_path, planted.feature, seed)
 
-    assert verdicts(probing)[1] is True
+    assert verdicts(probing) == [False, True]
     # Repeated rows are memorized a little even here, so the gap is small, not absent.
     assert probing.findings.optimism("state", "gender", "lemma-heldout").estimate.high < 0.04
     assert probing.findings.selectivity("state", "gender").verdict == "supported"
