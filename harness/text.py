@@ -21,3 +21,8 @@ def size(count: int) -> str:
     """Of so many bytes."""
     power = min(3, max(0, count.bit_length() - 1) // 10)
     return f"{count / 1024**power:.{min(power, 1)}f} {('B', 'KiB', 'MiB', 'GiB')[power]}"
+
+
+def with_interval(value: float, low: float, high: float, sign: str = "") -> str:
+    """`0.728 [0.690, 0.764]`. `sign` is "+" for a difference."""
+    return f"{value:{sign}z.3f} [{low:{sign}z.3f}, {high:{sign}z.3f}]"

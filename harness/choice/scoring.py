@@ -15,7 +15,7 @@ from harness.choice.tables import Row, predictions, result_tables
 from harness.data.messages import some
 from harness.data.tables import collector_paused
 from harness.errors import InputError, NotApplicable
-from harness.text import printable
+from harness.text import printable, with_interval
 
 Score = dict[str, Any]
 
@@ -105,4 +105,4 @@ def _line(title: str, row: Row, name: str) -> str:
 
 
 def _interval(row: Row, name: str) -> str:
-    return f"{row[name]:.3f} [{row[f'{name}_low']:.3f}, {row[f'{name}_high']:.3f}]"
+    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.report.grids import grid
-from harness.text import printable
+from harness.text import printable, with_interval
 
 Row = Mapping[str, Any]
 _NAMES = ("scoring", "audit", "interface", "task", "split", "column", "value")
@@ -85,4 +85,4 @@ def _named(row: Row, column: str, spoilt: set[str]) -> str:
 def _interval(row: Row) -> str:
     if row["difference"] is None:
         return ""
-    return f"{row['difference']:+z.3f} [{row['difference_low']:+z.3f}, {row['difference_high']:+z.3f}]"
+    return with_interval(row["difference"], row["difference_low"], row["difference_high"], "+")

@@ -83,7 +83,7 @@ class Engine:
         if packed:
             # Nothing attends to the last block's output, so its MLP is needed only where it is read.
             mlp = self._last_block.get_submodule("mlp")
-            mlp.register_forward_pre_hook(self._narrow_mlp)
+            mlp.register_forward_pre_hook(self._narrow)
             mlp.register_forward_hook(self._widen_mlp)
         model.get_output_embeddings().register_forward_pre_hook(self._narrow_head)
 
@@ -207,7 +207,7 @@ class Engine:
             if block is self._last_block:
                 raise _LastBlockDone
 
-    def _narrow_mlp(self, _mlp: nn.Module, args: tuple) -> tuple | None:
+    def _narrow(self, _module: nn.Module, args: tuple) -> tuple | None:
         if current := getattr(_running, "current", None):
             return (self._kept(current, args[0])[None], *args[1:])
         return None
@@ -218,8 +218,7 @@ class Engine:
             return whole.index_copy_(1, current.keep.to(output.device), output)
         return None
 
-    def _narrow_head(self, _head: nn.Module, args: tuple) -> tuple | None:
+    def _narrow_head(self, head: nn.Module, args: tuple) -> tuple | None:
         if current := getattr(_running, "current", None):
             current.narrowed = True
-            return (self._kept(current, args[0])[None], *args[1:])
-        return None
+        return self._narrow(head, args)

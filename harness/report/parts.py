@@ -10,7 +10,7 @@ import pandas as pd
 from harness.digests import digest
 from harness.report.claims import Claim, Validity
 from harness.report.results import Results
-from harness.text import slug
+from harness.text import slug, with_interval
 
 Row = dict[str, Any]
 OWNER = ("model", "data", "baseline")
@@ -101,7 +101,6 @@ def score(row: Row, name: str, sign: str = "") -> str:
     """`0.728 [0.690, 0.764]`, or the value alone where it has no interval; empty where it is undefined."""
     if not defined(row, name):
         return ""
-    value = f"{row[name]:{sign}z.3f}"
     if not defined(row, f"{name}_low"):
-        return value
-    return f"{value} [{row[f'{name}_low']:{sign}z.3f}, {row[f'{name}_high']:{sign}z.3f}]"
+        return f"{row[name]:{sign}z.3f}"
+    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], sign)

@@ -8,8 +8,9 @@ import pandas as pd
 
 from harness.report.claims import Claim
 from harness.report.grids import grid
+from harness.report.parts import score
 from harness.report.results import Results
-from harness.text import printable
+from harness.text import printable, with_interval
 
 _CHOICE_METRICS = (
     "accuracy_all",
@@ -68,7 +69,7 @@ def _probing(tables: dict[str, pd.DataFrame], record: dict) -> Iterator[str]:
     deltas = tables["deltas"].dropna(axis=1, how="all")
     if names := [name for name in deltas if name.startswith("delta_") and f"{name}_low" in deltas]:
         rows = [
-            (row["task"], row["interface"], *(_interval(row, name, "+") for name in names))
+            (row["task"], row["interface"], *(score(row, name, "+") for name in names))
             for task in scores.task.unique()
             for row in deltas[deltas.task == task].to_dict("records")
         ]
@@ -98,7 +99,7 @@ def _choice(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
             row["scoring"] + ("" if row["status"] == "valid" else f" ({row['status']})") for row in records
         ]
         rows = [
-            (name, *(_interval(row, name) for row in records))
+            (name, *(score(row, name) for row in records))
             for name in _CHOICE_METRICS
             if table[name].notna().any()
         ]
@@ -122,8 +123,8 @@ def _findings(claims: Sequence[Claim], width: int) -> Iterator[str]:
             if claim.outcome != "supported":
                 value = (
                     claim.detail
-                    if claim.value is None
-                    else f"{claim.value:+z.3f} [{claim.low:+z.3f}, {claim.high:+z.3f}]"
+                    if claim.value is None or claim.low is None or claim.high is None
+                    else with_interval(claim.value, claim.low, claim.high, "+")
                 )
                 lines.append(f"    {claim.outcome:<12}  {value}  {claim.case}".rstrip())
     yield "\n".join(lines)
@@ -132,17 +133,6 @@ def _findings(claims: Sequence[Claim], width: int) -> Iterator[str]:
         for claim in claims
         if claim.outcome == "not frozen"
     )
-
-
-def _interval(row: dict, name: str, sign: str = "") -> str:
-    if pd.isna(row[name]):
-        return ""
-    bounds = (
-        ""
-        if pd.isna(row.get(f"{name}_low"))
-        else f" [{row[f'{name}_low']:{sign}z.3f}, {row[f'{name}_high']:{sign}z.3f}]"
-    )
-    return f"{row[name]:{sign}z.3f}{bounds}"
 
 
 def frame(title: str, table: pd.DataFrame) -> str:

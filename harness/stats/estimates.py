@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.text import with_interval
+
 Verdict = Literal["supported", "refuted", "inconclusive"]
 
 
@@ -21,7 +23,7 @@ class Estimate:
             raise ValueError(f"expected low <= high, got {self}")
 
     def __str__(self) -> str:
-        return f"{self.value:+z.3f} [{self.low:+z.3f}, {self.high:+z.3f}] over {self.n_clusters} clusters"
+        return f"{with_interval(self.value, self.low, self.high, '+')} over {self.n_clusters} clusters"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
