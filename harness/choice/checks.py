@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.choice.labels import LATIN
 from harness.choice.options import ParserName
-from harness.choice.parser import read_answer
+from harness.choice.parser import read_response
 from harness.choice.records import Response, Transcript
 from harness.choice.shown import lists
 from harness.choice.variants import ROTATED, normalize, variant_named
@@ -34,14 +34,16 @@ def strict_failures(responses: Sequence[Response], parser: ParserName) -> Strict
     strict = [response for response in responses if response.strict and response.text is not None]
     if not strict:
         raise NotApplicable("no text answers a strict prompt")
-    unparsed = tuple(r for r in strict if isinstance(read_answer(r.text or "", r.n_options, parser), str))
+    unparsed = tuple(r for r in strict if isinstance(read_response(r, parser), str))
     return StrictFailures(rate=len(unparsed) / len(strict), unparsed=unparsed, n_prompts=len(strict))
 
 
 def unmatched(transcript: Transcript) -> list[str]:
     """Prompts with no response or with several, and responses to no prompt."""
     # A server that will not give likelihoods has still responded, and its note says why.
-    answered = Counter(r.key for r in transcript.responses if r.text is not None or r.logprobs or r.note)
+    answered = Counter(
+        r.key for r in transcript.responses if r.text is not None or r.logprobs or r.note or r.error
+    )
     asked = set(transcript.asked)
     faults = [(key, f"has {answered[key]} responses") for key in transcript.asked if answered[key] != 1]
     faults += [(key, "has a response but no prompt") for key in answered if key not in asked]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.choice.options import ParserName
-from harness.choice.parser import read_answer
+from harness.choice.parser import read_response
 from harness.choice.records import Response, Scoring
 
 UNPARSED = -1
@@ -16,9 +16,7 @@ UNPARSED = -1
 def reading(response: Response, scoring: Scoring, parser: ParserName) -> int | str:
     """The index of the label chosen, or why there is none."""
     if scoring == "text":
-        return (
-            "no response" if response.text is None else read_answer(response.text, response.n_options, parser)
-        )
+        return read_response(response, parser)
     # A label that a server does not list is less likely than those it does.
     known = {i: logprob for i, logprob in enumerate(response.logprobs or ()) if logprob is not None}
     top = max(known.values(), default=None)

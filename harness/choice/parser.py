@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from harness.choice.labels import LATIN
 from harness.choice.options import ParserName
+from harness.choice.records import Response
 
 _INDEX = {letter: i for i, letter in enumerate(LATIN)} | {"أ": 0, "ا": 0, "ب": 1, "ج": 2, "د": 3, "ه": 4}
 _DECORATION = re.compile(r"[*`$\u061c\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]|\\(?:text|math)\w*")
@@ -42,6 +43,13 @@ _ANOTHER = re.compile(rf"(?:{_CLOSE}(?:\.?[ \t]*{_JOIN})++|[ \t]++و?){_OPEN}{_L
 """و may touch the next label, as in أ وب, but not after punctuation: there it starts the option's text."""
 _NEXT_LINE = re.compile(rf"[^\n]*+\s++{_OPEN}(?=[A-Eأبجده]){_LETTER}{_STOP}")
 """Not Q:, which starts another question, nor ا, which starts most Arabic words that are cut off."""
+
+
+def read_response(response: Response, parser: ParserName) -> int | str:
+    """The index of the label that a response's text chooses, or why there is none."""
+    if response.text is None:
+        return "unanswered" if response.error else "no response"
+    return read_answer(response.text, response.n_options, parser)
 
 
 def read_answer(text: str, n_options: int, parser: ParserName) -> int | str:

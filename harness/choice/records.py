@@ -49,6 +49,10 @@ class Response:
     """Natural log of each label's raw probability. None for one label is unknown, not zero."""
     note: str = ""
     """Why likelihoods are absent, when they were asked for."""
+    cut_off: bool = False
+    """The text ended at the token limit, not where the model would have stopped."""
+    error: str = ""
+    """Why the prompt is unanswered, as when a content filter refuses it."""
     extra: Mapping[str, str] = field(default_factory=dict)
     """The question's other columns, by lower-case name."""
 
@@ -79,6 +83,8 @@ class Response:
             "response": self.text,
             "logprobs": self.logprobs and list(self.logprobs),
             "note": self.note,
+            "cut_off": self.cut_off,
+            "error": self.error,
             "n_options": self.n_options,
             "order": self.order and list(self.order),
             "strict": self.strict,

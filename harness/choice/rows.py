@@ -15,11 +15,19 @@ from harness.data.tables import Row, as_text, column_name
 
 Fields = dict[str, Any]
 _column_name = lru_cache(column_name)
-_TEXTS = frozenset(("cluster", "question", "answer_text", "prompt", "note"))
+_TEXTS = frozenset(("cluster", "question", "answer_text", "prompt", "note", "error"))
 _ON_OPTIONS = frozenset(
     ("n_options", "options", "choices", "order", "option_permutation", "logprobs", "prompt")
 )
-_OWN = _TEXTS | _ON_OPTIONS | {"audit", "id", "variant", "answer", "response", "strict", "model", "data"}
+_OWN = (
+    _TEXTS
+    | _ON_OPTIONS
+    | {"audit", "id", "variant", "answer", "response", "strict", "cut_off", "model", "data"}
+)
+_SWITCHES = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "نعم"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "لا"), False),
+}
 
 
 def fields_of(key: Key, row: Row) -> Fields:
@@ -33,16 +41,24 @@ def fields_of(key: Key, row: Row) -> Fields:
     fields: Fields = {name: row.text(name) for name in cells.keys() & _TEXTS}
     if not _ON_OPTIONS.isdisjoint(cells):
         fields |= _options(row)
-    strict = row.text("strict").lower()
     return fields | {
         "audit": key[0],
         "id": key[1],
         "variant": key[2],
         "gold": _gold(row.text("answer"), fields.get("n_options")),
-        "strict": strict == "true" if strict else variant_named(row.text("variant")).wording == "strict",
+        "strict": _switch(row, "strict", default=variant_named(row.text("variant")).wording == "strict"),
+        "cut_off": _switch(row, "cut_off", default=False),
         "text": cells.get("response"),
         "extra": {name: cell for name, cell in cells.items() if name not in _OWN and isinstance(cell, str)},
     }
+
+
+def _switch(row: Row, column: str, *, default: bool) -> bool:
+    if not (stated := row.text(column).strip().lower()):
+        return default
+    if stated not in _SWITCHES:
+        raise ValueError(f"`{column}` is {quoted(row.text(column))}. Write true or false.")
+    return _SWITCHES[stated]
 
 
 def _gold(answer: str, n_options: int | None) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.choice.labels import LATIN
 from harness.choice.options import ParserName
-from harness.choice.parser import read_answer
+from harness.choice.parser import read_response
 from harness.choice.records import Response
 from harness.data.messages import quoted
 from harness.errors import NotApplicable
@@ -92,7 +92,7 @@ def _recount(responses: Sequence[Response], scoring: str, parser: ParserName) ->
 def _chosen(response: Response, scoring: str, parser: ParserName) -> int:
     """-1 where there is no answer."""
     if scoring == "text":
-        label = read_answer(response.text or "", response.n_options, parser)
+        label = read_response(response, parser)
         return label if isinstance(label, int) else -1
     logprobs = response.logprobs or ()
     top = max((logprob for logprob in logprobs if logprob is not None), default=None)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,7 @@ def live(questions: DataSet[Question], answerer: Answerer, options: ChoiceOption
         raise NotApplicable(" ".join(["Every question is left out.", *_left_out_notes(planned)]))
     replies = answerer.answer(planned.requests)
     responses = tuple(
-        replace(prompt, text=reply.text, logprobs=reply.logprobs or None, note=reply.note)
+        replace(prompt, **asdict(reply) | {"logprobs": reply.logprobs or None})
         for prompt, reply in zip(planned.prompts, replies, strict=True)
     )
     tables, notes = _reviewed(questions.rows)

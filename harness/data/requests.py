@@ -39,3 +39,7 @@ class Reply:
     """Natural log of each label's raw probability. None for one label is unknown, not zero."""
     note: str = ""
     """Why likelihoods are absent, when they were asked for."""
+    cut_off: bool = False
+    """The text ended at the token limit, not where the model would have stopped."""
+    error: str = ""
+    """Why the prompt is unanswered, as when a content filter refuses it."""

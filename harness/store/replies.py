@@ -33,7 +33,7 @@ def read_replies(shelf: Shelf) -> dict[str, Reply]:
             continue
         for key, reply in group["replies"].items():
             logprobs = reply["logprobs"] and tuple(reply["logprobs"])
-            replies[key] = Reply(text=reply["text"], logprobs=logprobs, note=reply["note"])
+            replies[key] = Reply(**reply | {"logprobs": logprobs})
     return replies
 
 

@@ -1,0 +1,10 @@
+"""Faults in reading an answer from its text."""
+
+import re
+
+from fault_planting import choice_fault, patch
+
+
+@choice_fault("labels_are_never_read_inside_words", "'Answer: Depends' is read as A")
+def parser_takes_letters_from_inside_words():
+    patch("choice.parser:_named")(lambda _, text: [ord(x) - ord("A") for x in re.findall("[A-D]", text)[:1]])
