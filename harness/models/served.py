@@ -21,6 +21,11 @@ class ServedModel:
     def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store) -> None:
         self._entry, self._options, self._store, self._server = entry, options, store, Server(entry, options)
 
+    def check(self, requests: Sequence[Request]) -> None:
+        """Raise InputError for a wrong address, key or model name. It costs one request."""
+        if requests and not self._options.stored_only:
+            self.answer(requests[:1])
+
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         if self._options.stored_only and not self._entry.revision:
             raise NotStored(
