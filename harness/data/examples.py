@@ -1,7 +1,10 @@
 """What probing asks of a model, and how each answer lines up with the model's tokens."""
 
+import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+_SPECIAL_TOKEN = re.compile(r"[<\[]\|?[A-Za-z_]+\|?[>\]]")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -13,6 +16,13 @@ class Target:
     end: int
     id: str = field(default="", compare=False)
     """Names the row in messages."""
+    tail: str = field(default="", compare=False)
+    """The text that was cut from the prompt's end, because no state that is read could see it."""
+
+    @property
+    def whole(self) -> "Target":
+        """The same span of the uncut prompt."""
+        return replace(self, prompt=self.prompt + self.tail, tail="")
 
     @property
     def text(self) -> str:
@@ -52,6 +62,13 @@ class Example:
     @property
     def pieces(self) -> list[str]:
         return [self.encoding.pieces[index] for index in self.tokens]
+
+    @property
+    def unknown(self) -> bool:
+        """Whether the tokenizer put a token such as `<unk>` in place of any part of the target."""
+        return any(
+            _SPECIAL_TOKEN.fullmatch(piece) and piece not in self.target.prompt for piece in self.pieces
+        )
 
     @property
     def spill(self) -> tuple[str, str]:

@@ -95,6 +95,8 @@ class DataEntry(ReadOptions):
     """For words: by column, labels to replace and their replacements."""
     keep_placeholders: bool = False
     """For words: roots such as NTWS stay group keys."""
+    exact_keys: bool = False
+    """For words: an unvowelled lemma, root or surface is not held out with its vowelled spellings."""
     notes: tuple[str, ...] = ()
     """Shown with every result."""
 

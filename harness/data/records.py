@@ -50,5 +50,7 @@ class DataSet(Generic[Row]):
     """Of all rows' content before any --limit, so the same table saved another way has the same one."""
     limit: int | None = None
     """Set when `rows` is a seeded sample."""
+    exact_keys: bool = False
+    """For words: each spelling of a lemma, root or surface is a group of its own."""
     warnings: tuple[str, ...] = ()
     """What a reader of the results should know about this data, each a sentence."""

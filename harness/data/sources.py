@@ -82,6 +82,7 @@ def _data_set(
         rows=tuple(_sample(rows, limit) if limit else rows),
         checksum=_checksum(rows, table.path),
         limit=limit,
+        exact_keys=entry.exact_keys,
         warnings=(*entry.notes, *table.warnings, *warnings),
     )
 

@@ -6,12 +6,37 @@ import unicodedata
 from harness.data.cells import visible
 
 _VOWEL_MARKS = re.compile("[\u064b-\u0652\u0670\u05b0-\u05bd\u05bf\u05c1\u05c2\u05c7]")
+_LETTER = re.compile(f"(.)({_VOWEL_MARKS.pattern}*)", re.DOTALL)
+_SHADDA = "\u0651"
+_BARE_ALEF = str.maketrans("أإآٱ", "اااا", "ـ")
 _LOOKALIKES = str.maketrans("أإآٱىیئةھک", "اااايييههك", "ـ")
 
 
 def without_diacritics(text: str) -> str:
     """Without Arabic and Hebrew vowel marks. Hamza, and the accents of other scripts, are spelling."""
     return _VOWEL_MARKS.sub("", text)
+
+
+def skeleton(word: str) -> str:
+    """The letters that every way of typing a word shares: no vowel marks, tatweel or hamza on alef."""
+    return without_diacritics(word).translate(_BARE_ALEF)
+
+
+def may_be_one_word(one: str, other: str) -> bool:
+    """Whether two spellings differ only in marks that one of them omits, as كتاب, كِتاب and كِتَاب do."""
+    if skeleton(one) != skeleton(other):
+        return False
+    pairs = zip(*(_LETTER.findall(word.replace("ـ", "")) for word in (one, other)), strict=False)
+    return all(
+        (a == b or "ا" in (a, b) or "ٱ" in (a, b)) and _marks_agree(set(marks), set(more))
+        for (a, marks), (b, more) in pairs
+    )
+
+
+def _marks_agree(one: set[str], other: set[str]) -> bool:
+    """A vowelled letter without a shadda is not doubled: دَرَس and دَرَّس are two verbs."""
+    fewer, more = sorted((one, other), key=len)
+    return fewer <= more and (not fewer or (_SHADDA in fewer) == (_SHADDA in more))
 
 
 def comparable(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from harness.data import limits
-from harness.data.cells import Row
+from harness.data.cells import Row, column_name
 from harness.data.messages import counted, some
 from harness.data.options import ReadOptions
 from harness.data.sentences import Sentence, Token, read_sentences
@@ -20,6 +20,7 @@ Analyse = Callable[[list[str]], list[Labels | str]]
 
 KEPT_TAGS = ("NOUN", "VERB", "ADJ")
 _COMPARED = ("pos", "gender", "number")
+_FIXED = {"id", "surface", "before", "after"}
 _NUMBERS = {"sing": "sg", "dual": "du", "plur": "pl"}
 
 
@@ -52,7 +53,27 @@ def read_treebank(path: Path, options: ReadOptions, first: int | None = None) ->
     if not rows:
         raise InputError(f"{path}: {account} Give a CoNLL-U file with UPOS tags {', '.join(KEPT_TAGS)}.")
     columns = tuple(dict.fromkeys(column for row in rows for column in row.cells))
-    return Table(path, columns, rows, (account, *_notes(rows, columns, undecided), *_agreement(rows)))
+    table = Table(path, columns, rows, (account, *_notes(rows, columns, undecided), *_agreement(rows)))
+    return _renamed(table, options) if options.columns else table
+
+
+def _renamed(table: Table, options: ReadOptions) -> Table:
+    """With --columns applied to the columns that `miqyas data check` lists."""
+    ours = {column_name(theirs): column_name(name) for name, theirs in options.columns}
+    if fixed := sorted(_FIXED & {*ours, *ours.values()}):
+        raise InputError(
+            f"{table.path}: --columns cannot change `{fixed[0]}`, which a treebank's text decides. "
+            "Build a words file with `miqyas data build`, and map its columns."
+        )
+    names = {name: f"{name}_original" for theirs, name in ours.items() if theirs in table.columns} | ours
+    unused = [
+        f"--columns maps {theirs!r}, but the treebank has no such column."
+        for theirs in ours
+        if theirs not in table.columns
+    ]
+    rows = [Row(row.where, {names.get(k, k): cell for k, cell in row.cells.items()}) for row in table.rows]
+    columns = tuple(names.get(name, name) for name in table.columns)
+    return Table(table.path, columns, rows, (*unused, *table.warnings))
 
 
 def _candidates(
@@ -65,7 +86,7 @@ def _candidates(
         for word, context, analysis in _analysed(sentence, analyse):
             if word.upos not in KEPT_TAGS:
                 dropped[f"tagged {word.upos}"] += 1
-            elif word.form.strip() in ("", "_"):
+            elif not word.form.strip("_ "):
                 dropped["without a form"] += 1
             else:
                 yield sentence.id, word, context, analysis

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from harness.data.cells import Row, as_text, column_name, visible
@@ -36,12 +37,35 @@ _PLACEHOLDERS = {
     "pos": {blank.upper() for blank in _NO_LABEL},
     **dict.fromkeys(_FEATURES, _NO_LABEL),
 }
+_NO_WORD = re.compile(
+    r"[_\s]+|(?:`{3,}|~{3,}).*|[<\[]\|?(?:unk|unknown|oov|pad|mask|/?s)\|?[>\]]|#(?:N/A|[A-Z/0]+[?!])|.*\ufffd.*",
+    re.IGNORECASE | re.DOTALL,
+)
+"""A treebank's empty form, a Markdown fence, a tokenizer's or a spreadsheet's placeholder, or lost text."""
+_NO_WORD_UNLESS_PUNCTUATION = re.compile(r"[?\s]+|[-:|=\s]+")
+"""Letters lost in saving as ANSI, or the rule of a Markdown table."""
 
 
 def words_from(table: Table, entry: DataEntry) -> tuple[list[Word], list[str]]:
-    """One word for each row, and warnings."""
-    rows = [_fields(row, table, entry) for row in table.rows]
+    """One word for each row that holds one, and warnings."""
     ids, warnings = row_ids(table)
+    kept, left_out = {}, []
+    for name, row in zip(ids, table.rows, strict=True):
+        if _is_word(row):
+            kept[name] = row
+        else:
+            left_out.append(f"{row.where} ({quoted(row.text('surface'))})")
+    if not kept:
+        raise InputError(
+            f"{table.path}: no `surface` is a word: {some(left_out)}. If its letters were lost in saving, "
+            "save the original again as UTF-8."
+        )
+    if left_out:
+        warnings.append(
+            f"Left out {counted(len(left_out), 'row')} whose `surface` is no word: {some(left_out)}."
+        )
+    ids, table = list(kept), replace(table, rows=list(kept.values()))
+    rows = [_fields(row, table, entry) for row in table.rows]
     if not entry.keep_placeholders:
         warnings += _clear_placeholders(rows)
     warnings += merge_spellings(rows, _TEXT)
@@ -68,6 +92,13 @@ def write_words(words: list[Word], path: Path) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _is_word(row: Row) -> bool:
+    surface = visible(row.text("surface"))
+    if _NO_WORD_UNLESS_PUNCTUATION.fullmatch(surface):
+        return visible(row.text("pos")).upper().startswith(("PUNC", "SYM"))
+    return not _NO_WORD.fullmatch(surface)
 
 
 def _fields(row: Row, table: Table, entry: DataEntry) -> Fields:

@@ -1,8 +1,8 @@
 """Everything that a words file decides before any model runs: prompts, labels and folds."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import TypeVar
 
@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.data.examples import Target
+from harness.data.messages import counted, some
 from harness.data.records import DataSet, Word
 from harness.digests import digest
 from harness.errors import InputError, NotApplicable
-from harness.probing import prompts, splits
+from harness.probing import giveaways, prompts, splits
+from harness.probing.groups import keyless
 from harness.probing.options import Axes, Interface
 from harness.probing.splits import Fold, Rows
+from harness.store.bundles import Bundle
 
 MAX_CLASSES = 100
 Labels = NDArray[np.intp]
@@ -34,33 +37,64 @@ def labelled(rows: Rows, labels: Labels) -> Rows:
 
 
 class Design:
-    def __init__(self, data: DataSet[Word], axes: Axes) -> None:
+    def __init__(self, data: DataSet[Word], axes: Axes, unknown: Collection[int] = ()) -> None:
         self.data, self.words, self.axes = data, data.rows, axes
-        self.left_out: dict[tuple[str, str], str] = {}
-        """Why the data cannot support a prompt, split or task, by that word and its name."""
-        self.targets: Mapping[str, Sequence[Target]] = self._supported(
-            "prompt", axes.prompts, lambda name: prompts.targets(axes.prompts[name], self.words)
-        )
+        self.unknown = frozenset(unknown)
+        """Rows that a model's tokenizer cannot read. They stay in the folds, and join no task."""
+        self.left_out: dict[tuple[str, ...], str] = {}
+        """Why a prompt, split or task is not run, by that word and its name; or a pair of them, by both."""
+        self.targets: Mapping[str, Sequence[Target]] = self._supported("prompt", axes.prompts, self._targets)
         self.splits: Mapping[str, Sequence[Fold]] = self._supported(
-            "split", axes.splits, lambda name: splits.make_folds(self.words, name)
+            "split", axes.splits, lambda name: splits.make_folds(self.words, name, data.exact_keys)
         )
-        self.tasks: Mapping[str, Task] = self._supported("task", axes.tasks, self._task)
         self.interfaces: Mapping[str, Interface] = {
             name: one for name, one in axes.interfaces.items() if one.prompt in self.targets
         }
+        self.tasks: Mapping[str, Task] = self._supported("task", axes.tasks, self._task)
+        used = {
+            name for cell in self.cells() for name in zip(("interface", "task", "split"), cell, strict=True)
+        }
+        self.interfaces = {name: one for name, one in self.interfaces.items() if ("interface", name) in used}
+        self.splits = {name: folds for name, folds in self.splits.items() if ("split", name) in used}
+
+    def without(self, unknown: Collection[int]) -> "Design":
+        """The same prompts and folds, with these rows out of every task too."""
+        return (
+            self if self.unknown >= set(unknown) else Design(self.data, self.axes, {*self.unknown, *unknown})
+        )
+
+    def unknown_in(self, bundle: Bundle) -> set[int]:
+        """The rows whose targets the bundle's tokenizer turned into `<unk>`, wholly or in part."""
+        return {
+            row
+            for prompt in self.targets
+            for row, example in enumerate(bundle.examples(prompt)[: len(self.words)])
+            if example.unknown
+        }
 
     def require(self, **names: str) -> None:
-        """Raises NotApplicable, with the reason, for a `prompt`, `interface`, `task` or `split` left out."""
-        for kind, name in names.items():
-            if name not in getattr(self.axes, f"{kind}s"):
-                raise NotApplicable(f"the {kind} {name} is not part of this run")
-            key = ("prompt", self.axes.interfaces[name].prompt) if kind == "interface" else (kind, name)
-            if key in self.left_out:
-                raise NotApplicable(self.left_out[key])
+        """Raises NotApplicable, with the reason, unless the names are run together.
+
+        They are any of `prompt`, `interface`, `task` and `split`.
+        """
+        if reason := self._why_left_out(names):
+            raise NotApplicable(reason)
+
+    def has(self, **names: str) -> bool:
+        """Whether `require` would pass."""
+        return not self._why_left_out(names)
 
     def cells(self) -> list[tuple[str, str, str]]:
-        """Every interface, task and split."""
-        return list(product(self.interfaces, self.tasks, self.splits))
+        """Every interface, task and split that are run together."""
+        return [
+            (interface, task, split)
+            for interface, task, split in product(self.interfaces, self.tasks, self.splits)
+            if self.has(interface=interface, task=task, split=split)
+        ]
+
+    def gives_away(self, column: str, task: str) -> bool:
+        """Whether whatever sees this column sees the task's label."""
+        return giveaways.shows(self.words, column, task)
 
     @property
     def lexical_splits(self) -> list[str]:
@@ -68,6 +102,10 @@ class Design:
 
     def keys(self, column: str) -> list[str]:
         return [word.key(column) for word in self.words]
+
+    def groups(self, column: str) -> list[str]:
+        """For each row, the group that it is held out or resampled with."""
+        return splits.group_keys(self.words, column, self.data.exact_keys)
 
     def fold_of(self, split: str) -> Rows:
         """The fold in which each row is tested."""
@@ -91,6 +129,20 @@ class Design:
             *self.data.warnings,
             *(f"{reason[0].upper()}{reason[1:]}." for reason in self.left_out.values()),
         ]
+        if self.unknown:
+            named = (
+                f"{self.words[row].id} ({self.words[row].fields['surface']})" for row in sorted(self.unknown)
+            )
+            notes.append(
+                f"The tokenizer has no token for all or part of {counted(len(self.unknown), 'word')}. They "
+                f"are left out of every task; the folds are unchanged: {some(named)}."
+            )
+        for split in self.lexical_splits:
+            if count := keyless(self.words, column := splits.column_of(split)):
+                notes.append(
+                    f"Under {split}, {counted(count, 'row')} without a {column} are grouped by "
+                    f"{'lemma or else ' * (column == 'root')}surface, so some may share one with training."
+                )
         for prompt in self.targets:
             for field, count in prompts.blanks(self.axes.prompts[prompt], self.words).items():
                 notes.append(f"The prompt {prompt} shows an empty {field} for {count:,} rows.")
@@ -102,12 +154,32 @@ class Design:
                     for c in np.setdiff1d(task.labels[fold.test], task.labels[fold.fitted])
                     if c >= 0
                 }
-                if unlearnt:
+                if unlearnt and self.has(task=name, split=split):
                     notes.append(
                         f"Under {split}, {name} {', '.join(sorted(unlearnt))} is tested in a fold "
                         "whose training rows lack it."
                     )
         return notes
+
+    def _why_left_out(self, names: Mapping[str, str]) -> str:
+        for kind, name in names.items():
+            if name not in getattr(self.axes, f"{kind}s"):
+                return f"the {kind} {name} is not part of this run"
+            key = ("prompt", self.axes.interfaces[name].prompt) if kind == "interface" else (kind, name)
+            if key in self.left_out:
+                return self.left_out[key]
+        for kind in ("interface", "split"):
+            if kind in names:
+                tasks = [names["task"]] if "task" in names else self.tasks
+                reasons = [self.left_out.get((kind, names[kind], "task", task), "") for task in tasks]
+                if all(reasons):
+                    return reasons[0]
+        return ""
+
+    def _targets(self, prompt: str) -> list[Target]:
+        whole = prompts.targets(self.axes.prompts[prompt], self.words)
+        sites = {one.site for one in self.axes.interfaces.values() if one.prompt == prompt}
+        return whole if "prompt-final" in sites else prompts.without_tails(whole)
 
     def _supported(self, kind: str, names: Iterable[str], make: Callable[[str], Part]) -> dict[str, Part]:
         made, reasons = {}, []
@@ -118,14 +190,17 @@ class Design:
                 self.left_out[kind, name] = f"the {kind} {name} is left out: {reason}"
                 reasons.append(f"{name}: {reason}")
         if not made:
-            raise InputError(f"{self.data.name} supports no {kind} ({'; '.join(reasons)}). {_REMEDY[kind]}")
+            remedy = _REMEDY["tokenizer" if self.unknown else kind]
+            raise InputError(f"{self.data.name} supports no {kind} ({'; '.join(reasons)}). {remedy}")
         return made
 
     def _task(self, column: str) -> Task:
-        values = self.keys(column)
+        if not any(values := self.keys(column)):
+            raise NotApplicable(f"the data has no {column}")
+        values = ["" if row in self.unknown else value for row, value in enumerate(values)]
         classes = tuple(sorted(set(values) - {""}))
         if not classes:
-            raise NotApplicable(f"the data has no {column}")
+            raise NotApplicable("the tokenizer reads every word as an unknown token")
         if len(classes) == 1:
             raise NotApplicable(f"its only class is {classes[0]}")
         if len(classes) > MAX_CLASSES:
@@ -137,11 +212,31 @@ class Design:
                 raise NotApplicable(
                     f"its {(labels >= 0).sum()} labelled rows leave part of a {split} fold empty"
                 )
+        self._leave_out_cells(column, labels)
         return Task(classes=classes, labels=labels)
+
+    def _leave_out_cells(self, task: str, labels: Labels) -> None:
+        """Interfaces whose prompt shows the task's label, and splits under which it cannot be learnt."""
+        shows = cache(lambda field: self.gives_away(field, task))
+        shown, held_out = {}, {}
+        for name, one in self.interfaces.items():
+            seen = prompts.shown_before(self.axes.prompts[one.prompt], whole=one.site == "prompt-final")
+            if field := next(filter(shows, seen), None):
+                shown[name] = f"the prompt shows the label, in {{{field}}}"
+        for name, folds in self.splits.items():
+            if (share := giveaways.unlearnable(labels, folds)) > giveaways.MOST:
+                held_out[name] = f"{share:.0%} of its test rows have a class that training lacks"
+        for reasons, all_of_them in ((shown, self.interfaces), (held_out, self.splits)):
+            if len(reasons) == len(all_of_them):
+                raise NotApplicable(next(iter(reasons.values())))
+        for kind, reasons in (("interface", shown), ("split", held_out)):
+            for name, reason in reasons.items():
+                self.left_out[kind, name, "task", task] = f"the task {task} is left out of {name}: {reason}"
 
 
 _REMEDY = {
     "prompt": "Choose one that needs only its columns, such as --prompt=free.",
     "split": "Probing needs more rows, or a larger --limit.",
-    "task": "Name a column of labels with --task, or bring more rows.",
+    "task": "Name a column of labels with --task, choose a prompt that does not show it, or bring more rows.",
+    "tokenizer": "Too many words are unknown tokens: choose a model whose tokenizer covers their script.",
 }

@@ -1,6 +1,8 @@
 """Rows into prompts. The target's span is where the template put it, never the result of a search."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from harness.data.examples import Target
 from harness.data.records import Word
@@ -9,6 +11,8 @@ from harness.templates import Template
 
 _CONTEXT = frozenset({"before", "after"})
 """Rightly empty at either end of a sentence."""
+_REST_OF_WORD = 32
+"""At most this many characters are kept up to the next space: a clitic may share a token with the target."""
 
 
 def targets(template: Template, words: Sequence[Word]) -> list[Target]:
@@ -18,6 +22,19 @@ def targets(template: Template, words: Sequence[Word]) -> list[Target]:
     if empty:
         raise NotApplicable(f"the data has no {' and no '.join(sorted(empty))}")
     return [_target(template, word) for word in words]
+
+
+def without_tails(whole: Sequence[Target]) -> list[Target]:
+    """Each prompt cut off after its last target, which is all that the targets' own states can see.
+
+    Words of one sentence still share one prompt, and so one forward pass.
+    """
+    last = {target.prompt: target.end for target in sorted(whole, key=lambda target: target.end)}
+    parts = {}
+    for prompt, end in last.items():
+        cut = end + len(re.split(r"\s", prompt[end : end + _REST_OF_WORD])[0])
+        parts[prompt] = prompt[:cut], prompt[cut:]
+    return [replace(target, prompt=parts[target.prompt][0], tail=parts[target.prompt][1]) for target in whole]
 
 
 def blanks(template: Template, words: Sequence[Word]) -> dict[str, int]:

@@ -9,6 +9,7 @@ from sklearn.model_selection import GroupKFold, KFold
 
 from harness.data.records import Word
 from harness.errors import NotApplicable
+from harness.probing.groups import group_keys, keyless
 from harness.probing.options import RANDOM
 
 N_FOLDS = 5
@@ -36,20 +37,7 @@ def column_of(split: str) -> str:
     return split.removesuffix("-heldout")
 
 
-def group_keys(words: Sequence[Word], column: str, otherwise: Sequence[object] = ()) -> list[str]:
-    """A row without a root joins its lemma's group. One without a key is alone, or goes by `otherwise`."""
-    keys = [word.key(column) for word in words]
-    if column == "root":
-        lemmas = [word.key("lemma") for word in words]
-        root_of = {lemma: root for lemma, root in zip(lemmas, keys, strict=True) if lemma and root}
-        keys = [
-            key or (lemma and root_of.get(lemma, f"\tlemma {lemma}"))
-            for key, lemma in zip(keys, lemmas, strict=True)
-        ]
-    return [key or f"\trow {own}" for key, own in zip(keys, otherwise or range(len(keys)), strict=True)]
-
-
-def make_folds(words: Sequence[Word], split: str) -> list[Fold]:
+def make_folds(words: Sequence[Word], split: str, exact: bool = False) -> list[Fold]:
     if split == RANDOM:
         splitter, groups, unit = (
             KFold(N_FOLDS, shuffle=True, random_state=SEED),
@@ -58,11 +46,13 @@ def make_folds(words: Sequence[Word], split: str) -> list[Fold]:
         )
     else:
         column = column_of(split)
-        if not any(word.key(column) for word in words):
+        if (missing := keyless(words, column)) == len(words):
             raise NotApplicable(f"the data has no {column}")
+        if missing > len(words) / 2:
+            raise NotApplicable(f"{missing:,} of {len(words):,} rows have no {column}")
         splitter, groups, unit = (
             GroupKFold(N_FOLDS),
-            np.array(group_keys(words, column)),
+            np.array(group_keys(words, column, exact)),
             f"values of {column}",
         )
     too_few = NotApplicable(

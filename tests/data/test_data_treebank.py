@@ -94,7 +94,7 @@ def test_broken_treebanks_are_refused_by_line(save, load, text, message):
         ("ar-ud-dev", 14_082, True),
         ("ar_padt-ud-test.excerpt", 15, True),
         ("ar_pud-ud-test", 9_354, False),
-        ("he_htb-ud-dev", 4_357, False),
+        ("he_htb-ud-dev", 4_355, False),
     ],
 )
 def test_real_treebanks_build(public_data, load, name, words, has_roots):
@@ -157,3 +157,25 @@ def test_labels_from_the_real_analyser(public_data, save, load, tmp_path, instal
     assert found == [["س.ف.ر", "NOUN", "masc", "pl"], ["س.ف.ر", "NOUN", "fem", "sg"]]
     assert "agree on pos for 1 of the 2 words" in said
     assert "Dropped 1 that CAMeL" in said
+
+
+def test_a_form_of_underscores_is_no_word(save, load):
+    data = load(save("t.conllu", conllu("1-2 אחיו", "1 __ _ NOUN", "2 _הוא הוא PRON", "3 בא בא VERB")))
+
+    assert [word.key("surface") for word in data.rows] == ["בא"]
+    assert "1 without a form" in data.warnings[0]
+
+
+def test_columns_rename_a_treebanks_labels_but_not_its_text(save, load):
+    path = save("t.conllu", TREEBANK)
+    data = load(path, columns="number=number_psor,gender=absent")
+
+    door = data.rows[1]
+    assert (door.key("number"), door.key("number_original"), data.rows[0].key("gender")) == (
+        "pl",
+        "du",
+        "masc",
+    )
+    assert "--columns maps 'absent', but the treebank has no such column." in data.warnings
+    with pytest.raises(InputError, match="cannot change `surface`"):
+        load(path, columns="surface=lemma")

@@ -109,3 +109,19 @@ def test_any_changed_cell_changes_the_checksum(save, load):
         "surface,lemma\na,X\nb,Y",
     ]
     assert len({load(save("w.csv", text)).checksum for text in texts}) == len(texts)
+
+
+@pytest.mark.parametrize(
+    "stray", ["```", "~~~ csv", "<unk>", "[UNK]", "</s>", "__", "_", "#NAME?", "ك\ufffdب", "????", "---"]
+)
+def test_what_is_no_word_is_named_and_left_out(save, load, stray):
+    rows = "surface,pos\nكتاب,NOUN\n--,PUNCT\nunk,NOUN\n"
+    clean, data = load(save("clean.csv", rows)), load(save("w.csv", f"```csv\n{rows}{stray},NOUN\n```\n"))
+
+    assert (data.checksum, len(data.rows)) == (clean.checksum, 3)
+    assert f"Left out 2 rows whose `surface` is no word: row 6 ({stray!r}), row 7 ('```')." in data.warnings
+
+
+def test_a_file_whose_letters_were_all_lost_is_refused(save, load):
+    with pytest.raises(InputError, match=r"no `surface` is a word: row 2 .*UTF-8"):
+        load(save("w.csv", "surface,pos\n????,NOUN\n"))
