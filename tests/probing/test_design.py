@@ -15,6 +15,7 @@ from harness.data.spelling import without_diacritics
 from harness.errors import InputError, NotApplicable
 from harness.probing.design import Design
 from harness.probing.options import TASKS, ProbingOptions, PromptEntry, axes
+from harness.probing.split_checks import leaks
 from harness.probing.splits import group_keys, make_folds
 from harness.settings import configure
 from harness.templates import Template
@@ -149,6 +150,21 @@ def test_no_word_leaks_through_rows_without_keys(design, starter):
     for split in ("lemma-heldout", "root-heldout"):
         assert leaked(made, split, [row["surface"] for row in starter]) == 0
     assert "456 rows without a lemma are grouped by surface" in " ".join(made.notes())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [(without_diacritics, "apart from a vowelled spelling"), (lambda _: "", "has no lemma")],
+)
+def test_the_check_sees_leaks_that_equal_keys_do_not_show(design, starter, monkeypatch, spoil, fault):
+    rows = [row if n % 3 else row | {"lemma": spoil(row["lemma"])} for n, row in enumerate(starter)]
+    assert leaks(design(rows), "lemma-heldout") == []
+
+    def as_spelt(words, column, exact):
+        return [word.key(column) or word.id for word in words]
+
+    monkeypatch.setattr("harness.probing.splits.group_keys", as_spelt)
+    assert fault in leaks(design(rows), "lemma-heldout")[0]
 
 
 def test_a_split_that_is_mostly_keyless_is_left_out(design, starter):
