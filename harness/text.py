@@ -26,3 +26,12 @@ def size(count: int) -> str:
 def with_interval(value: float, low: float, high: float, sign: str = "") -> str:
     """`0.728 [0.690, 0.764]`. `sign` is "+" for a difference."""
     return f"{value:{sign}z.3f} [{low:{sign}z.3f}, {high:{sign}z.3f}]"
+
+
+def p_text(p: float, name: str = "") -> str:
+    """A p-value for a cell, `<0.001`; or with a name for a sentence, `Holm p < 0.001`.
+
+    Rounding never makes it 0, nor lifts one that rejects to 0.050.
+    """
+    relation, shown = ("<", 0.001) if p < 0.001 else ("=", min(p, 0.049) if p < 0.05 else p)
+    return f"{name} {relation} {shown:.3f}" if name else f"{relation.strip('=')}{shown:.3f}"

@@ -22,10 +22,10 @@ class Analysis:
 
     @cached_property
     def marks(self) -> list[Marks]:
-        """Text first. An audit's likelihoods count only if every prompt has some: a gap is not an error."""
+        """Text first. An audit's likelihoods count only if every prompt that was answered has some."""
         audits = self.audits.values()
         texts = [found for found in audits if any(response.text is not None for response in found)]
-        likelihoods = [found for found in audits if all(response.logprobs for response in found)]
+        likelihoods = [found for found in audits if any(r.logprobs for r in found) and not _lacking(found)]
         return [
             *(Marks(found, "text", self.parser) for found in texts),
             *(Marks(found, "likelihood", self.parser) for found in likelihoods),
@@ -41,7 +41,8 @@ class Analysis:
     @cached_property
     def noise(self) -> dict[Marks, Noise]:
         """For the position audit, where it is complete."""
-        return {marks: noise(marks) for marks in self.marks if marks.audit == ROTATED.audit and marks.rotated}
+        rotated = [marks for marks in self.marks if marks.audit == ROTATED.audit and marks.rotated]
+        return {marks: noise(marks.complete) for marks in rotated if marks.complete}
 
     @cached_property
     def contrasts(self) -> dict[Scoring, list[Contrast]]:
@@ -51,9 +52,9 @@ class Analysis:
         """Why a metric that one might expect is absent."""
         notes = []
         for audit, found in self.audits.items():
-            lacking = [response for response in found if not response.logprobs]
+            lacking = _lacking(found)
             why = next((f" {response.note}" for response in lacking if response.note), "")
-            if why or 0 < len(lacking) < len(found):
+            if why or (lacking and any(response.logprobs for response in found)):
                 notes.append(
                     f"{audit} has no likelihood metrics: {len(lacking):,} of {len(found):,} prompts came "
                     f"without likelihoods.{why}"
@@ -66,6 +67,11 @@ class Analysis:
         notes += [
             f"{marks.audit} has no label mass: its labels' probabilities add up to more than 1."
             for marks in self.scored_by("likelihood")
-            if "label_mass" not in self.measured[marks].metrics
+            if marks.mass is None
         ]
         return notes
+
+
+def _lacking(responses: Sequence[Response]) -> list[Response]:
+    """The prompts that were answered, but without likelihoods."""
+    return [response for response in responses if not response.logprobs and not response.error]

@@ -40,9 +40,10 @@ def contrasts(audits: Iterable[Marks]) -> list[Contrast]:
     for marks in audits:
         if marks.audit not in (ROTATED.audit, OFFICIAL.audit):
             marked = zip(marks.correct.tolist(), marks.parsed.tolist(), strict=True)
-            for response, outcome in zip(marks.responses, marked, strict=True):
-                outcomes[response.variant][response.id] = outcome
-                unit[response.id] = response.unit
+            for response, outcome, answered in zip(marks.responses, marked, marks.answered, strict=True):
+                if answered:
+                    outcomes[response.variant][response.id] = outcome
+                    unit[response.id] = response.unit
     plain = [name for name in outcomes if name == REFERENCE.name or variant_named(name).factor == "other"]
     if not plain:
         return []

@@ -1,5 +1,6 @@
 """Responses marked right or wrong, as arrays."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -9,14 +10,22 @@ from numpy.typing import NDArray
 from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response, Scoring
+from harness.data.messages import quoted
 
 UNPARSED = -1
+LEAST_MASS = 0.001
+"""With less probability on all the labels together, the model was about to write something else."""
+MORE_TOKENS = "Raise --max-tokens."
+_ROUNDING = 0.02
+"""How far past 1 probabilities can add up in bfloat16."""
 
 
 def reading(response: Response, scoring: Scoring, parser: ParserName) -> int | str:
     """The index of the label chosen, or why there is none."""
     if scoring == "text":
         return read_response(response, parser)
+    if response.error and not response.logprobs:
+        return "unanswered"
     # A label that a server does not list is less likely than those it does.
     known = {i: logprob for i, logprob in enumerate(response.logprobs or ()) if logprob is not None}
     top = max(known.values(), default=None)
@@ -35,6 +44,7 @@ class Marks:
 
     def __init__(self, responses: Sequence[Response], scoring: Scoring, parser: ParserName) -> None:
         self.responses, self.audit, self.scoring = responses, responses[0].audit, scoring
+        self.parser = parser
         self.readings = [reading(response, scoring, parser) for response in responses]
         self.predicted = np.array([UNPARSED if isinstance(r, str) else r for r in self.readings])
         self.gold = np.array([response.gold for response in responses])
@@ -42,6 +52,8 @@ class Marks:
         self.question = codes([response.id for response in responses])
         self.cluster = codes([response.unit for response in responses])
         self.parsed, self.correct = self.predicted != UNPARSED, self.predicted == self.gold
+        self.answered = np.array([reading != "unanswered" for reading in self.readings])
+        """False where a server refused the prompt."""
         self.every = np.ones(len(responses), bool)
         self.labels = np.arange(self.n_options.max())
         self.offered = self.labels < self.n_options[:, None]
@@ -78,5 +90,74 @@ class Marks:
     def logprobs(self) -> NDArray[np.float64]:
         """(n_prompts, n_labels); NaN where unknown or not offered."""
         logprobs = np.full(self.offered.shape, np.nan)
-        logprobs[self.offered] = np.array([p for r in self.responses for p in r.logprobs or ()], float)
+        logprobs[self.offered] = np.array(
+            [p for r in self.responses for p in r.logprobs or (None,) * r.n_options], float
+        )
         return logprobs
+
+    @cached_property
+    def mass(self) -> NDArray[np.float64] | None:
+        """The probability on the known labels. None for text, and where a file holds logits."""
+        if self.scoring == "text":
+            return None
+        mass = np.nansum(np.exp(np.minimum(self.logprobs, 1)), axis=1)
+        return np.minimum(mass, 1) if mass.max() <= 1 + _ROUNDING else None
+
+    @cached_property
+    def faint(self) -> NDArray[np.bool_]:
+        """True where a label is likeliest, but all of them together have next to no probability."""
+        if self.mass is None:
+            return ~self.every
+        # The text of a whole option is improbable by nature.
+        of_labels = np.array([r.column("logprobs_of") in ("", "labels") for r in self.responses])
+        # A label that a server does not list is at most as likely as the least that it does.
+        least = np.exp(np.fmin.reduce(self.logprobs, axis=1))
+        unknown = np.count_nonzero(np.isnan(self.logprobs) & self.offered, axis=1)
+        return self.parsed & of_labels & (self.mass + unknown * least < LEAST_MASS)
+
+    @cached_property
+    def readable(self) -> NDArray[np.bool_]:
+        """True where the answer shows which option the model chose."""
+        return self.parsed & ~self.faint
+
+    @cached_property
+    def why_no_evidence(self) -> str:
+        """Why these answers say nothing about the model, as sentences; empty if half or more are readable."""
+        total, faint, unparsed = len(self.responses), int(self.faint.sum()), int(np.sum(~self.parsed))
+        if 2 * (faint + unparsed) <= total:
+            return ""
+        if self.mass is not None and faint >= unparsed:
+            written = any(response.text is not None for response in self.responses)
+            return (
+                f"{faint:,} of {total:,} prompts put next to no probability on any label (typically "
+                f"{np.median(self.mass[self.faint]):.1g}): the model starts with something else, such as **. "
+                + (
+                    "Use the text scores, or ask for a bare letter with --system."
+                    if written
+                    else "Score its text instead. If a file's scores are not of labels, give it the column "
+                    "`logprobs_of` with `options` or `logits`."
+                )
+            )
+        reason, count = Counter(r for r in self.readings if isinstance(r, str)).most_common(1)[0]
+        examples = (
+            self.example(r) for r, why in zip(self.responses, self.readings, strict=True) if why == reason
+        )
+        example = Counter(examples).most_common(1)[0][0]
+        return (
+            f"{unparsed:,} of {total:,} answers are unparsed, {count:,} of them as '{reason}'"
+            + ("." if example is None else f", such as {quoted(example)}.")
+            + f" {MORE_TOKENS}" * (reason == "cut off")
+        )
+
+    def example(self, response: Response) -> str | None:
+        """What to show of an unparsed answer."""
+        return response.error or (response.text if self.scoring == "text" else None)
+
+    @cached_property
+    def complete(self) -> "Marks | None":
+        """The questions with no refused prompt, on which one label can be compared with another."""
+        if self.answered.all():
+            return self
+        refused = self.per_question(~self.answered)
+        kept = [response for response, count in zip(self.responses, refused, strict=True) if not count]
+        return Marks(kept, self.scoring, self.parser) if kept else None

@@ -29,9 +29,9 @@ METRICS = (
     "label_mass",
     "unknown_label_rate",
 )
+SHOWN = tuple(name for name in METRICS if name != "semantic_consistency")
+"""For summaries. The note's consistency counts a question with one parsed answer as consistent."""
 Ratios = dict[str, tuple[NDArray, NDArray]]
-_ROUNDING = 0.02
-"""How far past 1 probabilities can add up in bfloat16."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,9 +53,12 @@ def cells(name: str, estimate: Estimate | None) -> dict[str, Any]:
 
 
 def measure(marks: Marks) -> Measured:
-    ratios = _accuracies(marks) | _consistencies(marks) | _likelihoods(marks)
-    drawn = shares(marks.cluster, ratios)
-    metrics = {name: share.estimate(signed=name == "above_chance") for name, share in drawn.items()}
+    """A refused prompt is an unparsed answer. What compares prompts leaves its question out."""
+    metrics = _estimates(marks, _accuracies(marks) | _likelihoods(marks) | _consistencies(marks))
+    if not (complete := marks.complete):
+        return Measured(metrics=metrics, by_gold={}, excess={}, gaps={})
+    marks = complete
+    metrics |= _estimates(marks, _over_rotations(marks))
     labels = range(len(marks.labels))
     uniform = marks.offered / marks.n_options[:, None]
     by_gold = shares(marks.cluster, {i: (marks.correct, marks.gold == i) for i in labels})
@@ -74,6 +77,11 @@ def measure(marks: Marks) -> Measured:
     return Measured(metrics=metrics, by_gold=by_gold, excess=excess, gaps=gaps)
 
 
+def _estimates(marks: Marks, ratios: Ratios) -> dict[str, Estimate]:
+    drawn = shares(marks.cluster, ratios)
+    return {name: share.estimate(signed=name == "above_chance") for name, share in drawn.items()}
+
+
 def _accuracies(marks: Marks) -> Ratios:
     strict = np.array([response.strict for response in marks.responses])
     return {
@@ -83,8 +91,16 @@ def _accuracies(marks: Marks) -> Ratios:
         "strict_accuracy": (marks.correct, strict),
         "strict_parse_failure_rate": (~marks.parsed, strict),
         "above_chance": (marks.correct - 1 / marks.n_options, marks.every),
-        "accuracy_circular": (marks.per_question(~marks.correct) == 0, marks.first & marks.rotated),
     }
+
+
+def _over_rotations(marks: Marks) -> Ratios:
+    if not marks.rotated:
+        return {}
+    ratios: Ratios = {"accuracy_circular": (marks.per_question(~marks.correct) == 0, marks.first)}
+    if marks.scoring == "likelihood" and np.isfinite(marks.logprobs[marks.offered]).all():
+        ratios["accuracy_debiased"] = (correct_without_prior(marks), marks.every)
+    return ratios
 
 
 def _consistencies(marks: Marks) -> Ratios:
@@ -95,9 +111,10 @@ def _consistencies(marks: Marks) -> Ratios:
     pairs = zip(marks.responses, marks.predicted.tolist(), strict=True)
     option = np.array([r.order[label] if r.order and label != UNPARSED else UNPARSED for r, label in pairs])
     one_option = np.count_nonzero(marks.per_question(marks.one_hot(option)), axis=1) == 1
+    all_parsed, none_refused = (marks.per_question(~own) == 0 for own in (marks.parsed, marks.answered))
     return {
         "semantic_consistency": (one_option, repeated),
-        "consistency_all_variants": (one_option & (marks.per_question(~marks.parsed) == 0), repeated),
+        "consistency_all_variants": (one_option & all_parsed, repeated & none_refused),
     }
 
 
@@ -105,13 +122,8 @@ def _likelihoods(marks: Marks) -> Ratios:
     if marks.scoring != "likelihood":
         return {}
     unknown = np.count_nonzero(np.isnan(marks.logprobs) & marks.offered, axis=1) > 0
-    ratios: Ratios = {"unknown_label_rate": (unknown, marks.every)}
-    mass = np.nansum(np.exp(np.minimum(marks.logprobs, 1)), axis=1)
-    if mass.max() <= 1 + _ROUNDING:  # A file may hold logits, or scores of some other kind.
-        ratios["label_mass"] = (np.minimum(mass, 1), marks.every)
-    if marks.rotated and np.isfinite(marks.logprobs[marks.offered]).all():
-        ratios["accuracy_debiased"] = (correct_without_prior(marks), marks.every)
-    return ratios
+    ratios: Ratios = {"unknown_label_rate": (unknown, marks.answered)}
+    return ratios if marks.mass is None else ratios | {"label_mass": (marks.mass, marks.answered)}
 
 
 def _gaps(marks: Marks) -> dict[tuple[int, int], Share]:

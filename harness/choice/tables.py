@@ -58,9 +58,10 @@ def summary(analysis: Analysis) -> Iterator[Row]:
 def positions(analysis: Analysis) -> Iterator[Row]:
     for marks, measured in analysis.measured.items():
         noise = analysis.noise.get(marks)
+        gold = (marks.complete or marks).gold
         for label, accuracy in measured.by_gold.items():
             low, high = noise.band[label].tolist() if noise else (None, None)
-            row = {"label": LATIN[label], "n_prompts": int(np.sum(marks.gold == label))}
+            row = {"label": LATIN[label], "n_prompts": int(np.sum(gold == label))}
             yield (
                 marks.name
                 | row
@@ -158,13 +159,13 @@ def _unparsed(analysis: Analysis) -> Iterator[Row]:
             if isinstance(reading, str):
                 by_reason[reading].append(response)
         for reason, responses in by_reason.items():
-            for example in _examples(responses, with_text=marks.scoring == "text"):
+            for example in _examples(marks, responses):
                 yield marks.name | {"reason": reason, "count": len(responses)} | example
 
 
-def _examples(responses: Sequence[Response], *, with_text: bool) -> Iterable[Row]:
+def _examples(marks: Marks, responses: Sequence[Response]) -> Iterable[Row]:
     """The commonest texts, each with the first prompt that drew it."""
-    texts = [response.text if with_text else None for response in responses]
+    texts = [marks.example(response) for response in responses]
     for text, times in Counter(texts).most_common(EXAMPLES):
         first = responses[texts.index(text)]
         yield {"example": text, "example_count": times, "id": first.id, "variant": first.variant}

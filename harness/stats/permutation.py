@@ -12,6 +12,9 @@ from harness.stats.bootstrap import RESAMPLES
 from harness.stats.estimates import Estimate, Verdict
 from harness.stats.shares import ALPHA
 
+SMALLEST_P = 1e-12
+"""Below this, a p-value is rounding error."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Null:
@@ -51,9 +54,21 @@ def p_value(statistic: NDArray[np.float64]) -> float:
 
 
 def paired_p(first: NDArray, second: NDArray, clusters: NDArray) -> float:
-    """Two-sided, by swapping the sides of whole clusters. With one row a cluster, this is McNemar's test."""
-    sums = permute_columns(np.stack([first, second], axis=1), clusters).sums
-    return p_value(np.abs(sums[:, 0] - sums[:, 1]))
+    """The two-sided p-value of swapping the sides of whole clusters; with one row a cluster, McNemar's.
+
+    The sides are counts. It is exact, not sampled, so that it has no floor for a correction to multiply.
+    """
+    cluster = np.unique(clusters, return_inverse=True)[1]
+    totals = np.bincount(cluster, np.subtract(first, second, dtype=float)).round().astype(int)
+    whole = int(np.abs(totals).sum())
+    # How much of `whole` falls on one side is a sum of coin tosses, whose transform is a product.
+    angles = -2j * np.pi * np.fft.rfftfreq(whole + 1)
+    transform = np.ones(len(angles), complex)
+    for size, count in zip(*np.unique(np.abs(totals), return_counts=True), strict=True):
+        transform *= ((1 + np.exp(angles * size)) / 2) ** count
+    chances = np.fft.irfft(transform, whole + 1)
+    as_far = np.abs(2 * np.arange(whole + 1) - whole) >= abs(totals.sum())
+    return 1.0 if as_far.all() else max(float(chances[as_far].sum()), SMALLEST_P)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

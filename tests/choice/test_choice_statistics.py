@@ -5,6 +5,7 @@ from scipy.stats import binomtest
 from harness.stats.estimates import Estimate
 from harness.stats.permutation import holm, invariance, paired_p, permute_columns
 from harness.stats.shares import shares
+from harness.text import p_text
 
 
 @pytest.mark.parametrize(("gained", "lost"), [(1, 0), (8, 2), (30, 20), (5, 5)])
@@ -12,7 +13,7 @@ def test_the_paired_test_is_mcnemars(gained, lost):
     first = np.array([1] * gained + [0] * lost + [1] * 20)
     second = np.array([0] * gained + [1] * lost + [1] * 20)
     exact = binomtest(gained, gained + lost).pvalue
-    assert paired_p(first, second, np.arange(len(first))) == pytest.approx(exact, abs=0.025)
+    assert paired_p(first, second, np.arange(len(first))) == pytest.approx(exact)
 
 
 @pytest.mark.parametrize("n", [5, 500])
@@ -47,3 +48,20 @@ def test_a_perfect_score_gets_the_exact_bound():
 def test_questions_needed_is_the_textbook_figure():
     """With a fifth of the answers changing, 0.05 takes 2.8² × 0.2 / 0.05² questions."""
     assert share([1] * 100 + [-1] * 100 + [0] * 800).clusters_needed(0.05) == pytest.approx(628, rel=0.1)
+
+
+def test_a_clear_difference_survives_the_correction_for_a_thousand_tests():
+    assert holm([paired_p(np.ones(40), np.zeros(40), np.arange(40)), *[1] * 999])[0] < 0.001
+
+
+def test_the_paired_test_swaps_whole_clusters():
+    """Of the 8 ways to sign 3, 2 and 1, two add up to ±6."""
+    assert paired_p(np.ones(6), np.zeros(6), np.array([0, 0, 0, 1, 1, 2])) == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    ("p", "cell", "clause"),
+    [(0.0004, "<0.001", "p < 0.001"), (0.0497, "0.049", "p = 0.049"), (0.05, "0.050", "p = 0.050")],
+)
+def test_a_printed_p_is_never_zero_and_stays_on_its_side_of_the_level(p, cell, clause):
+    assert (p_text(p), p_text(p, "p")) == (cell, clause)
