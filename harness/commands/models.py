@@ -18,9 +18,13 @@ def run(args: argparse.Namespace) -> int:
         notes = {
             "default": name == registry.default_model,
             "gated": entry.gated,
-            "needs --trust-remote-code": entry.remote_code,
+            "needs --trust-remote-code": entry.remote_code and not entry.cannot_run,
+            "does not run": entry.cannot_run,
             "on a server": entry.base_url,
         }
         rows.append((name, entry.source, (entry.revision or "")[:12], ", ".join(filter(notes.get, notes))))
     print(grid("Run one with `pytest -k ID` or `--model=ID`.", ["id", "source", "revision", ""], rows))
+    for name, entry in registry.models.items():
+        if entry.cannot_run:
+            print(f"\n{name} does not run. {entry.cannot_run}")
     return 0

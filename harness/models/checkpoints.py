@@ -2,7 +2,9 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
 class Unreachable(InputError):
-    """The weights cannot be found from here. What the store holds of them may still be analysed."""
+    """The weights cannot be found from here. Under --stored-only, what the store holds may stand in."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -75,7 +77,7 @@ def resolve(source: str, revision: str | None, *, offline: bool) -> Checkpoint:
                 f"{folder} holds no config.json or {ADAPTER_CONFIG}, so it is not a model's folder."
             )
         files = {
-            path.name: file_digest(path)
+            path.name: _content_digest(path)
             for path in folder.iterdir()
             if path.suffix in _MODEL_FILES and path.is_file()
         }
@@ -85,19 +87,40 @@ def resolve(source: str, revision: str | None, *, offline: bool) -> Checkpoint:
             f"{source!r} is not a folder, a hub name (ORG/NAME) or an id that `miqyas models` lists."
         )
     if not _COMMIT.fullmatch(revision or ""):
-        revision = fetch_config(source, revision, offline=offline).parent.name
+        revision = (_cached_config if offline else fetch_config)(source, revision).parent.name
     return Checkpoint(source=source, revision=str(revision), local=False)
 
 
-def fetch_config(source: str, revision: str | None, *, offline: bool = False) -> Path:
+def _content_digest(path: Path) -> str:
+    """A run asks for each data set, and reads an unchanged file once."""
+    status = path.stat()
+    return _digest_as_of(
+        path.absolute(), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    )
+
+
+@cache
+def _digest_as_of(path: Path, _status: tuple[int, ...]) -> str:
+    return file_digest(path)
+
+
+def _cached_config(source: str, revision: str | None) -> Path:
+    cached = Checkpoint(source=source, revision=revision or "main", local=False)
+    with suppress(ValueError):  # The hub's client refuses some names.
+        if path := cached.at_hand("config.json") or cached.at_hand(ADAPTER_CONFIG):
+            return path
+    raise Unreachable(f"{source} is not a folder, and has not been downloaded from the hub.")
+
+
+def fetch_config(source: str, revision: str | None) -> Path:
     """The smallest download that shows whether the hub will give this model."""
     from huggingface_hub import errors, hf_hub_download
 
     try:
         try:
-            return Path(hf_hub_download(source, "config.json", revision=revision, local_files_only=offline))
+            return Path(hf_hub_download(source, "config.json", revision=revision))
         except errors.EntryNotFoundError:
-            return Path(hf_hub_download(source, ADAPTER_CONFIG, revision=revision, local_files_only=offline))
+            return Path(hf_hub_download(source, ADAPTER_CONFIG, revision=revision))
     except errors.GatedRepoError:
         raise Unreachable(
             f"{source} is gated. Accept its licence at https://huggingface.co/{source}, "

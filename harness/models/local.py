@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator, Sequence
 from functools import cached_property
 from importlib.metadata import version
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from harness.data.examples import Target
@@ -13,12 +12,12 @@ from harness.machine import Machine
 from harness.models.checkpoints import Checkpoint, Unreachable, resolve
 from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
 from harness.models.replying import collect, stored_replies
+from harness.models.stand_ins import description, stand_ins
 from harness.progress import progress, say
 from harness.store.bundles import Bundle, Targets, open_bundle, usable_shards, write_bundle
 from harness.store.damage import damaged
 from harness.store.replies import read_witnesses, write_witness
-from harness.store.shelves import Shelf, Store
-from harness.text import slug
+from harness.store.shelves import Shelf, Source, Store
 
 if TYPE_CHECKING:
     from harness.models.loading import Loader
@@ -36,6 +35,17 @@ class LocalModel:
         self._entry, self._options, self._store, self._machine = entry, options, store, machine
         self._used: Shelf | None = None
         self._alone: dict[str, list[float]] = {}
+
+    def check(self, requests: Sequence[Request] = ()) -> None:
+        """Raises InputError for whatever can be known to be wrong without the weights.
+
+        A model that the store has needs no torch. Any other needs its configuration and tokenizer.
+        """
+        if self._candidates:
+            return
+        if self._options.stored_only:
+            raise self._lacking("states or replies")
+        self.loader.tokenizer.check(requests)
 
     def bundle(self, targets: Targets) -> Bundle:
         if found := self.stored(lambda shelf: open_bundle(shelf, targets)):
@@ -62,14 +72,18 @@ class LocalModel:
     def record(self) -> dict[str, Any]:
         """`asked_for` and `run_alone` are what the invariants hold the results against."""
         shelf = self._shelf()
-        asked = {**self._variant(), "dtype": self._options.dtype}
-        if not isinstance(self._checkpoints, Unreachable):
-            own, base = self._checkpoints
-            asked |= {"revision": own.revision, "base": base.revision if base else "auto"}
+        own, base = self._checkpoints
+        asked = {
+            **self._variant(),
+            "dtype": self._options.dtype,
+            "revision": own.revision if own else "auto",
+            "base": base.revision if base else "auto",
+        }
         return {
             "source": self._entry.source,
             **shelf.identity,
             **shelf.facts,
+            **self._remarks(shelf),
             "asked_for": {key: value for key, value in asked.items() if value != "auto"},
             "run_alone": self._alone,
         }
@@ -79,79 +93,76 @@ class LocalModel:
         for shelf in self._candidates:
             if (found := find(shelf)) is not None:
                 self._used = shelf
-                if isinstance(self._checkpoints, Unreachable):
-                    say(
-                        f"{self._entry.source} is not at hand, so the stored model of that name is used "
-                        f"(revision {shelf.identity['revision'][:12]})."
-                    )
+                if remark := self._remarks(shelf).get("stand_in"):
+                    say(str(remark))
                 return found
         return None
 
     @cached_property
     def loader(self) -> "Loader":
-        if isinstance(self._checkpoints, Unreachable):
-            raise self._checkpoints
+        own, _ = self._checkpoints
+        if own is None:
+            raise InputError(f"{self._entry.source} is not at hand, and --stored-only downloads nothing.")
+        if self._entry.cannot_run:
+            raise InputError(f"{self._entry.id} does not run. {self._entry.cannot_run}")
         if self._entry.remote_code and not self._options.trust_remote_code:
             raise needs_trust(self._entry)
         from harness.models.loading import Loader
 
-        return Loader(self._entry, self._checkpoints[0], self._options)
+        return Loader(self._entry, own, self._options)
 
     @cached_property
-    def _checkpoints(self) -> tuple[Checkpoint, Checkpoint | None] | Unreachable:
-        """The model's own and, for an adapter, its base's."""
-        entry, offline = self._entry, self._options.stored_only
+    def _checkpoints(self) -> tuple[Checkpoint | None, Checkpoint | None]:
+        """The model's own and, for an adapter, its base's. Only under --stored-only may they be unknown."""
+        entry, offline, own = self._entry, self._options.stored_only, None
         try:
             own = resolve(entry.source, entry.revision, offline=offline)
             return own, own.base(entry.base_model, offline=offline)
         except Unreachable as error:
-            return error
+            if not offline:
+                raise Unreachable(
+                    f"{error} To analyse stored work without its model, pass --stored-only."
+                ) from None
+            if own and entry.base_model:
+                raise
+            return own, None
 
     @cached_property
     def _candidates(self) -> list[Shelf]:
         """Shelves that agree with all that the user has stated, best first."""
-        options = self._options
+        options, (own, base) = self._options, self._checkpoints
         stated = {**self._variant(), "dtype": options.dtype, "device": options.device.partition(":")[0]}
         shelves = [
             shelf
             for shelf in self._store.shelves()
             if all(value in ("auto", shelf.identity.get(key)) for key, value in stated.items())
         ]
-        if isinstance(self._checkpoints, Unreachable):
-            shelves, can_compute = self._by_name(shelves), False
+        if own is None:
+            shelves = stand_ins(self._entry, shelves)
         else:
-            own, base = self._checkpoints
             shelves = [shelf for shelf in shelves if shelf.identity["revision"] == own.revision]
             if base or self._entry.base_model:
                 shelves = [shelf for shelf in shelves if shelf.identity["base"] == (base and base.revision)]
-            can_compute = not options.stored_only and own.has_weights_at_hand()
-        if can_compute:
+            if len({shelf.identity["base"] for shelf in shelves}) > 1:
+                raise InputError(
+                    f"The store holds the adapter {self._entry.id} on several bases. "
+                    "Choose one with --base-model."
+                )
+        if own and not options.stored_only and own.has_weights_at_hand():
             # Another dtype or older logic stands in only where this machine cannot make its own.
             shelves = [shelf for shelf in shelves if not any(self._departures(shelf))]
         return sorted(
             shelves, key=lambda shelf: (self._departures(shelf), shelf.identity["dtype"] != "float32")
         )
 
+    def _remarks(self, shelf: Shelf) -> dict[str, str | bool]:
+        """How the shelf differs from what a run with the weights would make now."""
+        return {} if self._checkpoints[0] else description(self._entry, shelf)
+
     def _departures(self, shelf: Shelf) -> tuple[bool, bool]:
         identity = shelf.identity
         other_dtype = self._options.dtype == "auto" and identity["dtype"] != default_dtype(identity["device"])
         return identity["extraction"] != EXTRACTION, other_dtype
-
-    def _by_name(self, shelves: list[Shelf]) -> list[Shelf]:
-        entry = self._entry
-        named = [
-            shelf
-            for shelf in shelves
-            if {entry.id, slug(Path(entry.source).name)} & set(shelf.names)
-            and shelf.identity["revision"].startswith(entry.revision or "")
-        ]
-        if (
-            len(versions := {(shelf.identity["revision"][:12], shelf.identity["base"]) for shelf in named})
-            > 1
-        ):
-            choices = ", ".join(sorted({f"--model={entry.id}@{revision}" for revision, _ in versions}))
-            raise InputError(f"The store holds several models called {entry.id}. Choose one: {choices}.")
-        return named
 
     def _variant(self) -> dict[str, Any]:
         quantize = self._options.quantize
@@ -162,23 +173,26 @@ class LocalModel:
         }
 
     def _shelf(self) -> Shelf:
-        return self._used or next(iter(self._candidates), None) or self._shelf_to_fill("anything")
+        return self._used or next(iter(self._candidates), None) or self._shelf_to_fill("states or replies")
+
+    def _lacking(self, missing: str) -> InputError:
+        """Why --stored-only cannot go on."""
+        own = {shelf.path for shelf in self._candidates}
+        for folder in self._store.folders():
+            for path in damaged(folder, contents=folder in own):
+                return InputError(
+                    f"{path} is damaged, and the {missing} cannot be made here without the weights of "
+                    f"{self._entry.source}. Copy that file again, or run where the weights are."
+                )
+        return NotStored(
+            f"--stored-only: {self._store.path} does not hold {missing} for {self._entry.id}. "
+            "Run `miqyas extract` with the same data and options where the weights are, "
+            "and copy its store here."
+        )
 
     def _shelf_to_fill(self, missing: str) -> Shelf:
-        if self._options.stored_only or isinstance(self._checkpoints, Unreachable):
-            own = {shelf.path for shelf in self._candidates}
-            for folder in self._store.folders():
-                for path in damaged(folder, contents=folder in own):
-                    raise InputError(
-                        f"{path} is damaged, and the {missing} cannot be made here without the weights of "
-                        f"{self._entry.source}. Copy that file again, or run where the weights are."
-                    )
         if self._options.stored_only:
-            raise NotStored(
-                f"--stored-only: {self._store.path} does not hold {missing} for {self._entry.id}. "
-                "Run `miqyas extract` with the same data and options where the weights are, "
-                "and copy its store here."
-            )
+            raise self._lacking(missing)
         loader = self.loader
         identity = {
             **self._variant(),
@@ -191,6 +205,7 @@ class LocalModel:
         }
         self._used = self._store.shelf(identity, loader.facts)
         self._used.name(self._entry.id)
+        self._used.add_source(Source.of(self._entry.source))
         return self._used
 
     def _extract(self, shelf: Shelf, targets: Targets, wanted: list[Target]) -> Bundle:

@@ -23,6 +23,8 @@ class ModelEntry(Strict):
     """For an adapter: the base to use instead of the one it names."""
     gated: bool = False
     remote_code: bool = False
+    cannot_run: str = ""
+    """Why its weights cannot be loaded here, and what to do instead."""
     random_weights: bool = False
     """The architecture and tokenizer with untrained weights, as a control."""
     parse_tolerance: Annotated[float, Field(ge=0, le=1)] = 0
@@ -39,7 +41,7 @@ class ModelOptions(Strict):
     batch_tokens: Annotated[int, Field(ge=1)] | None = None
     """Tokens in one forward pass. Lower it if a GPU runs out of memory."""
     trust_remote_code: bool = False
-    """Run the Python code that comes with a model, as Jais-13B needs."""
+    """Run the Python code that comes with a model, where transformers has no class of its own for it."""
     stored_only: bool = False
     """Use only what the store holds: download nothing, run no model, and say what is missing."""
     concurrency: Annotated[int, Field(ge=1, le=256)] = 4

@@ -1,5 +1,6 @@
 """Text to tokens: probing prompts with their offsets, and multiple-choice prompts with their labels."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,9 @@ Tokens = tuple[int, ...]
 
 _FIXED_DATE = "26 Jul 2024"
 """Llama 3.2's template writes the date of the run unless given one; this is the one Llama 3.1 writes."""
+
+_TEMPLATE_TOKENS = 1024
+"""More than a chat template adds. The text itself has at most one token for each byte."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,6 +80,15 @@ class Tokenizer:
                 )
             )
         return queries
+
+    def check(self, requests: Sequence[Request]) -> None:
+        """Refuses what `queries` would. Only the first, and those that may be too long, are tokenized."""
+        room = (self._context or math.inf) - _TEMPLATE_TOKENS
+        if suspects := [
+            *requests[:1],
+            *(r for r in requests[1:] if len(r.plain().encode()) + r.max_tokens > room),
+        ]:
+            self.queries(suspects)
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self.raw.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.precision import precision
 from harness.probing.interfaces import States
 from harness.probing.options import Interface
 from harness.store.bundles import Bundle, Targets
@@ -107,8 +108,7 @@ def _distance(found: NDArray, expected: NDArray) -> NDArray:
 
 
 def _tolerance(bundle: Bundle) -> float:
-    identity = bundle.shelf.identity
-    return TOLERANCE["bfloat16" if identity["quantize"] else identity["dtype"]]
+    return TOLERANCE[precision({**bundle.shelf.identity, **bundle.shelf.facts})]
 
 
 def _shard_faults(bundle: Bundle, shard: Shard) -> Iterator[str]:

@@ -3,9 +3,10 @@
 Files of one name are interchangeable, so two stores merge by copying one over the other.
 """
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,27 @@ from harness.store.documents import read_document, write_document
 from harness.text import slug
 
 _KEY = 24
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    """The folder, file or hub name that weights were read from."""
+
+    given: str
+    absolute: str
+    relative: str
+    """To the run's folder, which is how a suite that moves to another machine still names it."""
+
+    @classmethod
+    def of(cls, given: str) -> "Source":
+        path = Path(given).resolve()
+        relative = os.path.relpath(path) if path.drive == Path.cwd().drive else path
+        return cls(given=given, absolute=path.as_posix(), relative=Path(relative).as_posix())
+
+    def is_same(self, stored: "Source") -> bool:
+        """Equal relative paths do not count while the stored one is still there, as another folder."""
+        moved = self.relative == stored.relative and not os.path.exists(stored.absolute)  # noqa: PTH110
+        return moved or self.absolute == stored.absolute
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +55,15 @@ class Shelf:
     def name(self, name: str) -> None:
         if slug(name) not in self.names:
             write_atomically(self.path / "names" / slug(name), b"")
+
+    @property
+    def sources(self) -> list[Source]:
+        found = map(read_document, sorted(self.path.glob("sources/*.json")))
+        return [Source(**source) for source in found if source]
+
+    def add_source(self, source: Source) -> None:
+        if source not in self.sources:
+            write_document(self.path / "sources" / f"{digest(asdict(source))}.json", asdict(source))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -92,7 +92,9 @@ def nan_in_a_shard():
 def _find_by_name():
     from harness.models.local import LocalModel
 
-    LocalModel._candidates = property(lambda model: model._by_name(model._store.shelves()))
+    LocalModel._candidates = property(
+        lambda model: [shelf for shelf in model._store.shelves() if model._entry.id in shelf.names]
+    )
 
 
 @fault("states_come_from_the_weights_asked_for", "stale:\n.* have the revision")

@@ -10,7 +10,7 @@ from fault_runs import HERE
 def test_format_1_still_gives_its_snapshots(cold, dtype):
     shutil.copytree(HERE / "format_1", cold.folder, dirs_exist_ok=True)
 
-    run = cold.run("--model=./gone/tiny", f"--dtype={dtype}", plant="no_network")
+    run = cold.run("--model=tiny", "--stored-only", f"--dtype={dtype}", plant="no_network")
 
     assert run.status == 0, run
     record = cold.record()

@@ -91,12 +91,12 @@ def test_two_stores_merge_by_copying(cold, sound, tmp_path):
     for number, lacking in enumerate([("replies", "witnesses"), ("states", "bundles")]):
         part = shutil.copytree(sound.store, tmp_path / str(number), ignore=shutil.ignore_patterns(*lacking))
         shutil.copytree(part, cold.store, dirs_exist_ok=True)
-    shutil.rmtree(cold.own_model())
+    cold.model = "tiny"
 
-    run = cold.gate("words", "questions")
+    run = cold.gate("words", "questions", args=("--stored-only",))
 
     assert run.status == 0, run
-    assert "the stored model of that name is used" in run.output
+    assert "is not at hand. The stored model" in run.output
     assert_undisturbed(cold, sound)
 
 

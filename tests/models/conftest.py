@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 import tiny
@@ -12,6 +14,13 @@ from harness.store.shelves import Store
 @pytest.fixture(scope="session")
 def tokenizer():
     return tiny.byte_tokenizer()
+
+
+@pytest.fixture
+def said(monkeypatch):
+    """The notices that a user would see."""
+    monkeypatch.setattr("harness.progress.stream", stream := io.StringIO())
+    return stream
 
 
 @pytest.fixture

@@ -124,33 +124,6 @@ def test_rows_done_before_are_not_done_again(local, states_of, tiny_folder, pass
     assert passes == [len(tokenizer("Token: يد\nEnd.").input_ids)]
 
 
-def test_a_stored_model_is_found_by_name_without_its_folder_or_dtype(local, states_of, tmp_path, tokenizer):
-    folder = tiny.save(tmp_path / "tiny", tokenizer=tokenizer)
-    expected = states_of(local(folder, dtype="bfloat16"), WORDS)
-    shutil.rmtree(folder)
-
-    model = local(folder)
-
-    np.testing.assert_array_equal(states_of(model, WORDS)[0], expected[0])
-    assert model.record()["dtype"] == "bfloat16"
-    with pytest.raises(InputError, match="not a folder"):
-        states_of(local(folder, dtype="float32"), WORDS)
-
-
-def test_two_stored_models_of_one_name_must_be_told_apart(local, states_of, tmp_path, tokenizer):
-    for seed in (1, 2):
-        model = local(tiny.save(tmp_path / "tiny", tiny.tiny_model(seed=seed), tokenizer))
-        expected = states_of(model, WORDS)
-    shutil.rmtree(tmp_path / "tiny")
-    revision = model.record()["revision"][:12]
-
-    with pytest.raises(InputError, match=f"--model=tiny@{revision}"):
-        states_of(local(tmp_path / "tiny"), WORDS)
-    np.testing.assert_array_equal(
-        states_of(local(tmp_path / "tiny", entry={"revision": revision}), WORDS)[0], expected[0]
-    )
-
-
 def test_older_extraction_logic_is_redone_but_still_opens(local, states_of, tiny_folder, passes, monkeypatch):
     states_of(local(tiny_folder), WORDS)
     monkeypatch.setattr(local_module, "EXTRACTION", local_module.EXTRACTION + 1)

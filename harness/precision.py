@@ -1,0 +1,9 @@
+"""The precision whose rounding a model's results may show, which sets the tolerance of every check."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def precision(weights: Mapping[str, Any]) -> str:
+    """From a shelf's identity and facts. Quantized layers round as bfloat16 does, whatever the dtype."""
+    return "bfloat16" if weights["quantize"] or weights["checkpoint_quantization"] else weights["dtype"]
