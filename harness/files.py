@@ -1,40 +1,76 @@
 """Writing files so that each is either whole or absent."""
 
 import os
+import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.errors import InputError
 from harness.progress import say
 
+Content = bytes | Iterable[bytes]
+"""Of a file. A large one comes in pieces."""
 _UNFINISHED = ".unfinished"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    write_together({path: content})
-
-
-def write_together(files: Mapping[Path, bytes], make_way: Callable[[], None] = lambda: None) -> None:
-    """All are on disk before `make_way` is called and any takes its name, so a full disk changes nothing."""
-    staged = {path: path.with_name(f".{uuid.uuid4().hex}{_UNFINISHED}") for path in files}
     try:
-        for path, temporary in staged.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with temporary.open("wb") as file:
-                file.write(files[path])
-                file.flush()
-                os.fsync(file.fileno())
-        make_way()
-        for path, temporary in staged.items():
+        with unfinished_in(path.parent) as temporary:
+            write_flushed(temporary, content)
             temporary.replace(path)
     except OSError as error:
-        raise _unwritable(path, error) from error
-    finally:
-        for temporary in staged.values():
+        raise unwritable(path, error) from error
+
+
+def write_flushed(path: Path, content: Content) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines([content] if isinstance(content, bytes) else content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def link_or_copy(source: Path, target: Path, *, staging: Path, link: bool = True) -> None:
+    """Give `target` the content of `source`, by way of a temporary file in the folder `staging`.
+
+    A hard link needs no room on the disk, but not every file system has them.
+    """
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with unfinished_in(staging) as temporary:
+        if link:
             with suppress(OSError):
-                temporary.unlink()
+                temporary.hardlink_to(source)
+        if not temporary.exists():
+            with source.open("rb") as file:
+                write_flushed(temporary, iter(lambda: file.read(2**20), b""))
+        temporary.replace(target)
+
+
+def remove_folder(folder: Path) -> None:
+    """It is renamed first, so that half of it is never taken for the whole."""
+    with unfinished_in(folder.parent) as temporary:
+        folder.rename(temporary)
+
+
+@contextmanager
+def unfinished_in(folder: Path) -> Iterator[Path]:
+    """An unused name for a file or a folder. Whatever still has that name at the end is removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    temporary = folder / f".{uuid.uuid4().hex}{_UNFINISHED}"
+    try:
+        yield temporary
+    finally:
+        with suppress(OSError):
+            _discard(temporary)
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that could not be made or written to, without making it."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        raise InputError(f"{nearest} is not a folder that can be written to. Name another folder.")
 
 
 @contextmanager
@@ -49,7 +85,7 @@ def exclusive(folder: Path) -> Iterator[None]:
         say(f"Waiting for another run that is filling {folder}")
         lock.acquire()
     except OSError as error:
-        raise _unwritable(folder, error) from error
+        raise unwritable(folder, error) from error
     try:
         yield
     finally:
@@ -59,10 +95,17 @@ def exclusive(folder: Path) -> Iterator[None]:
 def remove_unfinished(folder: Path) -> None:
     """What a killed writer left. No other process may be writing there."""
     for path in folder.glob("." + "[0-9a-f]" * 32 + _UNFINISHED):
+        _discard(path)
+
+
+def _discard(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
         path.unlink(missing_ok=True)
 
 
-def _unwritable(path: Path, error: OSError) -> InputError:
+def unwritable(path: Path, error: OSError) -> InputError:
     return InputError(
         f"Cannot write {path}: {error.strerror}. Free some space, or choose another folder with --store or "
         "--results, and run again: finished work is kept."

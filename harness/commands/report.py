@@ -24,24 +24,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from harness.report.folder import read_results
+    from harness.report.keeping import destination
     from harness.report.merging import merged
     from harness.report.page import PAGE
-    from harness.report.publishing import publish, rebuild
+    from harness.report.publishing import publish, revise
 
     folders = {folder.resolve(): folder for folder in args.results}
     output = args.output or (args.results[0] if len(folders) == 1 else _MERGED)
     if list(folders) == [output.resolve()]:
-        rebuild(output)
+        written = revise(output)
     else:
         _check_free(output, is_input=output.resolve() in folders)
-        publish(merged({str(folder): read_results(folder) for folder in folders.values()}), output)
-    print(printable(f"Wrote {output / PAGE}"))
+        output = destination(output, inputs=()).folder
+        written = publish(merged({str(folder): read_results(folder) for folder in folders.values()}), output)
+    print(printable("\n".join([*written.notes, f"Wrote {written.folder / PAGE}"])))
     return 0
 
 
 def _check_free(output: Path, *, is_input: bool) -> None:
-    """Only an earlier merge may be replaced: it can be made again without a model."""
-    from harness.report.folder import RECORD, read_results
+    """A merge takes the place of an earlier merge only, never that of a run's own results."""
+    from harness.report.saved import saved_run
 
-    if is_input or ((output / RECORD).exists() and "runs" not in read_results(output).record):
+    if is_input or ((held := saved_run(output)) and "runs" not in held.record):
         raise InputError(f"{output} holds results that merging would replace. Name another folder with -o.")

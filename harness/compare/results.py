@@ -10,8 +10,8 @@ import pandas as pd
 from harness.evaluation import Measured
 from harness.report.claims import Claim, Validity
 from harness.report.compare_tables import KIND
-from harness.report.folder import RECORD, read_results
-from harness.report.publishing import publish
+from harness.report.keeping import Destination
+from harness.report.publishing import revise
 from harness.report.results import Results, assemble
 
 Summary = Mapping[str, Any]
@@ -20,12 +20,11 @@ _OWNER = ["model", "data", "baseline"]
 _RECORDED = ("baseline", "of", "limit", "gate", "mismatches", "invalid", "notes", "records")
 
 
-def add_to_folder(summaries: Sequence[Summary], settings: Mapping[str, Any], folder: Path) -> None:
-    """What the folder holds stays, except an earlier comparison of the same models on the same data."""
+def add_to_folder(summaries: Sequence[Summary], settings: Mapping[str, Any], folder: Path) -> Destination:
+    """The folder's other tables are not touched. A comparison that this one replaces goes to `earlier/`."""
     fresh = assemble([], [], Validity(), settings)
     header = {key: value for key, value in fresh.record.items() if key != "evaluations"}
-    earlier = read_results(folder) if (folder / RECORD).exists() else fresh
-    publish(with_comparisons(earlier, summaries, run=header), folder)
+    return revise(folder, lambda earlier: with_comparisons(earlier, summaries, run=header), empty=fresh)
 
 
 def with_comparisons(results: Results, summaries: Sequence[Summary], **stated: Any) -> Results:

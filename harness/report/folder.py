@@ -1,62 +1,66 @@
 """Results as files. `record.json` is written last and lists the rest, so a folder that has it is whole."""
 
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from harness.data.tables import collector_paused
 from harness.errors import InputError
-from harness.files import exclusive, remove_unfinished, write_together
+from harness.files import Content
 from harness.report.claims import Claim
 from harness.report.results import FORMAT, Results
+from harness.report.saved import RECORD, RESPONSES, table_file
 from harness.text import FORMULA
 
-RECORD = "record.json"
+_ROWS_AT_ONCE = 20_000
 
 
-def write_results(results: Results, folder: Path, extras: dict[str, bytes]) -> None:
-    """`extras` are further files by their relative paths, such as the report."""
-    files = {_file(name): _encode(name, table) for name, table in results.tables.items()} | extras
-    record = {
+def record_of(results: Results) -> dict[str, Any]:
+    """`record.json`, but for its list of files."""
+    return {
         **results.record,
         "claims": [asdict(claim) for claim in results.claims],
         "tables": {name: _text_columns(table) for name, table in results.tables.items()},
-        "files": sorted(files),
     }
-    files[RECORD] = json.dumps(record, indent=1, ensure_ascii=False).encode()
-    paths = {folder / name: content for name, content in files.items()}
-    with exclusive(folder):
-        for parent in {path.parent for path in paths}:
-            remove_unfinished(parent)
-        write_together(paths, lambda: clear_results(folder))
 
 
-def clear_results(folder: Path) -> None:
-    """Remove the files of an earlier run, and no others, so that none is taken for this run's."""
-    try:
-        earlier = json.loads((folder / RECORD).read_bytes())["files"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return
-    for path in (folder / name for name in (RECORD, *earlier)):
-        if path.resolve().is_relative_to(folder.resolve()) and path.is_file():
-            path.unlink(missing_ok=True)
+def table_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, Content]:
+    return {
+        table_file(name): _as_json_lines(table) if name == RESPONSES else as_csv(table)
+        for name, table in tables.items()
+    }
 
 
-def read_results(folder: Path) -> Results:
+def read_results(folder: Path, *, responses: bool = True) -> Results:
+    """Without `responses`, the table of that name is left unread: it can be gigabytes."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
         if record["format"] > FORMAT:
             raise InputError(f"{folder} was written by a later Miqyas. Upgrade to read it.")
         claims = [Claim(**claim) for claim in record.pop("claims")]
-        tables = {name: _decode(folder / _file(name), text) for name, text in record.pop("tables").items()}
+        tables = {
+            name: _decode(folder / table_file(name), text)
+            for name, text in record.pop("tables").items()
+            if responses or name != RESPONSES
+        }
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
-            f"{folder} does not hold a finished run's results ({error}). Name a --results folder."
+            f"{folder} does not hold a finished run's results ({error}). Name a --results folder; "
+            f"`miqyas results --results={folder}` lists those inside this one."
         ) from None
-    record.pop("files", None)
+    record = {key: value for key, value in record.items() if key not in ("files", "checksums")}
     return Results(tables=tables, record=record, claims=claims)
+
+
+def clear_results(folder: Path) -> None:
+    from harness.report.keeping import withdraw
+
+    withdraw(folder)
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
@@ -67,10 +71,6 @@ def as_csv(table: pd.DataFrame) -> bytes:
     return table.assign(**safe).to_csv(index=False, lineterminator="\r\n").encode()
 
 
-def _file(table: str) -> str:
-    return "responses.jsonl" if table == "responses" else f"{Path(table).name}.csv"
-
-
 def _text_columns(table: pd.DataFrame) -> list[str]:
     return [
         name
@@ -79,15 +79,24 @@ def _text_columns(table: pd.DataFrame) -> list[str]:
     ]
 
 
-def _encode(name: str, table: pd.DataFrame) -> bytes:
-    if name == "responses":
-        return table.to_json(orient="records", lines=True, force_ascii=False, double_precision=15).encode()
-    return as_csv(table)
+def _as_json_lines(table: pd.DataFrame) -> Iterator[bytes]:
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        rows = table.iloc[start : start + _ROWS_AT_ONCE]
+        yield rows.to_json(orient="records", lines=True, force_ascii=False, double_precision=15).encode()
+
+
+@collector_paused()
+def _from_json_lines(path: Path) -> pd.DataFrame:
+    """Read in pieces, since a row takes several times more room as a dict than in a table."""
+    with path.open("rb") as file:
+        pieces = iter(lambda: list(map(json.loads, islice(file, _ROWS_AT_ONCE))), [])
+        tables = list(map(pd.DataFrame, pieces))
+    return pd.concat(tables, ignore_index=True).infer_objects() if tables else pd.DataFrame()
 
 
 def _decode(path: Path, text: list[Any]) -> pd.DataFrame:
     if path.suffix == ".jsonl":
-        return pd.DataFrame(map(json.loads, path.read_bytes().splitlines()))
+        return _from_json_lines(path)
     table = pd.read_csv(
         path,
         dtype=dict.fromkeys(text, "str"),

@@ -11,11 +11,11 @@ from pathlib import Path
 
 
 def _on_writes(act):
-    """Calls `act` just before each file is created, renamed or removed, in the store or the results."""
+    """Calls `act` just before each file of the store or the results is made, renamed or removed."""
     roots = (os.environ["MIQYAS_STORE"], "results/")
 
     def hook(event, args):
-        writing = event in ("os.rename", "os.remove") or (event == "open" and args[2] & os.O_CREAT)
+        writing = event in ("os.rename", "os.remove", "os.link") or (event == "open" and args[2] & os.O_CREAT)
         if writing and str(args[0]).startswith(roots):
             act(event, str(args[0]))
 

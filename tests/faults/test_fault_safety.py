@@ -14,7 +14,8 @@ from fault_runs import HERE, assert_undisturbed
 
 from harness import cli
 from harness.errors import InputError
-from harness.report.folder import clear_results, read_results
+from harness.report.folder import read_results
+from harness.report.keeping import withdraw
 from harness.settings import configure
 from harness.store.documents import read_document, write_document
 from harness.store.shelves import Store
@@ -118,7 +119,7 @@ def test_a_record_cannot_name_a_file_outside_its_folder(warm):
 
     with pytest.raises(InputError):
         read_results(results)
-    clear_results(results)
+    withdraw(results)
     assert theirs.exists()
 
 

@@ -1,0 +1,86 @@
+"""A run as it lies in a results folder: which files are its own, and whether they have been edited."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.digests import digest, file_digest
+
+RECORD = "record.json"
+RESPONSES = "responses"
+EARLIER = "earlier"
+"""The folder, inside a results folder, that holds the runs which later ones replaced."""
+_INCIDENTAL = ("created", "files", "checksums")
+
+
+def table_file(table: str) -> str:
+    return f"{RESPONSES}.jsonl" if table == RESPONSES else f"{Path(table).name}.csv"
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    folder: Path
+    record: Mapping[str, Any]
+
+    @property
+    def names(self) -> list[str]:
+        """The files that the record lists and the folder still holds. A link is the user's own."""
+        paths = {name: self.folder / name for name in self.record["files"] if name != RECORD}
+        inside = self.folder.resolve()
+        return [
+            name
+            for name, path in paths.items()
+            if path.is_file() and path.resolve() == inside / name and not Path(name).is_absolute()
+        ]
+
+    @cached_property
+    def checksums(self) -> dict[str, str]:
+        """Of the files as they are now."""
+        return {name: file_digest(self.folder / name) for name in self.names}
+
+    @property
+    def is_checkable(self) -> bool:
+        """Whether edits can be detected. The records of version 0.1 have no checksums."""
+        return "checksums" in self.record
+
+    @property
+    def edited(self) -> list[str]:
+        if not self.is_checkable:
+            return []
+        return [name for name, now in self.checksums.items() if now != self.record["checksums"].get(name)]
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two runs with the same tables, claims and settings, whenever they ran."""
+        tables = [self.checksums.get(table_file(table)) for table in self.record["tables"]]
+        return digest([undated(self.record), sorted(filter(None, tables))])
+
+
+def saved_run(folder: Path) -> SavedRun | None:
+    """None unless the folder has a record that Miqyas wrote."""
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+    except (OSError, ValueError):
+        return None
+    match record:
+        case {"format": int(), "evaluations": list(), "tables": dict(), "files": list(names)}:
+            is_whole = all(isinstance(name, str) for name in names)
+            if is_whole and isinstance(record.get("checksums", {}), dict):
+                return SavedRun(folder, record)
+    return None
+
+
+def saved_runs(parent: Path) -> list[SavedRun]:
+    """Those in the folders directly inside `parent`, by name."""
+    found = (saved_run(record.parent) for record in sorted(parent.glob(f"[!.]*/{RECORD}")))
+    return list(filter(None, found))
+
+
+def undated(value: Any) -> Any:
+    """A record, or a part of one, without what differs between two runs that gave the same results."""
+    if isinstance(value, Mapping):
+        return {key: undated(item) for key, item in value.items() if key not in _INCIDENTAL}
+    return list(map(undated, value)) if isinstance(value, list | tuple) else value
