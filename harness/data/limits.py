@@ -22,5 +22,7 @@ COLUMNS = Limit(1_000, "columns", "Delete the columns that are not needed.")
 VALUES = Limit(10_000_000, "cells or values")
 LINES = Limit(5_000_000, "lines, blank ones included")
 LINE = Limit(2**20, "characters in a line", "Put each row on a line of its own.")
+RESPONSE = Limit(64 * 2**20, "bytes in a line that holds a response", LINE.remedy)
+"""In place of `LINE`: a model's reasoning can run to millions of characters."""
 OPTIONS = Limit(26, "options", "Keep one option for each letter at most.")
 SENTENCE = Limit(2**20, "characters in a sentence's lines", "End each sentence with a blank line.")

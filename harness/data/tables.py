@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.data import limits, textfiles
+from harness.data import limits, runs, textfiles
 from harness.data.cells import Cell, Grid, Row, as_text, column_name
 from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
@@ -43,16 +43,24 @@ def collector_paused() -> Iterator[None]:
 
 
 @collector_paused()
-def read_table(path: Path, options: ReadOptions, is_header: IsHeader, rename: Rename = list) -> Table:
+def read_table(
+    path: Path, options: ReadOptions, is_header: IsHeader, rename: Rename = list, run: runs.Run | None = None
+) -> Table:
     """Column names pass through `column_name`, then --columns, then `rename`.
 
     `is_header` is given a set of such names. It finds the header below any title, and the delimiter.
     JSON and Parquet name their own columns, so the caller checks those.
+    `run` is one of `runs.runs_in`: only its rows are read.
     """
-    check_file(path)
+    own = [run] if run else runs.runs_in(path, options)
+    if not own:
+        check_file(path)
     header = _Header(path, options, is_header, rename)
     suffix = path.suffix.lower()
-    if suffix in (".jsonl", ".ndjson"):
+    if own:
+        lines = textfiles.read_own_lines(path, runs.lines_of(path, own), options.encoding)
+        table = _from_records(lines, header, is_limited=False)
+    elif suffix in (".jsonl", ".ndjson"):
         table = _from_records(textfiles.read_json_lines(path, options.encoding), header)
     elif suffix == ".json":
         table = _from_records(textfiles.read_json(path, options.encoding), header)
@@ -115,7 +123,7 @@ class _Header:
         ]
 
 
-def _from_records(records: Iterable[tuple[int, Any]], header: _Header) -> Table:
+def _from_records(records: Iterable[tuple[int, Any]], header: _Header, *, is_limited: bool = True) -> Table:
     path, rows = header.path, []
     keys: dict[str, Any] = {}
     for number, record in records:
@@ -123,7 +131,8 @@ def _from_records(records: Iterable[tuple[int, Any]], header: _Header) -> Table:
             raise InputError(f'{path}, row {number}: expected an object, such as {{"column": "value"}}.')
         keys.update(record)
         rows.append((number, record))
-        limits.ROWS.check(len(rows), path)
+        if is_limited:
+            limits.ROWS.check(len(rows), path)
         limits.COLUMNS.check(len(keys), path)
     spellings = list(dict.fromkeys(map(column_name, keys)))
     ours = dict(zip(spellings, header.names(spellings), strict=True))

@@ -26,10 +26,7 @@ def lines(path: Path, encoding: str, longest: limits.Limit = limits.LINE) -> Ite
                     longest.check(len(line), f"{path}, line {number}")
                 yield line.removeprefix("\ufeff")
     except UnicodeError:
-        raise InputError(
-            f"{path}: the text is not {encoding.upper()}. Save it as UTF-8, or name its encoding: "
-            "--encoding=cp1256 for Arabic Windows (Windows-1256), --encoding=utf-16 for Excel's Unicode text."
-        ) from None
+        raise _not_text(path, encoding) from None
 
 
 def read_delimited(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> Grid:
@@ -65,12 +62,40 @@ def read_delimited(path: Path, encoding: str, is_header: Callable[[list[str]], b
 
 
 def read_json_lines(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(_within_limits(lines(path, encoding), path), 1):
+    for number, line in enumerate(_within_limits(lines(path, encoding, longest=limits.RESPONSE), path), 1):
         if line.strip():
-            try:
-                yield number, parse_json(line)
-            except (ValueError, RecursionError) as error:
-                raise _not_json(f"{path}, row {number}", error) from None
+            yield number, _parsed(line, path, number)
+
+
+def read_own_lines(
+    path: Path, numbered: Iterable[tuple[int, bytes]], encoding: str
+) -> Iterator[tuple[int, Any]]:
+    """Lines that Miqyas wrote, however many. `encoding`, meant for other files, is only a second try."""
+    for number, content in numbered:
+        try:
+            line = content.decode()
+        except UnicodeError:
+            line = _decoded(content, encoding, path)
+        if line.strip():
+            yield number, _parsed(line, path, number)
+
+
+def _decoded(content: bytes, encoding: str, path: Path) -> str:
+    try:
+        return content.decode(encoding)
+    except UnicodeError:
+        raise _not_text(path, encoding) from None
+
+
+def _parsed(line: str, path: Path, number: int) -> Any:
+    if len(line) > limits.LINE.most:
+        limits.VALUES.check(_values(line), f"{path}, line {number}")
+        if '"response"' not in line:
+            limits.LINE.check(len(line), f"{path}, line {number}")
+    try:
+        return parse_json(line)
+    except (ValueError, RecursionError) as error:
+        raise _not_json(f"{path}, row {number}", error) from None
 
 
 def read_json(path: Path, encoding: str) -> Iterable[tuple[int, Any]]:
@@ -98,9 +123,21 @@ def _within_limits(text: Iterable[str], path: Path) -> Iterator[str]:
     """Parsed JSON can take 30 times the room of its text, so values are counted beforehand."""
     values = 0
     for line in text:
-        values += line.count(",") + line.count("[") + line.count("{") + 1
+        values += _values(line)
         limits.VALUES.check(values, path)
         yield line
+
+
+def _values(line: str) -> int:
+    """At least as many as the line holds."""
+    return line.count(",") + line.count("[") + line.count("{") + 1
+
+
+def _not_text(path: Path, encoding: str) -> InputError:
+    return InputError(
+        f"{path}: the text is not {encoding.upper()}. Save it as UTF-8, or name its encoding: "
+        "--encoding=cp1256 for Arabic Windows (Windows-1256), --encoding=utf-16 for Excel's Unicode text."
+    )
 
 
 def _not_json(where: str, error: Exception) -> InputError:

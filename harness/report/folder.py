@@ -37,7 +37,7 @@ def table_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, Content]:
 
 
 def read_results(folder: Path, *, responses: bool = True) -> Results:
-    """Without `responses`, the table of that name is left unread: it can be gigabytes."""
+    """Without `responses`, the table of that name is left empty: its file can be gigabytes."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
         if record["format"] > FORMAT:
@@ -45,8 +45,9 @@ def read_results(folder: Path, *, responses: bool = True) -> Results:
         claims = [Claim(**claim) for claim in record.pop("claims")]
         tables = {
             name: _decode(folder / table_file(name), text)
-            for name, text in record.pop("tables").items()
             if responses or name != RESPONSES
+            else pd.DataFrame()
+            for name, text in record.pop("tables").items()
         }
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(
