@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from harness import __doc__ as description
 from harness import commands
 from harness.errors import InputError, NotApplicable
+from harness.progress import allow_any_text
 from harness.text import printable
 
 BAD_INPUT = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    allow_any_text()
     parser = argparse.ArgumentParser(prog="miqyas", description=description, allow_abbrev=False)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for found in pkgutil.iter_modules(commands.__path__):

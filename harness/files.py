@@ -24,6 +24,13 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise unwritable(path, error) from error
 
 
+def write_new(path: Path, content: bytes) -> bool:
+    """Write a file, unless its name is taken. Returns whether it was written."""
+    if is_free := not os.path.lexists(path):
+        write_atomically(path, content)
+    return is_free
+
+
 def write_flushed(path: Path, content: Content) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:

@@ -1,5 +1,7 @@
 """Progress with time remaining, on a stream that pytest and its workers do not capture."""
 
+import codecs
+import io
 import sys
 from typing import TextIO
 
@@ -9,6 +11,22 @@ from harness.text import printable
 
 stream: TextIO | None = None
 """The plugin sets this to the real terminal; otherwise standard error is used."""
+_LOOKALIKES = str.maketrans({"─": "-", "−": "-", "–": "-", "×": "x", "±": "+/-", "≥": ">=", "≤": "<="})
+
+
+def allow_any_text() -> None:
+    """Where output has a narrow encoding, as when Windows redirects it, spell out what it cannot hold."""
+    codecs.register_error("miqyas", _spelt_out)
+    for output in (sys.stdout, sys.stderr):
+        if isinstance(output, io.TextIOWrapper):
+            output.reconfigure(errors="miqyas")
+
+
+def _spelt_out(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeEncodeError):
+        raise error
+    text = error.object[error.start : error.end].translate(_LOOKALIKES)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def progress(description: str, total: int, unit: str) -> tqdm:

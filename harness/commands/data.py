@@ -3,9 +3,11 @@
 import argparse
 import json
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness.data.options import DataEntry, DataOptions, ReadOptions
 from harness.errors import InputError
+from harness.files import check_writable, write_new
 from harness.options import add_options, flag, given, parse
 from harness.settings import configure
 from harness.text import printable
@@ -50,7 +52,15 @@ def _build(entry: DataEntry, options: ReadOptions, args: argparse.Namespace) -> 
         raise InputError(f"{args.output}: the words are written as JSON Lines. End the name with .jsonl.")
     if args.first is not None and args.first < 1:
         raise InputError(f"--first: give a number of words, 1 or more (found {args.first}).")
+    check_writable(args.output.parent)
     table = read_treebank(args.file, options, args.first)
     words, warnings = words_from(table, entry)
-    write_words(words, args.output)
+    with TemporaryDirectory() as folder:
+        write_words(words, built := Path(folder, "words.jsonl"))
+        content = built.read_bytes()
+    if not (write_new(args.output, content) or args.output.read_bytes() == content):
+        raise InputError(
+            f"{args.output} exists and differs from these words, so it was left as it is. "
+            "Name another file with -o, or delete that one."
+        )
     return "\n".join([*table.warnings, *warnings, f"Wrote {args.output}."])

@@ -6,7 +6,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from harness import __version__
-from harness.files import write_atomically
+from harness.files import write_new
 from harness.paths import FIXTURES, SHIPPED
 
 _SUFFIX = ".template"
@@ -27,10 +27,8 @@ def run(args: argparse.Namespace) -> int:
         str(path.relative_to(SHIPPED)): path.read_bytes() for path in SHIPPED.glob("snapshots/*/*/*.csv")
     }
     for name, content in files.items():
-        if (args.folder / name).exists():
+        if not write_new(args.folder / name, content):
             print(f"Kept your {args.folder / name}")
-        else:
-            write_atomically(args.folder / name, content)
     print(f"Next: run `pytest -n auto` in {args.folder}. Add your models and data to its miqyas.toml.")
     return 0
 

@@ -4,6 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
+from harness.digests import digest
 from harness.errors import InputError
 from harness.files import remove_unfinished
 from harness.options import add_options, given
@@ -13,6 +14,9 @@ from harness.store.shelves import Shelf, Store
 from harness.text import printable, size, slug
 
 _KEY = 8
+_LOST = {"revision": "(damaged)"}
+_WEIGHTS = ("revision", "base", "url", "source")
+"""Shelves that agree in these hold one model, whatever their dtype, device or libraries."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,8 +49,7 @@ def run(args: argparse.Namespace) -> int:
 def _shelves(store: Store) -> list[Shelf]:
     """Those too whose identity is lost: they still take up room."""
     known = {shelf.path: shelf for shelf in store.shelves()}
-    lost = {"revision": "(damaged)"}
-    return [known.get(path) or Shelf(path=path, identity=lost, facts={}) for path in store.folders()]
+    return [known.get(path) or Shelf(path=path, identity=_LOST, facts={}) for path in store.folders()]
 
 
 def _row(shelf: Shelf) -> list[object]:
@@ -66,10 +69,7 @@ def _row(shelf: Shelf) -> list[object]:
 
 def _remove(store: Store, models: list[str]) -> None:
     shelves = _shelves(store)
-    named = {
-        name: [shelf for shelf in shelves if slug(name) in (shelf.path.name[:_KEY], *shelf.names)]
-        for name in models
-    }
+    named = {name: _named(name, shelves) for name in models}
     if unknown := [name for name, found in named.items() if not found]:
         raise InputError(
             f"{store.path} holds no {', '.join(unknown)}, so nothing was removed. `miqyas store` lists it."
@@ -84,6 +84,30 @@ def _remove(store: Store, models: list[str]) -> None:
                 shutil.rmtree(shelf.path)
 
 
+def _named(name: str, shelves: list[Shelf]) -> list[Shelf]:
+    """The shelf with that key, or all those of the one model with that name."""
+    keyed = [shelf for shelf in shelves if shelf.path.name[:_KEY] == name.lower()]
+    found = keyed or [shelf for shelf in shelves if slug(name) in shelf.names]
+    weights = {digest([shelf.identity.get(key) for key in _WEIGHTS]) for shelf in found}
+    origins = [{source.absolute for source in shelf.sources} for shelf in found]
+    if len(weights) > 1 and not set.intersection(*origins):
+        raise InputError(
+            f"{name} is the name of {len(weights)} models, so nothing was removed. Which do you mean? "
+            f"Name it by its key: {'; '.join(map(_described, found))}."
+        )
+    return found
+
+
+def _described(shelf: Shelf) -> str:
+    origin = shelf.identity.get("url") or ", ".join(source.given for source in shelf.sources)
+    revision = f"revision {(shelf.identity.get('revision') or 'unknown')[:12]}"
+    return f"{shelf.path.name[:_KEY]} ({', '.join(filter(None, [origin, revision]))})"
+
+
+def _may_be_paid_for(shelf: Shelf) -> bool:
+    return shelf.identity is _LOST or shelf.identity.get("backend") == "server"
+
+
 def _tidy(store: Store) -> None:
     """A copied store may hold links, so nothing is removed that really lies elsewhere."""
 
@@ -94,8 +118,11 @@ def _tidy(store: Store) -> None:
         if inside(shelf.path):
             with shelf.locked():
                 for path in filter(inside, damaged(shelf.path)):
-                    path.unlink()
-                    print(printable(f"Removed the damaged {path}"))
+                    if path.parent.name == "replies" and _may_be_paid_for(shelf):
+                        print(printable(f"Kept the damaged {path}: it may hold answers that were paid for."))
+                    else:
+                        path.unlink()
+                        print(printable(f"Removed the damaged {path}"))
     for folder in filter(inside, store.path.glob("analyses/*")):
         remove_unfinished(folder)
         for path in folder.glob(TENSORS):

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,13 @@ def camel_analyser(database: str | None) -> Callable[[list[str]], list[dict[str,
 
 
 def _disambiguator(database: str | None) -> Any:
+    if not find_spec("camel_tools"):
+        raise InputError(
+            "--analyzer camel needs CAMeL Tools, which comes with Miqyas only on Python 3.11 and 3.12: later "
+            "versions must compile one of its dependencies. Install a C++ compiler and run `pip install "
+            "camel-tools`, or build the file under Python 3.12, or leave --analyzer out to use the "
+            f"treebank's own labels. CAMeL also needs its data. {_INSTALL}"
+        )
     usual = "~/AppData/Roaming/camel_tools" if sys.platform == "win32" else "~/.camel_tools"
     folder = Path(os.environ.get("CAMELTOOLS_DATA", usual)).expanduser()
     if not (folder / "catalogue.json").is_file():  # Without it, the imports below start a download.

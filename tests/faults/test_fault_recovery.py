@@ -184,12 +184,12 @@ def test_a_flipped_byte(warm, sound, kind):
 
 @pytest.mark.parametrize("kind", ["states", "manifest", "replies", "identity"])
 def test_a_flipped_byte_with_the_weights_gone_is_named(warm, kind):
-    shutil.rmtree(warm.own_model())
+    warm.model = "tiny"
     shutil.rmtree(warm.folder / "results")
     find, where = DAMAGE[kind]
     flip(path := find(warm.store), where)
 
-    run = warm.gate("questions" if kind == "replies" else "words")
+    run = warm.gate("questions" if kind == "replies" else "words", args=("--stored-only",))
 
     assert run.status == pytest.ExitCode.USAGE_ERROR, run
     assert f"ERROR: {path} is damaged" in run.output

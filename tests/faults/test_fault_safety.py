@@ -94,7 +94,7 @@ def test_a_registered_id_cannot_be_a_path(tmp_path, entry):
 
 
 def test_a_manifest_cannot_name_a_shard_outside_its_shelf(warm, tmp_path):
-    shutil.rmtree(warm.own_model())
+    warm.model = "tiny"
     (manifest,) = warm.store.glob("models/*/bundles/*")
     content = read_document(manifest)
     moved = shutil.move(manifest.parents[1] / "states", tmp_path / "elsewhere")
@@ -103,7 +103,7 @@ def test_a_manifest_cannot_name_a_shard_outside_its_shelf(warm, tmp_path):
         manifest, content | outside | {"witness": f"../../../../../elsewhere/{content['witness']}"}
     )
 
-    run = warm.gate("words")
+    run = warm.gate("words", args=("--stored-only",))
 
     assert run.status == pytest.ExitCode.USAGE_ERROR, run
     assert "is damaged or gone" in run.output

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from harness.cli import main
 from harness.errors import InputError
 from harness.report import publishing
 from harness.report.folder import read_results
@@ -219,6 +220,40 @@ def test_rebuilding_refuses_an_edited_report_and_remembers_an_edited_table(folde
     with pytest.raises(InputError, match=r"holds report\.html,"):
         revise(folder)
     assert (folder / "report.html").read_text() == "my edit"
+
+
+def test_runs_are_listed_and_only_what_can_be_made_again_is_pruned_unnamed(folder, capsys):
+    publish(run_of("old"), folder)
+    as_version_0_1(folder)
+    for run in (run_of("paid", "server"), run_of("edited"), run_of("local"), run_of("latest")):
+        publish(run, folder)
+    for model in ("gone", "beside"):
+        publish(run_of(model), folder / "new")
+    kept = {models_in(path)[0]: path for path in (folder / "earlier").iterdir()}
+    (kept["edited"] / "report.html").write_text("my edit")
+
+    assert main(["results"]) == 0
+    listed = capsys.readouterr().out.splitlines()[3:]
+    assert [line.split()[2] for line in listed] == [
+        "latest",
+        "local",
+        "edited",
+        "paid",
+        "old",
+        "beside",
+        "gone",
+    ]
+    assert listed[3].split()[0] == str(kept["paid"])
+
+    assert main(["results", "prune"]) == 0
+    assert models_in(folder) + models_in(folder / "new") == ["latest", "old", "paid", "edited", "beside"]
+    assert f"Kept {kept['paid']}: it holds a server's answers" in capsys.readouterr().out
+
+    for wrong in ("results", "results/new", "misspelt"):
+        assert main(["results", "prune", str(kept["paid"]), wrong]) == 2
+    assert main(["results", "prune", str(kept["paid"]), kept["old"].name, str(kept["edited"])]) == 0
+    assert models_in(folder) == ["latest"]
+    assert contents(folder / "earlier") == {kept["edited"] / "report.html": b"my edit"}
 
 
 def fail_at(moment, patch, error, *, for_good):
