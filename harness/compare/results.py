@@ -50,7 +50,14 @@ def _assembled(summary: Summary, stated: Mapping[str, Any]) -> Results:
     """A comparison has checked the invariants of both models, so its status is its own."""
     model, data = summary["model"], summary["data"]
     held = Claim(kind="invariant", name="", statement="", model=model, data=data, outcome="held")
-    failed = [replace(held, outcome="failed", scoring=fault["scoring"]) for fault in summary["invalid"]]
+    failed = [
+        replace(
+            held,
+            outcome="not run" if fault.get("status") == "unchecked" else "failed",
+            scoring=fault["scoring"],
+        )
+        for fault in summary["invalid"]
+    ]
     measured = Measured(
         model=model,
         data=data,
