@@ -12,7 +12,7 @@ from harness.data.options import DataEntry, DataOptions, ReadOptions
 from harness.data.records import Question
 from harness.data.requests import Request
 from harness.data.sources import load_questions
-from harness.data.spelling import folded
+from harness.data.spelling import wordings_of
 from harness.errors import InputError
 from harness.templates import Template
 
@@ -88,7 +88,10 @@ def _solved(shot: Question, variant: Variant, layout: Template) -> tuple[str, st
 
 
 def _shots(questions: Sequence[Question], options: ChoiceOptions) -> tuple[Question, ...]:
-    """The file's first questions that are neither a test question, however spelt, nor its translation."""
+    """The file's first questions that are neither a test question, however typed, nor its translation.
+
+    Those that it marks as examples come first.
+    """
     if bool(options.shots) != bool(options.shots_from):
         raise InputError("--shots N and --shots-from FILE go together. Give both, with N at least 1.")
     if not options.shots_from:
@@ -96,15 +99,20 @@ def _shots(questions: Sequence[Question], options: ChoiceOptions) -> tuple[Quest
     reading = DataOptions.model_construct(
         **{name: getattr(options, name) for name in ReadOptions.model_fields}
     )
-    pool = load_questions(DataEntry(path=str(options.shots_from), sheet=None), reading).rows
-    tested = {(folded(question.context), folded(question.text)) for question in questions}
+    data = load_questions(DataEntry(path=str(options.shots_from), sheet=None), reading)
+    pool = (*data.examples, *data.rows)
+    tested = {wording for question in questions for wording in _wordings(question)}
     clusters = {question.cluster for question in questions} - {""}
-    unseen = [
-        q for q in pool if (folded(q.context), folded(q.text)) not in tested and q.cluster not in clusters
-    ]
+    unseen = [q for q in pool if tested.isdisjoint(_wordings(q)) and q.cluster not in clusters]
     if len(unseen) < options.shots:
         raise InputError(
             f"{options.shots_from}: {len(unseen)} of its {len(pool)} questions are not also test questions, "
             f"and --shots asks for {options.shots}. Lower --shots, or add examples."
         )
     return tuple(unseen[: options.shots])
+
+
+def _wordings(question: Question) -> set[str]:
+    return {
+        passage + text for passage in wordings_of(question.context) for text in wordings_of(question.text)
+    }

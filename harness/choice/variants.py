@@ -10,7 +10,7 @@ from typing import Literal
 from harness.choice.labels import ARABIC, LATIN
 from harness.choice.options import AuditName
 from harness.data.records import Question
-from harness.data.review import refers_to_others
+from harness.data.references import references, refers_to_others
 from harness.data.spelling import comparable, without_diacritics
 
 SEED = 0
@@ -58,6 +58,13 @@ VARIANTS = (
 _BY_NAME = {variant.name: variant for variant in VARIANTS} | {ROTATED.name + x: ROTATED for x in LATIN}
 _FOLDED_ALEF = re.compile(r"[إآٱ]|(?<=\w)أ|أ(?=\w)")
 """A lone أ is a label, and stays."""
+_ABOUT_FORMS = re.compile(
+    r"اعراب|\b[تي]عرب\b|اعرب\b|املا[ءئ]|همز[ةهت]|\b(?:ال)?ضبط\b(?= كلم| اخر| الصحيح)|تنوين|"
+    r"الالف (?:اللين|المقصور)|"
+    r"(?:الكتابة|الرسم|التشكيل) الصحيح|\bاي (?:من )?(?:ال)?كلم(?:ة|ات)"
+)
+"""Words for parsing, spelling, hamza and vowel marks, and "which word", as `normalize` spells them."""
+_QUOTED = re.compile(r'[«"“(]([^«»"“”()]*)[»"”)]')
 
 
 @lru_cache
@@ -100,10 +107,21 @@ def why_left_out(question: Question, variant: Variant) -> str:
         return "the prompt names a subject, and the question has none"
     if len(options) > len(variant.labels):
         return f"there are more than {len(variant.labels)} options"
-    if (moved or variant.labels != LATIN) and any(map(refers_to_others, options)):
+    if (moved or variant.labels != LATIN) and references(options):
         return "an option refers to others"
     if (moved or variant.normalized) and len(set(options)) < len(options):
         return "an option is repeated"
     if variant.normalized and len(set(map(normalize, options)) - {""}) < len(options):
         return "normalizing makes options equal or empty"
+    if variant.normalized and _asks_about_spelling(question):
+        return "it asks about spelling or vowel marks that normalizing changes"
     return ""
+
+
+def _asks_about_spelling(question: Question) -> bool:
+    """Whether the question is about written forms, and normalizing rewrites one that it quotes or offers."""
+    if not _ABOUT_FORMS.search(normalize(question.text)):
+        return False
+    forms = [*_QUOTED.findall(question.text), *question.options]
+    rewritten = any(normalize(form).split() != form.split() for form in forms)
+    return rewritten or question.text != without_diacritics(question.text)

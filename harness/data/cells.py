@@ -9,6 +9,10 @@ from typing import Any
 
 Cell = str | list[Any] | dict[str, Any]
 """Text as the file spells it, or a nested value. Numbers are text at every depth: "1.50", ["0", "1"]."""
+_SWITCHES = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "نعم"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "لا"), False),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +62,11 @@ def visible(text: str) -> str:
     return text.strip()
 
 
+def switch(text: str) -> bool | None:
+    """True or false, however it is spelt; None when it is neither."""
+    return _SWITCHES.get(visible(text).lower())
+
+
 def column_name(heading: str) -> str:
     """Lower case, with underscores for spaces and hyphens: " Answer Key " is `answer_key`."""
     name = visible(unicodedata.normalize("NFKC", heading)).lower()
@@ -72,6 +81,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
+def _constant(name: str) -> str | None:
+    """Python writes NaN for a missing value. Infinity is a number, and so is text."""
+    return None if name == "NaN" else name
+
+
 parse_json = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_object
+    parse_int=str, parse_float=str, parse_constant=_constant, object_pairs_hook=_object
 ).decode

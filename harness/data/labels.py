@@ -9,9 +9,13 @@ from harness.data.spelling import comparable
 
 MOST_LABELS = 50
 """A column with more values is text."""
+MOST_SLICES = 250
+"""The same, where columns only slice results, as subjects, countries and languages do."""
 
 
-def merge_spellings(rows: Sequence[dict[str, str]], text_columns: Collection[str] = ()) -> list[str]:
+def merge_spellings(
+    rows: Sequence[dict[str, str]], text_columns: Collection[str] = (), most: int = MOST_LABELS
+) -> list[str]:
     """Give each label its commonest spelling, in place, and return a warning for each column changed."""
     columns: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
@@ -20,7 +24,7 @@ def merge_spellings(rows: Sequence[dict[str, str]], text_columns: Collection[str
                 columns[name][value] += 1
     warnings = []
     for name, counts in columns.items():
-        if merged := _rarer_spellings(counts):
+        if merged := _rarer_spellings(counts, most):
             for row in rows:
                 if row.get(name) in merged:
                     row[name] = merged[row[name]]
@@ -29,13 +33,13 @@ def merge_spellings(rows: Sequence[dict[str, str]], text_columns: Collection[str
     return warnings
 
 
-def _rarer_spellings(counts: Counter[str]) -> dict[str, str]:
+def _rarer_spellings(counts: Counter[str], most: int) -> dict[str, str]:
     usual: dict[str, str] = {}
     merged = {}
     for value, _ in counts.most_common():
         if (common := usual.setdefault(_meaning(value), value)) != value:
             merged[value] = common
-        if len(usual) > MOST_LABELS:
+        if len(usual) > most:
             return {}
     return merged
 

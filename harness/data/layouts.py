@@ -25,15 +25,15 @@ _WORDS = {
 _QUESTIONS = {
     "question": "question_text question_stem السؤال سؤال نص_السؤال",
     "answer": "answer_key answerkey correct_answer correct_option answer_index correct gold key label "
-    "الإجابة_الصحيحة الجواب_الصحيح الإجابة الجواب إجابة",
+    "correct_answer_num الإجابة_الصحيحة الجواب_الصحيح الإجابة الجواب إجابة",
     "choices": "options الخيارات الاختيارات",
-    "context": "passage السياق النص القطعة",
+    "context": "passage flores_passage premise paragraph article story السياق النص القطعة الفقرة",
     "subject": "المادة الموضوع",
     "id": "question_id الرقم رقم_السؤال",
     "cluster": "translation_id translation_group parallel_id",
 }
 _OPTION = re.compile(
-    rf"(?:(?:option|choice|opt)(?!s)|(?:ال)?(?:خيار|اختيار))?_?\(?([a-z{ARABIC_LABELS}]|\d\d?)[).]?"
+    rf"(?:(?:option|choice|opt|mc_answer)(?!s)|(?:ال)?(?:خيار|اختيار))?_?\(?([a-z{ARABIC_LABELS}]|\d\d?)[).]?"
 )
 
 

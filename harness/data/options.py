@@ -65,7 +65,7 @@ class ReadOptions(Strict):
 
 class DataOptions(ReadOptions):
     limit: Annotated[int, Field(ge=1)] | None = None
-    """Use a seeded sample of this many words or questions."""
+    """Use a seeded sample of this many words or questions. Clusters stay whole."""
 
 
 class HubFile(Strict):

@@ -1,16 +1,18 @@
 """A table's rows as multiple-choice questions."""
 
 import ast
+from collections import defaultdict
 from string import ascii_uppercase
 from typing import Any
 
 from harness.data import limits
-from harness.data.cells import Row, as_text, visible
+from harness.data.cells import Row, as_text, switch, visible
 from harness.data.ids import row_ids
 from harness.data.keys import Key, read_keys
-from harness.data.labels import merge_spellings
+from harness.data.labels import MOST_SLICES, merge_spellings
 from harness.data.layouts import OPTION_COLUMNS, label_index
 from harness.data.messages import counted, quoted, some
+from harness.data.option_labels import unlabelled
 from harness.data.options import ReadOptions
 from harness.data.records import Question
 from harness.data.review import conflicting_keys
@@ -25,10 +27,11 @@ def questions_from(table: Table, options: ReadOptions) -> tuple[list[Question], 
     """The questions, and warnings. One that cannot be scored refuses the file, unless --skip-invalid."""
     letters = _option_columns(table)
     keys = [_key(row, letters, table) for row in table.rows]
+    keys, doubts, carried = _without_labels(keys, table, letters)
     golds = read_keys(keys, options.answers, table.path)
     ids, warnings = row_ids(table)
     extras = [_extra(row, letters) for row in table.rows]
-    warnings += merge_spellings(extras)
+    warnings += [*carried, *merge_spellings(extras, most=MOST_SLICES), *_unshown_text(extras)]
     questions, invalid, gaps = [], [], []
     for row, name, key, gold, extra in zip(table.rows, ids, keys, golds, extras, strict=True):
         filled = [index for index, option in enumerate(key.options) if option]
@@ -36,6 +39,10 @@ def questions_from(table: Table, options: ReadOptions) -> tuple[list[Question], 
             invalid.append(f"{row.where}: the question is empty")
         elif len(filled) < 2:
             invalid.append(f"{row.where}: there are fewer than two options")
+        elif row.where in doubts:
+            invalid.append(
+                f"{row.where}: the answer could name a column, or the label in another column's text"
+            )
         elif isinstance(gold, str):
             invalid.append(f"{row.where}: {gold}")
         else:
@@ -53,6 +60,79 @@ def questions_from(table: Table, options: ReadOptions) -> tuple[list[Question], 
             f"moved up: {some(gaps)}."
         )
     return questions, warnings + [str(problem) for problem in conflicting_keys(questions)]
+
+
+def set_aside_examples(questions: list[Question]) -> tuple[list[Question], list[Question], list[str]]:
+    """The test questions, the solved examples that ArabicMMLU marks `is_few_shot`, and warnings."""
+    tested: list[Question] = []
+    examples: list[Question] = []
+    for question in questions:
+        (examples if switch(question.extra.get("is_few_shot", "")) else tested).append(question)
+    if not examples:
+        return tested, [], []
+    if not tested:
+        return (
+            examples,
+            [],
+            ["Every row is marked `is_few_shot`: these are a benchmark's examples, not its test."],
+        )
+    warning = (
+        f"Left out {counted(len(examples), 'solved example')}, marked `is_few_shot`: "
+        f"{some(example.where for example in examples)}. To show them, give this file to --shots-from too."
+    )
+    return tested, examples, [warning]
+
+
+def _without_labels(
+    keys: list[Key], table: Table, letters: list[str]
+) -> tuple[list[Key], set[str], list[str]]:
+    """The keys, with labels such as `(A)` taken off their options; rows whose key is in doubt; warnings."""
+    bare_keys, doubts, changed, moved = [], set(), [], []
+    for key, row in zip(keys, table.rows, strict=True):
+        if (bare := unlabelled(key.options)) is None:
+            bare_keys.append(key)
+            continue
+        answer, texts = key.text, [comparable(option) for option in key.options]
+        if comparable(answer) and comparable(answer) in texts:
+            answer = ascii_uppercase[texts.index(comparable(answer))]
+        elif not bare.in_order and folded(answer).isalpha() and folded(answer) in bare.labels:
+            meant = bare.labels.index(folded(answer))
+            if meant != label_index(folded(answer)) and any(map(row.text, letters)):
+                doubts.add(key.where)
+            answer = ascii_uppercase[meant]
+        elif not bare.in_order:
+            moved.append(key.where)
+        changed.append(key.where)
+        bare_keys.append(Key(key.where, answer, bare.options))
+    noticed = {
+        "Labels such as (A) were taken off the options of": changed,
+        "Those labels were out of order, and the key was read as a place, not as one of them, in": moved,
+    }
+    return (
+        bare_keys,
+        doubts,
+        [f"{what} {counted(len(rows), 'question')}: {some(rows)}." for what, rows in noticed.items() if rows],
+    )
+
+
+def _unshown_text(extras: list[dict[str, str]]) -> list[str]:
+    """A warning for each other column that reads like a passage: sentences, which differ from row to row."""
+    columns = defaultdict(list)
+    for extra in extras:
+        for name, value in extra.items():
+            columns[name].append(value)
+    return [
+        f"`{name}` holds long text, such as {quoted(long[0])}, that the built-in prompts do not show. "
+        f"If the questions need it, give --columns=context={name}."
+        for name, values in columns.items()
+        if name != "subject"
+        and len(long := list(filter(_is_long, values))) > len(values) / 3
+        and (len(set(long)) > len(long) / 20 or len(long[0]) > 200)
+    ]
+
+
+def _is_long(text: str) -> bool:
+    return text.count(" ") >= 3 or (len(text) >= 30 and not text.isascii() and "://" not in text)
 
 
 def _question(row: Row, name: str, key: Key, gold: int, extra: dict[str, str]) -> Question:

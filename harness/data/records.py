@@ -49,7 +49,9 @@ class DataSet(Generic[Row]):
     checksum: str
     """Of all rows' content before any --limit, so the same table saved another way has the same one."""
     limit: int | None = None
-    """Set when `rows` is a seeded sample."""
+    """The number of `rows`, when they are a seeded sample."""
+    examples: tuple[Row, ...] = ()
+    """For questions: the rows that the file marks as solved examples. They are not among `rows`."""
     exact_keys: bool = False
     """For words: each spelling of a lemma, root or surface is a group of its own."""
     warnings: tuple[str, ...] = ()

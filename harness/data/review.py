@@ -1,55 +1,29 @@
 """What is wrong with the questions themselves, found before any model sees them."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Literal
 
+from harness.data.garbling import mojibake, split_letters
 from harness.data.messages import quoted, some
 from harness.data.records import Question
-from harness.data.spelling import comparable, folded
+from harness.data.references import references
+from harness.data.spelling import comparable
 
-ProblemKind = Literal["duplicate", "conflicting-keys", "empty-option", "repeated-options", "refers-to-others"]
-
-# These match `folded` text whose punctuation has become spaces. Real exams drop spaces and swap letters.
-_LABEL = r"(?:[ابتثجده]|[a-e])"
-_AND = r"(?: ?(?:و|او|&|\+|,) ?| (?:and|or|nor) | ?, ?(?:and|or) )"
-_ANSWERS = r"(?:ا[لا]{2}جاب(?:ات|تان|تين)|الاجوبه|ال[اخ]{1,2}ت?يار(?:ات|ان|ين)|البدايل)"
-_VERDICT = r"(?:صحيح|خطا|خاطي)\w*"
-_ENGLISH_ANSWERS = r"(?:answers?|options?|choices?)"
-_REFERENCES = re.compile(
-    "|".join(
-        [
-            r"(?:\b|كل|جميع)(?:م?ما|مت) ?(?:سبق|ذكر|تقدم|ورد اعلاه)(?: ?(?:ذكره|اعلاه|سابقا))?(?: \w+){0,2}$",
-            rf"^(?:\w+ ){{0,3}}{_ANSWERS}"
-            rf"(?: (?:السابق\w*|اعلاه|المذكوره|الاولي.*))?(?: (?:غير )?{_VERDICT})?$",
-            rf"^(?:جميع|كل) العبارات(?: السابقه)? {_VERDICT}$",
-            r"^(?:لا ?\wوجد|ليس(?:ت| هناك)?) ?(?:اي )?(?:اجابه|جواب)(?: صحيحه?)?$",
-            r"^(?:اول|اخر) (?:اجابتين|خيارين|اختيارين)$",
-            rf"^(?:كلاهما|كليهما|كلتاهما|جميعها|جميعهم|كلها|الاثن(?:ين|ان))(?: ?معا| {_VERDICT})?$",
-            r"^(?:(?:لا|ال) ?شي[ءي]?|ليس ايا?|لا احد|ولا واحده?) ?(?:من ذلك|منها|منهما|صحيح)$",
-            r"^(?:غير|خلاف) ذلك$",
-            rf"^(?:(?:كلا? من|كلا|{_ANSWERS}|الاجابه|both|either|neither|only|{_ENGLISH_ANSWERS}) )?"
-            rf"{_LABEL}(?:{_AND}{_LABEL})+(?: ?(?:معا|فقط|{_VERDICT}|only|(?:are )?(?:correct|true)))?$",
-            r"^(?:كلا? من|both) \w ?(?:و|and) ?\w$",
-            r"\b(?:all|none|both|neither|any|either) (?:of )?(?:the )?(?:above|below|foregoing|preceding)\b",
-            rf"^(?:all|none|both|neither)(?: of)?(?: the)? "
-            rf"(?:these|them|(?:other |previous )?{_ENGLISH_ANSWERS})(?: \w+){{0,3}}$",
-            r"^(?:both|neither)$",
-        ]
-    )
-)
-_WORD = re.compile(r"[تثده]و\w")
-"""Words such as هود and ثوب. As two labels and "and", they would start with a late label."""
-_PUNCTUATION = re.compile(r"[^\w&+,]+")
-
-
-def refers_to_others(option: str) -> bool:
-    """Whether an option's meaning depends on the others or their order, as "all of the above" does."""
-    text = _PUNCTUATION.sub(" ", folded(option).replace("،", ",")).strip(" ,")
-    return len(text) < 100 and not _WORD.fullmatch(text) and bool(_REFERENCES.search(" ".join(text.split())))
+ProblemKind = Literal[
+    "duplicate",
+    "conflicting-keys",
+    "empty-option",
+    "repeated-options",
+    "refers-to-others",
+    "mojibake",
+    "split-letters",
+    "shared-stem",
+]
+_SHARED_BY = 5
+"""A stem is named when this many questions have it, and they are a twentieth of all or number 50."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -80,12 +54,12 @@ def review(questions: Sequence[Question]) -> Review:
         for copies in _copies(questions)
         if len(_keys(copies)) == 1
     ]
-    faults = [problem for question in questions for problem in _option_problems(question)]
+    faults = [problem for question in questions for problem in _own_problems(question)]
     sizes = Counter(len(question.options) for question in questions)
     golds = Counter(question.gold for question in questions)
     labels = list(enumerate(ascii_uppercase[: max(sizes, default=0)]))
     return Review(
-        problems=(*conflicting_keys(questions), *duplicates, *faults),
+        problems=(*conflicting_keys(questions), *duplicates, *_shared_stems(questions), *faults),
         key_counts={label: golds[index] for index, label in labels},
         expected_counts={label: sum(n / k for k, n in sizes.items() if k > index) for index, label in labels},
     )
@@ -112,15 +86,34 @@ def _keys(copies: list[Question]) -> list[str]:
     return list(dict.fromkeys(comparable(question.options[question.gold]) for question in copies))
 
 
-def _option_problems(question: Question) -> list[Problem]:
+def _shared_stems(questions: Sequence[Question]) -> list[Problem]:
+    """When many rows ask the same thing, what tells them apart is often in a column that is not shown."""
+    groups = defaultdict(list)
+    for question in questions:
+        groups[comparable(question.context), comparable(question.text)].append(question)
+    return [
+        _problem(
+            "shared-stem", group, f"{len(group):,} of {len(questions):,} questions ask only {quoted(stem)}"
+        )
+        for (_, stem), group in groups.items()
+        if len({question.options for question in group}) >= max(_SHARED_BY, min(len(questions) / 20, 50))
+    ]
+
+
+def _own_problems(question: Question) -> list[Problem]:
     options = Counter(map(comparable, question.options))
     found: dict[ProblemKind, str] = {}
     if options.pop("", 0):
         found["empty-option"] = "An option is empty"
     if repeated := [option for option, count in options.items() if count > 1]:
         found["repeated-options"] = f"The option {quoted(repeated[0])} is repeated"
-    if referring := [option for option in options if refers_to_others(option)]:
+    if referring := references(list(options)):
         found["refers-to-others"] = f"The option {quoted(referring[0])} refers to others"
+    text = "\n".join([question.context, question.text, *question.options])
+    if garbled := mojibake(text):
+        found["mojibake"] = f"Text was saved in the wrong encoding ({quoted(garbled)})"
+    elif garbled := split_letters(text):
+        found["split-letters"] = f"Arabic letters are split or displaced ({quoted(garbled)})"
     return [_problem(kind, [question], detail) for kind, detail in found.items()]
 
 

@@ -2,24 +2,22 @@
 
 import hashlib
 import json
-import random
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.data.downloads import locate
 from harness.data.layouts import kind_from, question_columns, word_columns
 from harness.data.messages import quoted, some
 from harness.data.options import DataEntry, DataOptions, Kind, ReadOptions
-from harness.data.questions import questions_from
+from harness.data.questions import questions_from, set_aside_examples
 from harness.data.records import DataSet, Question, Row, Word
+from harness.data.sampling import sample_rows
 from harness.data.tables import Table, read_table
 from harness.data.words import words_from
 from harness.errors import InputError
 
 __all__ = ["kind_of", "load_questions", "load_words", "locate"]
-
-SAMPLE_SEED = 0
 
 
 def kind_of(entry: DataEntry, options: ReadOptions) -> Kind:
@@ -55,7 +53,9 @@ def load_questions(entry: DataEntry, options: DataOptions) -> DataSet[Question]:
     reading = entry.reading(options)
     table = read_table(_only_file(entry), reading, lambda names: "question" in names, question_columns)
     questions, warnings = questions_from(table, reading)
-    return _data_set(entry, table, questions, warnings, options.limit)
+    tested, examples, notes = set_aside_examples(questions)
+    data = _data_set(entry, table, tested, warnings + notes, options.limit)
+    return replace(data, examples=tuple(examples))
 
 
 def _is_treebank(path: Path) -> bool:
@@ -76,12 +76,12 @@ def _data_set(
             f"{table.path}: {len(table.rows):,} rows, but {entry.id} has {entry.rows:,}. "
             "The file is cut or is another version; delete it and fetch it again."
         )
-    limit = limit if limit and limit < len(rows) else None
+    taken = sample_rows(rows, limit) if limit and limit < len(rows) else rows
     return DataSet(
         name=entry.id or table.path.stem,
-        rows=tuple(_sample(rows, limit) if limit else rows),
+        rows=tuple(taken),
         checksum=_checksum(rows, table.path),
-        limit=limit,
+        limit=len(taken) if len(taken) < len(rows) else None,
         exact_keys=entry.exact_keys,
         warnings=(*entry.notes, *table.warnings, *warnings),
     )
@@ -101,16 +101,3 @@ def _checksum(rows: Sequence[Word | Question], path: Path) -> str:
                 f"{path}, id {row.id!a}: a lone surrogate (\\ud800 to \\udfff) is not text. Delete it."
             ) from None
     return total.hexdigest()
-
-
-def _sample(rows: list[Row], limit: int) -> list[Row]:
-    """Each subject in proportion to its size, in file order. A larger sample contains every smaller one."""
-    draw = random.Random(SAMPLE_SEED).random
-    subjects: dict[str | None, list[tuple[float, int]]] = defaultdict(list)
-    for index, row in enumerate(rows):
-        subjects[row.extra.get("subject") if isinstance(row, Question) else None].append((draw(), index))
-    turns = []
-    for members in subjects.values():
-        offset = draw()
-        turns += [((rank + offset) / len(members), index) for rank, (_, index) in enumerate(sorted(members))]
-    return [rows[index] for index in sorted(index for _, index in sorted(turns)[:limit])]

@@ -9,6 +9,9 @@ _VOWEL_MARKS = re.compile("[\u064b-\u0652\u0670\u05b0-\u05bd\u05bf\u05c1\u05c2\u
 _LETTER = re.compile(f"(.)({_VOWEL_MARKS.pattern}*)", re.DOTALL)
 _SHADDA = "\u0651"
 _BARE_ALEF = str.maketrans("أإآٱ", "اااا", "ـ")
+_NUMBERING = re.compile(
+    r"\W*(?:(?:q|question|س|(?:ال)?سؤال)\W*(?:\d+|(?=[.:)/-]))\W*|(?:\d+|\w)\s?[.:)\]/–-]+|\d+\s)"
+)
 _LOOKALIKES = str.maketrans("أإآٱىیئةھک", "اااايييههك", "ـ")
 
 
@@ -47,3 +50,18 @@ def comparable(text: str) -> str:
 def folded(text: str) -> str:
     """For recognising headings, labels and set phrases however they were typed. Never for showing."""
     return without_diacritics(comparable(unicodedata.normalize("NFKC", text))).lower().translate(_LOOKALIKES)
+
+
+def plain_digits(text: str) -> str:
+    """With 0 to 9 for the digits of any script."""
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+
+
+def wordings_of(question: str) -> set[str]:
+    """Its letters, digits and symbols, with and without what may be its number. Copies share one of them."""
+    text = plain_digits(folded(question))
+    numbered = _NUMBERING.match(text)
+    return {
+        "".join(letter for letter in form if unicodedata.category(letter)[0] in "LNS")
+        for form in (text, text[numbered.end() :] if numbered and text[numbered.end() :].strip() else text)
+    }

@@ -13,6 +13,12 @@ from harness.errors import InputError
 
 _MOST_LABELS = 20
 """A column with more values is not listed by value."""
+_COUNTED = {
+    "refers-to-others": "An option refers to others",
+    "mojibake": "Text was saved in the wrong encoding (mojibake)",
+    "split-letters": "Arabic letters are split or displaced, as in text copied from a PDF,",
+}
+"""Problems that come by the hundred, and so share one warning."""
 
 
 def summarise(entry: DataEntry, options: DataOptions) -> dict[str, Any]:
@@ -69,12 +75,10 @@ def _about_words(words: Sequence[Word]) -> dict[str, Any]:
 
 def _about_questions(questions: Sequence[Question]) -> dict[str, Any]:
     found = review(questions)
-    referring = [problem.where for problem in found.problems if problem.kind == "refers-to-others"]
-    warnings = [str(problem) for problem in found.problems if problem.kind != "refers-to-others"]
-    if referring:
-        warnings.append(
-            f"An option refers to others in {counted(len(referring), 'question')}: {some(referring)}."
-        )
+    warnings = [str(problem) for problem in found.problems if problem.kind not in _COUNTED]
+    for kind, what in _COUNTED.items():
+        if rows := [problem.where for problem in found.problems if problem.kind == kind]:
+            warnings.append(f"{what} in {counted(len(rows), 'question')}: {some(rows)}.")
     sizes = Counter(len(question.options) for question in questions)
     return {
         "columns": _columns([{**question.extra, "cluster": question.cluster} for question in questions]),

@@ -148,6 +148,39 @@ def test_shots_follow_the_variant_and_are_never_test_questions(shots_file):
         asked(question("x", "y", cluster="same"), shots=3, shots_from=shots_file)
 
 
+@pytest.mark.parametrize(
+    "copy",
+    ["ما ناتج 5 - 3", "ما ناتج ٥-٣ ?", "1- ما ناتج 5 - 3؟", "(12) ما ناتج 5 - 3:", "س٣: ما ناتج 5 - 3؟"],
+)
+def test_a_shot_that_differs_by_punctuation_or_numbering_is_left_out(tmp_path, copy):
+    path = tmp_path / "shots.csv"
+    path.write_text(f"question,A,B,answer\n{copy},x,y,A\nما ناتج 5 + 3؟,x,y,A\n", encoding="utf-8")
+    for text in ("ما ناتج 5 - 3؟", "Q7. ما ناتج 5 - 3"):
+        planned = plan([question("x", "y", text=text)], ChoiceOptions(shots=1, shots_from=path))
+        assert [shot.id for shot in planned.shots] == ["2"]
+
+
+def test_rows_marked_as_examples_are_the_first_shots(tmp_path):
+    path = tmp_path / "shots.csv"
+    path.write_text("question,A,B,answer,is_few_shot\nplain,x,y,A,0\nmarked,x,y,A,1\n")
+    planned = plan([question("x", "y")], ChoiceOptions(shots=1, shots_from=path))
+    assert [shot.text for shot in planned.shots] == ["marked"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "kept"),
+    [
+        ("ما إعراب «الدرسَ» هنا؟", ("فاعل", "مفعول"), False),
+        ("أي كلمة حرف جر؟", ("إلى", "هل"), False),
+        ("ما الكتابة الصحيحة؟", ("إسم", "أسماء"), False),
+        ("أي كلمة فعل؟", ("جلس", "قلم"), True),
+        ("أين تقع صلالة؟", ("عُمان", "الأردن"), True),
+    ],
+)
+def test_a_question_about_spelling_is_not_normalized(text, options, kept):
+    assert ("normalized-orthography" in asked(question(*options, text=text))) == kept
+
+
 def test_a_users_template_lays_out_every_audit_but_the_official(tmp_path):
     path = tmp_path / "layout.txt"
     path.write_text("[{subject}] {question}\n{options}\n=>\n", encoding="utf-8")

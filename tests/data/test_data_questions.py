@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 
 from harness.data.records import Question
-from harness.data.review import refers_to_others, review
+from harness.data.references import references, refers_to_others
+from harness.data.review import review
 from harness.errors import InputError
 
 HEADER = ["question", "A", "B", "C", "D", "answer"]
@@ -149,6 +150,17 @@ def test_a_limit_samples_subjects_in_proportion(save, load):
         *("كل ما سبق", "كل ماسبق", "لا شئ مما سبق", "أ و ب معا", "أوج معا", "جميع الإجابات السابقة صحيحة"),
         *("(أ) و (ج)", "أول إجابتين", "لا توجد إجابة صحيحة", "كلاهما", "غير ذلك."),
         *("All of the above", "None of these.", "Both A and B", "A, B and C", "neither"),
+        *(
+            "الخياران الأول والثاني",
+            "١ و ٢",
+            "الكل صحيح",
+            "الإجابتان 1 و 3 صحيحتان",
+            "الأولى و الثالثة",
+            "الكل",
+        ),
+        *("الخيار الأول والخيار الثالث", "لا أ ولا ب", "أ و ج أعلاه", "جميع ما تم ذكره", "كل المذكور أعلاه"),
+        *("Options 1 and 2", "All are correct", "None of the mentioned", "Both 1 & 3", "None is true", "All"),
+        *("The first and second options", "Same as B", "All of the given options", "No correct answer"),
     ],
 )
 def test_options_that_refer_to_others(option):
@@ -166,13 +178,146 @@ def test_options_that_refer_to_others(option):
         "جميع الطبقات",
         "None",
         "Vitamin A",
-        "1 و 2",
+        *("1,2", "1 + 2", "12 و 3", "الأول", "لا شيء", "First law", "Both are soft.", "All mammals"),
+        *("All the given numbers", "الكلية", "الإجابة صحيحة"),
         "هود",
         "ثوب",
     ],
 )
 def test_options_that_stand_alone(option):
     assert not refers_to_others(option)
+
+
+def test_lists_of_numbers_are_references_only_beside_other_options():
+    assert references(["فاس", "طنجة", "1 و 2"]) == ["1 و 2"]
+    assert references(["1 و 2", "2 و 1", "2 و 3"]) == []
+    assert references(["1 و 2", "6 و 5", "كل ما سبق"]) == ["كل ما سبق"]
+
+
+@pytest.mark.parametrize(
+    ("options", "key", "bare", "gold"),
+    [
+        (["(A)5", "(B)-6", "(C)(1,2)"], "B", ("5", "-6", "(1,2)"), 1),
+        (["أ- فاس", "ب-طنجة", "جـ) وجدة"], "ب-طنجة", ("فاس", "طنجة", "وجدة"), 1),
+        (["a. x", "b. y", "c. z"], "z", ("x", "y", "z"), 2),
+        (["1) 7", "2) 8"], "A", ("7", "8"), 0),
+        (["(A)A)59", "(B)B)69"], "A", ("59", "69"), 0),
+        (["د- x", "ب y", "أ- z", "ج- w"], "A", ("x", "y", "z", "w"), 0),
+        (["C. x", "A. y", "B. z"], "A", ("x", "y", "z"), 1),
+    ],
+)
+def test_labels_are_taken_off_options(save, load, options, key, bare, gold):
+    data = load(save("e.jsonl", [["question", "options", "answer"], ["q", options, key]]))
+    assert (data.rows[0].options, data.rows[0].gold) == (bare, gold)
+    assert "taken off the options of 1 question: row 1" in data.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(
+            ["1.5", "2.5"],
+            ["1-2 days", "2-3 days"],
+            ["1 - 5", "2 - 7"],
+            ["1-butanol", "2-propanol"],
+            ["A-", "B-"],
+        ),
+        *(["E. coli", "B. cereus", "S. aureus"], ["A.D. 70", "B.C. 44"], ["(A) and (B)", "(B) or (C)"]),
+        *(["ب- x", "أ- y", "ج- أ و ب"], ["A-type", "B-cell"], ["a - 5", "b - 7"]),
+    ],
+)
+def test_what_only_looks_like_a_label_stays(save, load, options):
+    path = save("e.jsonl", [["question", "options", "answer"], ["q", options, "A"]])
+    assert load(path).rows[0].options == tuple(options)
+
+
+def test_a_key_that_could_be_a_column_or_a_carried_label_is_refused(exam, load):
+    with pytest.raises(InputError, match="row 2: the answer could name a column"):
+        load(exam("A", ["B. w", "A. x", "C. y", "D. z"]))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        ["premise", "question", "choice1", "choice2", "label"],
+        ["flores_passage", "question", "mc_answer1", "mc_answer2", "correct_answer_num"],
+    ],
+)
+def test_a_benchmarks_passage_is_the_context(save, load, columns):
+    (question,) = load(save("e.jsonl", [columns, ["It rained.", "effect", "x", "y", 2]])).rows
+    assert (question.context, question.options, question.gold) == ("It rained.", ("x", "y"), 1)
+
+
+def test_long_text_that_no_prompt_shows_is_named(save, load):
+    rows = [[f"q{n}", *OPTIONS, "A", f"Sami has {n} red pens.", "Set by the board"] for n in range(40)]
+    path = save("e.csv", [[*HEADER, "scene", "origin"], *rows])
+    (warning,) = load(path).warnings
+    assert "--columns=context=scene" in warning
+    assert load(path, columns="context=scene").warnings == ()
+
+
+def test_rows_marked_as_examples_are_not_tested(save, load):
+    rows = [[f"q{n}", *OPTIONS, "A", flag] for n, flag in enumerate(["0", "1", "", "True"])]
+    data = load(save("e.csv", [[*HEADER, "is_few_shot"], *rows]))
+    assert ([q.id for q in data.rows], [q.id for q in data.examples]) == (["1", "3"], ["2", "4"])
+    assert "row 3, row 5" in data.warnings[0]
+
+
+def test_a_json_nan_is_no_option_and_no_passage(save, load):
+    text = (
+        '{"question": "q", "context": NaN, "A": "x", "B": "NaN", "C": NaN, "answer": "A"}\n'
+        '{"question": "r", "choices": ["x", "NaN", NaN], "answer": "A"}'
+    )
+    assert [(q.context, q.options) for q in load(save("e.jsonl", text)).rows] == [("", ("x", "NaN"))] * 2
+
+
+def test_a_limit_takes_whole_clusters(save, load):
+    rows = [[n % 40, f"s{n // 40}", f"q{n}", *OPTIONS, "A"] for n in range(120)]
+    path = save("e.csv", [["cluster", "subject", *HEADER], *rows])
+    samples = [load(path, limit=limit) for limit in (1, 30, 32)]
+    assert [list(Counter(q.cluster for q in one.rows).values()) for one in samples] == [
+        [3],
+        [3] * 10,
+        [3] * 10,
+    ]
+    assert [one.limit for one in samples] == [3, 30, 30]
+
+
+def problems(*texts):
+    rows = [
+        Question(id=str(n), where=f"row {n}", text=text, options=(str(n), "x"), gold=0)
+        for n, text in enumerate(texts)
+    ]
+    return [(problem.kind, len(problem.ids)) for problem in review(rows).problems]
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        *(("utf-8", read) for read in ("cp1252", "latin-1", "cp1256", "mac-roman")),
+        ("cp1256", "cp1252"),
+        ("ascii",) * 2,
+    ],
+)
+def test_the_review_names_mojibake(written, read):
+    assert problems("ما عاصمة المغرب؟".encode(written, "replace").decode(read, "ignore")) == [("mojibake", 1)]
+
+
+@pytest.mark.parametrize(
+    "text", ["أي المدن التال ةٌ أكبر؟", "ما الدٌوان؟", "ما األحكام؟", "ا ل س ؤ ا ل", "ﻣﺎ ﻫﺬﺍ"]
+)
+def test_the_review_names_split_letters(text):
+    assert problems(text) == [("split-letters", 1)]
+
+
+def test_sound_text_is_not_named():
+    texts = ["ما الشرط؟ وما اللفظ، «الخط»؟", "هذا كتابٌ جديدٌ، قرأتُه مساءً ثم كتابًا", "في المثلث أ ب ج: س + ص"]
+    assert problems(*texts, "Üçüncü küçük öğrenci? SÃO, «MAÇÃ»", "2×½ ???", "قال ﷺ") == []
+
+
+def test_the_review_names_stems_that_many_questions_share():
+    assert problems(*["cause", "effect"] * 20, *"abcdefghij") == [("shared-stem", 20)] * 2
+    assert problems(*["Which is true?"] * 5, *map(str, range(200))) == []
 
 
 def test_review_names_each_problem_and_counts_keys():

@@ -59,13 +59,13 @@ def test_recorded_responses_are_found_and_recognised(public_data, registered):
     [
         (
             "arabicmmlu-egypt/ArabicMMLUs.csv",
-            {"2": 533, "3": 253, "4": 1719, "5": 1},
-            {"refers-to-others": 367, "repeated-options": 7, "duplicate": 6},
+            {"2": 529, "3": 251, "4": 1706, "5": 1},
+            {"refers-to-others": 383, "split-letters": 194, "repeated-options": 7, "duplicate": 6},
         ),
         (
             "exams-arabic/exam_test.jsonl",
             {"4": 537},
-            {"conflicting-keys": 2, "repeated-options": 2, "duplicate": 1},
+            {"conflicting-keys": 2, "repeated-options": 2, "duplicate": 1, "split-letters": 68},
         ),
     ],
 )

@@ -1,0 +1,64 @@
+"""Labels that options carry in their own text, such as `(A)5` and `أ- فاس`. Moved, they would mislead."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.data.cells import visible
+from harness.data.layouts import label_index
+from harness.data.references import references
+from harness.data.spelling import folded
+
+_CARRIED = re.compile(
+    r"(?:[(\[]?\s?(\w)ـ?\s?[)\]](?:[.:]\s)?"
+    r"|([^\W\d])ـ?\s?(?<![a-z] )(?:[.:/–-]\s|(?<![A-Za-z])[.:–-]|\.(?![A-Za-z]\b))"
+    r"|(\d)(?:\.\s|\s?[:–-]\s(?![\s\d])))"
+    r"\s*(\S.*)",
+    re.DOTALL,
+)
+"""Not the start of 1.5, 2-3 days, 1-butanol, a - 5, B-cell or A.D."""
+_MORE_LABELS = re.compile(r"(?:(?:and|or|و|او|[&+,،]) ?\(?\w\b.*|only|فقط)", re.DOTALL)
+"""What follows the first label in "(A) and (B)"."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unlabelled:
+    options: list[str]
+    labels: list[str]
+    """The label that each option carried, as `folded` spells it; empty where it had none."""
+
+    @property
+    def in_order(self) -> bool:
+        return all(_index(label) == place for place, label in enumerate(self.labels) if label)
+
+
+def unlabelled(options: Sequence[str]) -> Unlabelled | None:
+    """None unless the options carry the first few labels, one each. Of three or more, one may lack its."""
+    found = [_CARRIED.fullmatch(visible(option)) for option in options]
+    labels = [folded(match[1] or match[2] or match[3]) if match else "" for match in found]
+    count, places = sum(map(bool, options)), [_index(label) for label in labels if label]
+    if len(places) < max(2, count - 1) or len(set(places) & set(range(len(options)))) < len(places):
+        return None
+    texts = [match[4] if match else option for match, option in zip(found, options, strict=True)]
+    for place, option in enumerate(options):
+        first, _, rest = option.strip().partition(" ")
+        if not labels[place] and rest and _index(folded(first)) in set(range(count)) - set(places):
+            labels[place], texts[place] = folded(first), rest
+    bare = Unlabelled(options=texts, labels=labels)
+    if _would_change_meaning(bare):
+        return None
+    again = unlabelled(texts)  # As in (A)A)59.
+    return Unlabelled(options=again.options, labels=labels) if again and again.labels == labels else bare
+
+
+def _would_change_meaning(bare: Unlabelled) -> bool:
+    texts = [folded(text) for text in bare.options if text]
+    return (
+        len(set(texts)) == 1
+        or any(_MORE_LABELS.fullmatch(text) for text in texts)
+        or (not bare.in_order and (len(texts) < 3 or bool(references(texts))))
+    )
+
+
+def _index(label: str) -> int | None:
+    return int(label) - 1 if label.isdecimal() else label_index(label)
