@@ -1,7 +1,8 @@
 """Responses files: plain ones, the note's, and those that a run saves."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.choice.labels import LATIN
@@ -11,44 +12,82 @@ from harness.choice.records import Key, Response, Transcript
 from harness.choice.rows import Fields, fields_of
 from harness.choice.samples import is_samples_file, plain_rows
 from harness.choice.variants import ROTATED, variant_named
-from harness.data.messages import quoted, some
+from harness.data import keys
+from harness.data.cells import visible
+from harness.data.labels import MOST_SLICES, merge_spellings
+from harness.data.messages import counted, quoted, some
+from harness.data.options import AnswerStyle
+from harness.data.runs import OnDemand, Run, runs_in
+from harness.data.sampling import sample_ids
 from harness.data.tables import Row, read_table
 from harness.errors import InputError
+
+_ANSWERED_IN = frozenset(("response", "logprobs"))
+_UNLISTED = tuple(chr(0xE000 + place) for place in range(len(LATIN)))
+"""Stand for options that a file does not list. They are private-use characters, so no key is their text."""
 
 
 def read_transcripts(
     path: Path, options: ScoreOptions, prompts: Path | None = None
-) -> dict[tuple[str, str], Transcript]:
+) -> Mapping[Run, Transcript]:
     """By the file's `model` and `data` columns, which are empty where it has none."""
-    table = read_table(path, options, lambda names: "response" in names or "logprobs" in names)
-    rows, notes = plain_rows(table) if is_samples_file(table) else (table.rows, [])
-    if not any("response" in row.cells or "logprobs" in row.cells for row in rows):
+    if runs := runs_in(path, options):
+        return OnDemand(runs, lambda run: next(iter(_read(path, options, prompts, run).values())))
+    return _read(path, options, prompts)
+
+
+def _read(
+    path: Path, options: ScoreOptions, prompts: Path | None, only: Run | None = None
+) -> dict[Run, Transcript]:
+    table = read_table(path, options, lambda names: not _ANSWERED_IN.isdisjoint(names), run=only)
+    if _ANSWERED_IN.isdisjoint(table.columns) and not is_samples_file(table):
         raise InputError(
             f"{path}: there is no `response` among the columns {some(map(quoted, table.columns), 20)}. "
             'Write each row as {"id": ..., "answer": ..., "response": ...}, or use --columns=response=YOURS.'
         )
-    asked = _keyed(read_table(prompts, options, lambda names: "id" in names).rows) if prompts else []
+    rows, notes = plain_rows(table) if is_samples_file(table) else (table.rows, [])
+    asked = _keyed(prompts, read_table(prompts, options, lambda names: "id" in names).rows) if prompts else []
     runs = defaultdict(list)
-    for row in rows:
-        runs[row.text("model"), row.text("data")].append(row)
+    for model, data, row in zip(_names(path, rows, "model"), _names(path, rows, "data"), rows, strict=True):
+        runs[model, data].append(row)
     return {
-        run: _transcript(path, _keyed(found), asked, [*table.warnings, *notes], options)
+        run: _sampled(
+            _transcript(path, _keyed(path, found), asked, [*table.warnings, *notes], options), options
+        )
         for run, found in runs.items()
     }
 
 
-def _keyed(rows: Sequence[Row]) -> list[tuple[Key, Row]]:
+def _names(path: Path, rows: Sequence[Row], column: str) -> list[str]:
+    """A column that says what each row is part of. A row that alone left it blank would be scored apart."""
+    names = [visible(row.text(column)) for row in rows]
+    if any(names) and not all(names):
+        raise InputError(
+            f"{path}, {rows[names.index('')].where}: `{column}` is empty, but other rows have one, such as "
+            f"{quoted(next(filter(None, names)))}. Fill it in."
+        )
+    return names
+
+
+def _keyed(path: Path, rows: Sequence[Row]) -> list[tuple[Key, Row]]:
     """Where a file does not name its audit, its variants and answers do."""
-    ids, answers = [row.text("id") or row.where for row in rows], defaultdict(list)
-    for id, row in zip(ids, rows, strict=True):
-        answers[id].append(row.text("answer"))
+    ids = [visible(row.text("id")) or row.where for row in rows]
+    letters, answers = [_letter(row) for row in rows], defaultdict(list)
+    for id, letter in zip(ids, letters, strict=True):
+        answers[id].append(letter)
     rotated = all(len(found) > 1 and sorted(found) == list(LATIN[: len(found)]) for found in answers.values())
-    keys = []
-    for id, row in zip(ids, rows, strict=True):
-        variant = row.text("variant") or (ROTATED.name + row.text("answer") if rotated else "")
+    keyed = []
+    for id, letter, stated, row in zip(ids, letters, _names(path, rows, "audit"), rows, strict=True):
+        variant = visible(row.text("variant")) or (ROTATED.name + letter if rotated else "")
         audit = ROTATED.audit if rotated else variant_named(variant).audit if variant else "recorded"
-        keys.append((row.text("audit") or audit, id, variant))
-    return list(zip(keys, rows, strict=True))
+        keyed.append(((stated or audit, id, variant), row))
+    return keyed
+
+
+def _letter(row: Row) -> str:
+    """Its key as a Latin capital, where the key is a label; else as it stands."""
+    label = keys.label_of(answer := row.text("answer"))
+    return answer if label is None else LATIN[label]
 
 
 def _transcript(
@@ -64,6 +103,14 @@ def _transcript(
             drafts.append(fields_of(key, _joined(row, prompts[key]) if key in prompts else row))
         except ValueError as error:
             raise InputError(f"{path}, {row.where}: {error}") from None
+    places = [row.where for _, row in rows]
+    _fill_keys(path, places, drafts, options.answers)
+    _check_clusters(path, places, drafts)
+    if empty := _fill_responses(places, drafts):
+        notes.append(
+            f"There is no response in {counted(len(empty), 'row')}, which count as unparsed: {some(empty)}."
+        )
+    notes += merge_spellings([draft["extra"] for draft in drafts], most=MOST_SLICES)
     if uncounted := [draft for draft in drafts if "n_options" not in draft]:
         _fill_option_counts(uncounted, options.parser or DEFAULT_PARSER)
         last = LATIN[max(draft["n_options"] for draft in uncounted) - 1]
@@ -79,8 +126,81 @@ def _transcript(
     )
 
 
+def _sampled(transcript: Transcript, options: ScoreOptions) -> Transcript:
+    """Every prompt of --limit questions."""
+    if not (limit := getattr(options, "limit", None)):
+        return transcript
+    clusters = {id: "" for _, id, _ in transcript.asked} | {r.id: r.cluster for r in transcript.responses}
+    if len(kept := sample_ids(clusters, limit)) == len(clusters):
+        return transcript
+    return replace(
+        transcript,
+        responses=tuple(response for response in transcript.responses if response.id in kept),
+        asked=tuple(key for key in transcript.asked if key[1] in kept),
+        notes=(
+            *transcript.notes,
+            f"These are a seeded sample of {len(kept):,} of {len(clusters):,} questions.",
+        ),
+    )
+
+
+def _fill_keys(path: Path, places: list[str], drafts: list[Fields], style: AnswerStyle | None) -> None:
+    """Keys are labels. Where some are not, the whole column decides, as in a questions file."""
+    answers = [draft.pop("answer") for draft in drafts]
+    golds: Sequence[int | str | None] = [keys.label_of(answer) for answer in answers]
+    counts = [draft.get("n_options", len(LATIN)) for draft in drafts]
+    if not all(map(_is_option, golds, counts)):
+        column = [
+            keys.Key(where, answer, draft.get("options") or _UNLISTED[: draft.get("n_options")])
+            for where, answer, draft in zip(places, answers, drafts, strict=True)
+        ]
+        golds = keys.read_keys(column, style, path)
+    for where, answer, gold, count, draft in zip(places, answers, golds, counts, drafts, strict=True):
+        if not _is_option(gold, count):
+            raise InputError(
+                f"{path}, {where}: the answer is {quoted(answer)}. "
+                f"Give its label, from A to {LATIN[draft.get('n_options', 4) - 1]}."
+            )
+        draft["gold"] = gold
+
+
+def _is_option(gold: int | str | None, count: int) -> bool:
+    return isinstance(gold, int) and gold < count
+
+
+def _check_clusters(path: Path, places: list[str], drafts: list[Fields]) -> None:
+    """A question in two clusters would count twice."""
+    first: dict[tuple[str, str], tuple[str, str]] = {}
+    for where, draft in zip(places, drafts, strict=True):
+        cluster, place = first.setdefault((draft["audit"], draft["id"]), (draft["cluster"], where))
+        if cluster != draft["cluster"]:
+            raise InputError(
+                f"{path}, {where}: `cluster` is {quoted(draft['cluster'])}, but {quoted(cluster)} in "
+                f"{place}, which has the same id. Give all of a question's rows one cluster."
+            )
+
+
+def _fill_responses(places: list[str], drafts: list[Fields]) -> list[str]:
+    """Make each row without a response, and without an `error` to explain it, an unparsed answer.
+
+    Returns their places. An audit may rightly have likelihoods and no text, or a note on why it has neither.
+    """
+    written = {draft["audit"] for draft in drafts if draft["text"] is not None}
+    scored = {draft["audit"] for draft in drafts if draft.get("logprobs") or draft.get("note")} - written
+    empty = []
+    for where, draft in zip(places, drafts, strict=True):
+        if draft["text"] is not None or draft.get("error"):
+            continue
+        if draft["audit"] not in scored:
+            draft["text"] = ""
+            empty.append(where)
+        elif not (draft.get("logprobs") or draft.get("note")):
+            draft["note"] = f"{where} of the file has no `logprobs`"
+    return empty
+
+
 def _joined(row: Row, prompt: Row) -> Row:
-    if len({row.text("answer"), prompt.text("answer")} - {""}) > 1:
+    if len({_letter(row), _letter(prompt)} - {""}) > 1:
         raise ValueError(
             f"the answer is {quoted(row.text('answer'))}, but {prompt.where} of the prompts has "
             f"{quoted(prompt.text('answer'))}. Give the prompts that these responses answer."

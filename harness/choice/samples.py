@@ -4,6 +4,7 @@ from statistics import fmean
 from typing import Any
 
 from harness.choice.labels import LATIN
+from harness.data.keys import label_of
 from harness.data.messages import quoted
 from harness.data.tables import Cell, Row, Table, column_name
 from harness.errors import InputError
@@ -53,6 +54,8 @@ def _cells(sample: dict[str, Any]) -> dict[str, Cell]:
     scored = [
         (ending.strip(), reply[0]) for (text, ending), reply in zip(asked, replies, strict=True) if text
     ]
+    if [label_of(ending) for ending, _ in scored] != list(range(len(scored))):
+        cells["logprobs_of"] = "options"
     gold = _gold(sample["target"].strip(), [ending for ending, _ in scored])
     return cells | {"answer": LATIN[gold], "logprobs": [logprob for _, logprob in scored]}
 

@@ -1,12 +1,17 @@
 """Options as a prompt shows them, and what a recorded prompt showed, for files that do not list it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from harness.choice.labels import ARABIC, LATIN
+from harness.data.keys import label_of
 
-_FORMS = ("{}. {}", "{}) {}", "({}) {}", "{}: {}")
-_OPTION = re.compile(r"^\(?([A-Z])[.):] (.*)$", re.MULTILINE)
+_FORMS = ("{}. {}", "{}) {}", "({}) {}", "{}: {}", "{}- {}")
+_LABEL = r"[(\[]?([^\W\d_])ـ?"
+_OPTION_LINE = re.compile(rf"^[ \t*•-]*{_LABEL} ?[.):\]–-][ \t]*(.*?)\r?$", re.MULTILINE)
+_INLINE_LABEL = re.compile(rf"(?<!\S){_LABEL}[.):\]–-](?=\s)")
+_JOINING = frozenset(("", ",", "and", "or", "و", "أو"))
+"""Between the labels of "answer (A) or (B)"."""
 _QUESTION = re.compile(r"السؤال:\n(.*)\n\nالخيارات:\n", re.DOTALL)
 
 
@@ -21,14 +26,27 @@ def lists(prompt: str, options: Sequence[str]) -> bool:
 
 
 def options_in(prompt: str) -> tuple[str, ...]:
-    """The last lines labelled A, B and so on; earlier ones belong to solved examples."""
-    options: list[str] = []
-    for label, text in _OPTION.findall(prompt):
-        if label == "A":
-            options = [text]
-        elif LATIN.index(label) == len(options):
-            options.append(text)
-    return tuple(options) if len(options) > 1 else ()
+    """The last list labelled A, B and so on, in either script; earlier ones belong to solved examples.
+
+    It has a line for each option or, failing that, runs on within lines.
+    """
+    if options := _last_list(_OPTION_LINE.findall(prompt)):
+        return options
+    _, *parts = _INLINE_LABEL.split(prompt)
+    return _last_list(zip(parts[::2], (text.partition("\n")[0].strip() for text in parts[1::2]), strict=True))
+
+
+def _last_list(labelled: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    """A lone `A:`, as in "Q: ... A:", is no list."""
+    last: list[str] = []
+    current: list[str] = []
+    for label, text in labelled:
+        if (index := label_of(label)) == 0:
+            current = [text]
+        elif index == len(current):
+            current.append(text)
+            last = last if current[0] in _JOINING else current
+    return tuple(last)
 
 
 def question_in(prompt: str) -> str:

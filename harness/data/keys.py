@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import get_args
 
 from harness.data.layouts import label_index
@@ -53,6 +54,12 @@ class Key:
         if index is not None and index >= 0:
             return f"the answer {quoted(self.text)} points at option {index + 1}, which is empty or absent"
         return f"the answer {quoted(self.text)} names none of the options (answers were read as {style})"
+
+
+@lru_cache(maxsize=1024)
+def label_of(key: str) -> int | None:
+    """The option that a key such as `B`, `(b)` or `ب` names; None for any other key."""
+    return Key("", key, ()).points_at("letters") if _MARK.fullmatch(folded(key)) else None
 
 
 def read_keys(keys: Sequence[Key], stated: AnswerStyle | None, file: object) -> list[int | str]:

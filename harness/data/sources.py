@@ -12,6 +12,7 @@ from harness.data.messages import quoted, some
 from harness.data.options import DataEntry, DataOptions, Kind, ReadOptions
 from harness.data.questions import questions_from, set_aside_examples
 from harness.data.records import DataSet, Question, Row, Word
+from harness.data.runs import runs_in
 from harness.data.sampling import sample_rows
 from harness.data.tables import Table, read_table
 from harness.data.words import words_from
@@ -27,6 +28,8 @@ def kind_of(entry: DataEntry, options: ReadOptions) -> Kind:
     path = locate(entry)[0]
     if _is_treebank(path):
         return "words"
+    if runs_in(path, entry.reading(options)):
+        return "responses"
     table = read_table(path, entry.reading(options), lambda names: kind_from(names) is not None)
     if kind := kind_from(table.columns):
         return kind

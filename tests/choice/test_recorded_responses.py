@@ -7,9 +7,10 @@ import pytest
 
 from harness.choice.audit import recorded_audit, recording_names
 from harness.choice.options import ChoiceOptions
+from harness.choice.recorded import read_transcripts
 from harness.cli import main
 from harness.data.options import DataEntry
-from harness.errors import NotApplicable
+from harness.errors import InputError, NotApplicable
 from harness.paths import FIXTURES
 
 REGISTRY = tomllib.loads((FIXTURES / "data.toml").read_text(encoding="utf-8"))["data"]
@@ -61,6 +62,73 @@ def test_an_e_makes_five_options_and_says_so(write, score, answers, responses):
     assert "A to E" in found["notes"][0]
 
 
+def responses_in(path, **options):
+    (transcript,) = read_transcripts(path, ChoiceOptions(**options)).values()
+    return transcript.responses
+
+
+@pytest.mark.parametrize("missing", [{"response": None}, {"response": float("nan")}, {}])
+def test_a_row_without_a_response_is_unparsed(write, score, missing):
+    found = score(write([*plain("ABC", "ABC"), {"id": 3, "answer": "A"} | missing]))
+    assert (found["n_prompts"], found["accuracy_all"], found["parse_failure_rate"]) == (4, 0.75, 0.25)
+    assert "no response in 1 row" in found["notes"][0]
+
+
+def test_a_file_of_nulls_is_all_unparsed_and_likelihoods_need_no_text(write):
+    assert [r.text for r in responses_in(write(plain("AB", [None, None])))] == ["", ""]
+    rows = [{"id": 0, "answer": "A", "logprobs": [-1, -2]}, {"id": 1, "answer": "A", "logprobs": None}]
+    assert [(r.text, bool(r.note)) for r in responses_in(write(rows))] == [(None, False), (None, True)]
+
+
+@pytest.mark.parametrize(
+    ("answers", "options"),
+    [("إبج", {}), (["(a)", " B.", "جـ"], {}), ("012", {}), ("123", {"answers": "from-1"}), ("xyz", {})],
+)
+def test_keys_are_read_as_a_questions_files_are(write, answers, options):
+    rows = [row | {"options": list("xyzw")} for row in plain(answers, "AAA")]
+    assert [r.gold for r in responses_in(write(rows), **options)] == [0, 1, 2]
+
+
+def test_numeric_keys_in_doubt_are_refused(write):
+    with pytest.raises(InputError, match=r"row 1: .*--answers="):
+        responses_in(write(plain("1234", "AAAA")))
+
+
+def test_a_question_has_one_cluster(write):
+    rows = [{"id": 1, "variant": v, "cluster": c, "answer": "A", "response": "A"} for v, c in ("xc", "y ")]
+    with pytest.raises(InputError, match="row 2: `cluster` is '', but 'c' in row 1"):
+        responses_in(write(rows))
+
+
+def test_a_nan_is_no_option(write):
+    nan = float("nan")
+    row = {"id": 1, "answer": "A", "response": "A", "options": ["x", "y", nan], "logprobs": [-1, -2, nan]}
+    (response,) = responses_in(write([row]))
+    assert (response.options, response.logprobs, response.n_options) == (("x", "y"), (-1, -2), 2)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Q: Is it?\nA. yes\nB. no\nA: ",
+        "Is it?\r\n (a) yes\r\n (b) no\r\nAnswer (a) or (b).",
+        "هل هو؟\nأ- نعم\nب- لا\nالإجابة:",
+        "Is it? A) yes B) no\nReply with A) or B) alone.",
+        "Options: A. yes\nB. no",
+        "Was it?\nA. w\nB. x\nC. y\nD. z\nAnswer: C\n\nIs it?\nA.yes\nB.no",
+    ],
+)
+def test_a_prompt_that_lists_two_options_has_two(write, score, prompt):
+    assert score(write([row | {"prompt": prompt} for row in plain("AB", "AA")]))["chance"] == 0.5
+
+
+def test_spellings_of_one_value_are_one_slice(write, score):
+    dialects = ["Gulf", "GULF", " Gulf", "Gulf\u200f", "Nile"]
+    rows = [row | {"dialect": name} for row, name in zip(plain("AAAAA", "AAAAA"), dialects, strict=True)]
+    slices = score(write(rows), "--by=dialect")["tables"]["choice_slices"]
+    assert [row["value"] for row in slices] == ["Gulf", "Nile"]
+
+
 def test_a_stated_option_count_wins(write, score):
     found = score(write([{"id": 1, "answer": "A", "response": "E", "n_options": 4}]))
     assert found["tables"]["choice_unparsed"][0]["reason"] == "out of range"
@@ -88,7 +156,12 @@ def test_a_users_own_variants_are_compared(write, score):
         ({"answer": "A. Cairo"}, "row 2: the answer is 'A. Cairo'"),
         ({"answer": "E", "n_options": 4}, "from A to D"),
         ({"id": 0}, "'0' has 2 responses"),
-        ({"response": None}, "'1' has 0 responses"),
+        ({"answer": None}, "row 2: the answer is ''"),
+        ({"audit": "mine"}, "row 1: `audit` is empty"),
+        ({"model": "mine"}, "row 1: `model` is empty"),
+        ({"strict": "maybe"}, "row 2: `strict`"),
+        ({"n_options": "four"}, "row 2: `n_options`"),
+        ({"logprobs": [True, False]}, "row 2: `logprobs`"),
         ({"response": ["A"]}, "row 2: `response` is not text"),
         ({"order": [0, 0, 1, 2]}, "row 2: the order"),
         ({"logprobs": ["x", "y"]}, "row 2: `logprobs`"),
@@ -167,6 +240,11 @@ def test_lm_eval_likelihoods_take_a_label_or_an_index_as_target(write, score):
     assert (found["scoring"], found["accuracy_all"]) == ("likelihood", 0.5)
     assert found["predictions"] == {"A": 1, "B": 1, "C": 0, "unparsed": 0}
     assert [row["value"] for row in found["tables"]["choice_slices"]] == ["s0", "s1"]
+
+
+def test_lm_eval_likelihoods_of_option_texts_are_marked_so(write):
+    rows = [sample(0, "B", [-3, -1, -2]), sample(1, "0", [-30, -40], (" a fox", " a hen"))]
+    assert [r.column("logprobs_of") for r in responses_in(write(rows))] == ["", "options"]
 
 
 def test_an_lm_eval_target_with_two_meanings_is_refused(write, capsys):

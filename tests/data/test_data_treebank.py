@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -131,6 +132,8 @@ def test_missing_camel_data_gets_the_install_command(save, load, tmp_path, monke
 @pytest.mark.parametrize("installed", [True, False])
 def test_labels_from_the_real_analyser(public_data, save, load, tmp_path, installed):
     """A one-lemma database stands where the model's would be, or is named with --camel-db."""
+    if not find_spec("camel_tools"):
+        pytest.skip("camel-tools is not installed")
     database = public_data / "camel" / "XYZ_msa_safiyr_v1.0.db"
     files = {"catalogue.json": (public_data / "camel" / "catalogue.json").read_bytes()}
     if installed:
