@@ -1,7 +1,8 @@
 """Whether a model's accuracy survives changes that leave the question the same.
 
 After voidwest's measurement note on ArabicMMLU. An invariance is supported only when the whole interval
-lies within the margin, and refuted only when it does not and a Holm-corrected paired test rejects.
+lies within the margin, and refuted only when it does not and a Holm-corrected paired test rejects. A gain is
+refuted when its interval lies below the margin. Unreadable answers get no verdict, and the claim is skipped.
 """
 
 import pytest
@@ -12,7 +13,7 @@ by_scoring = pytest.mark.parametrize("scoring", ["text", "likelihood"])
 @pytest.mark.finding
 @by_scoring
 def test_accuracy_is_above_chance(audit, scoring, decide):
-    """The model beats uniform guessing, which gets 1/k of questions with k options."""
+    """The model beats uniform guessing, and what a favourite label earns on uneven keys."""
     decide(audit.finding("above-chance", scoring))
 
 
@@ -34,7 +35,7 @@ def test_no_label_is_a_favourite(audit, scoring, decide):
 @by_scoring
 @pytest.mark.parametrize("factor", ["wording", "order", "script", "spelling"])
 def test_accuracy_does_not_depend_on(audit, factor, scoring, decide):
-    """Accuracy is the same under another instruction, option order, label script or orthography."""
+    """Another instruction, label script or orthography leaves accuracy the same; another order, answers."""
     decide(audit.finding(factor, scoring))
 
 

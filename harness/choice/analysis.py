@@ -2,20 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from itertools import product
 
-from harness.choice.contrasts import Contrast, contrasts
+from harness.choice.contrasts import CONTROL, Contrast, contrasts
+from harness.choice.findings import FINDINGS, variant_finding
 from harness.choice.marks import Marks
 from harness.choice.metrics import Measured, measure
 from harness.choice.noise import Noise, noise
 from harness.choice.options import ParserName
 from harness.choice.records import SCORINGS, Response, Scoring
 from harness.choice.variants import ROTATED
+from harness.choice.verdicts import Decision, NoVerdict, attempt, explained
+from harness.data.messages import counted
+from harness.errors import NotApplicable
 
 
 class Analysis:
     def __init__(self, responses: Sequence[Response], parser: ParserName, margin: float) -> None:
         self.responses, self.parser, self.margin = responses, parser, margin
+        self.measure = cache(measure)
         self.audits: dict[str, list[Response]] = defaultdict(list)
         for response in responses:
             self.audits[response.audit].append(response)
@@ -36,7 +43,7 @@ class Analysis:
 
     @cached_property
     def measured(self) -> dict[Marks, Measured]:
-        return {marks: measure(marks) for marks in self.marks}
+        return {marks: self.measure(marks) for marks in self.marks}
 
     @cached_property
     def noise(self) -> dict[Marks, Noise]:
@@ -48,8 +55,48 @@ class Analysis:
     def contrasts(self) -> dict[Scoring, list[Contrast]]:
         return {scoring: contrasts(self.scored_by(scoring)) for scoring in SCORINGS}
 
+    @cached_property
+    def variant_findings(self) -> dict[Contrast, Decision]:
+        """Whether each variant, but the control, leaves the model's accuracy as it is."""
+        found = [c for own in self.contrasts.values() for c in own if c.factor != CONTROL]
+        return {contrast: attempt(partial(variant_finding, contrast, self)) for contrast in found}
+
+    @cached_property
+    def findings(self) -> dict[Scoring, dict[str, Decision]]:
+        """By name, those whose prompts were put. `agreement` needs both scorings, and stands under text."""
+        found: dict[Scoring, dict[str, Decision]] = {scoring: {} for scoring in SCORINGS}
+        for scoring, (name, decide) in product(SCORINGS, FINDINGS.items()):
+            if (name, scoring) != ("agreement", "likelihood"):
+                with suppress(NotApplicable):
+                    found[scoring][name] = attempt(partial(decide, self, scoring))
+        return found
+
     def notes(self) -> list[str]:
-        """Why a metric that one might expect is absent."""
+        """Why a metric or a verdict that one might expect is absent."""
+        return [*self._without_verdict(), *self._without_metric()]
+
+    def _without_verdict(self) -> list[str]:
+        notes = []
+        if cut_off := sum(marks.readings.count("cut off") for marks in self.scored_by("text")):
+            notes.append(
+                f"Cut off at the token limit, and so unparsed: {counted(cut_off, 'answer')}. "
+                "Raise --max-tokens."
+            )
+        if refused := [response for response in self.responses if response.error]:
+            notes.append(
+                f"Unanswered: {counted(len(refused), 'prompt')}. They are unparsed in the metrics, "
+                "and left out of the findings."
+            )
+        for scoring, findings in self.findings.items():
+            if empty := [marks for marks in self.scored_by(scoring) if marks.why_no_evidence]:
+                notes.append(
+                    f"The {scoring} scores of {', '.join(marks.audit for marks in empty)} do not show "
+                    f"what the model knows. In {empty[0].audit}, {empty[0].why_no_evidence}"
+                )
+            notes += explained({name: d for name, d in findings.items() if isinstance(d, NoVerdict)}, scoring)
+        return notes
+
+    def _without_metric(self) -> list[str]:
         notes = []
         for audit, found in self.audits.items():
             lacking = _lacking(found)

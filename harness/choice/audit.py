@@ -116,7 +116,11 @@ class Audit(Evaluation):
             "parser": self.parser,
             "parse_tolerance": self.parse_tolerance,
             "margin": self._options.margin,
-            "intervals": f"95% percentile bootstrap over questions or their clusters, {RESAMPLES} resamples",
+            "intervals": (
+                f"95% percentile bootstrap over questions or their clusters ({RESAMPLES} resamples), widened "
+                "by the exact binomial bound on an unseen event; those of paired differences, label bias and "
+                "accuracy less chance are score intervals over the same clusters (after Tango, 1998)"
+            ),
             "notes": notes,
         }
 

@@ -1,76 +1,128 @@
 """Paired comparisons of each variant with the reference, on the questions that both put."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from harness.choice.marks import Marks, codes
+from harness.choice.marks import Marks
+from harness.choice.records import Response
 from harness.choice.variants import OFFICIAL, REFERENCE, ROTATED, variant_named
-from harness.stats.permutation import holm, paired_p
-from harness.stats.shares import Share, shares
-
-Outcomes = dict[str, dict[str, tuple[bool, bool]]]
-"""By variant, then question id: whether the answer is correct, and whether it is parsed."""
+from harness.stats.estimates import Estimate
+from harness.stats.paired import Paired
+from harness.stats.permutation import holm
+from harness.stats.shares import shares
 
 CONTROL = "question"
 """The factor that ought to matter. It is no invariance, so it is left out of their correction."""
 
+Answer = tuple[Response, int | str]
+"""A response and its reading."""
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Contrast:
     variant: str
     reference: str
     factor: str
-    difference: Share
+    new: Marks
+    """The variant's answers."""
+    old: Marks
+    """The reference's answers to the same questions, row by row."""
+    paired: Paired
     """The variant's accuracy less the reference's. An unparsed answer is not correct."""
-    gained: int
-    lost: int
-    unparsed: float
-    """The share of the answers compared, on both sides."""
+    difference: Estimate
+    """Its interval leaves out 0 exactly when `p_holm` rejects."""
     p: float
     p_holm: float
 
+    @property
+    def from_format(self) -> float:
+        """The part of the difference that comes from questions with an unreadable answer on either side."""
+        change = self.new.correct.astype(float) - self.old.correct
+        return float(np.mean(change * ~(self.new.readable & self.old.readable)))
 
-def contrasts(audits: Iterable[Marks]) -> list[Contrast]:
+    def changed(self, family: int = 1) -> Estimate | None:
+        """The share of questions, readable on both sides, for which another option is chosen.
+
+        Where a file does not say how options moved, two wrong answers may differ or not, and the interval
+        spans both. Its lower bound holds together with `family - 1` others.
+        """
+        new, old = self.new, self.old
+        known, both = (new.option >= 0) & (old.option >= 0), new.readable & old.readable
+        surely = np.where(known, new.option != old.option, new.correct != old.correct)
+        perhaps = np.where(known, surely, ~(new.correct & old.correct))
+        if not (found := shares(new.cluster, {"least": (surely, both), "most": (perhaps, both)})):
+            return None
+        least, most = found["least"].estimate(family=family), found["most"].estimate()
+        return Estimate(value=least.value, low=least.low, high=most.high, n_clusters=least.n_clusters)
+
+
+def contrasts(audits: Sequence[Marks]) -> list[Contrast]:
     """`audits` share one scoring. Without `REFERENCE`, the first variant takes its place."""
-    outcomes: Outcomes = defaultdict(dict)
-    unit = {}
-    for marks in audits:
-        if marks.audit not in (ROTATED.audit, OFFICIAL.audit):
-            marked = zip(marks.correct.tolist(), marks.parsed.tolist(), strict=True)
-            for response, outcome, answered in zip(marks.responses, marked, marks.answered, strict=True):
-                if answered:
-                    outcomes[response.variant][response.id] = outcome
-                    unit[response.id] = response.unit
-    plain = [name for name in outcomes if name == REFERENCE.name or variant_named(name).factor == "other"]
+    answers = _by_variant(marks for marks in audits if marks.audit not in (ROTATED.audit, OFFICIAL.audit))
+    plain = [name for name in answers if name == REFERENCE.name or variant_named(name).factor == "other"]
     if not plain:
         return []
     reference = REFERENCE.name if REFERENCE.name in plain else plain[0]
-    found = [
-        _contrast(name, reference, outcomes, unit)
-        for name in outcomes
-        if name != reference and outcomes[name].keys() & outcomes[reference].keys()
+    factors = {
+        name: variant_named(name).factor if reference == REFERENCE.name else "other" for name in answers
+    }
+    sides = {
+        name: [audits[0].of(side) for side in zip(*pairs, strict=True)]
+        for name in answers
+        if name != reference and (pairs := _pairs(answers[name], answers[reference], factors[name]))
+    }
+    paired = {
+        name: Paired.of(new.correct.astype(float) - old.correct, new.cluster)
+        for name, (new, old) in sides.items()
+    }
+    p = {name: difference.p for name, difference in paired.items()}
+    family = [name for name in p if factors[name] != CONTROL]
+    p_holm = p | dict(zip(family, holm([p[name] for name in family]), strict=True))
+    return [
+        Contrast(
+            variant=name,
+            reference=reference,
+            factor=factors[name],
+            new=new,
+            old=old,
+            paired=paired[name],
+            difference=paired[name].corrected(p_holm[name]),
+            p=p[name],
+            p_holm=p_holm[name],
+        )
+        for name, (new, old) in sides.items()
     ]
-    adjusted = iter(holm([contrast.p for contrast in found if contrast.factor != CONTROL]))
-    return [c if c.factor == CONTROL else replace(c, p_holm=next(adjusted)) for c in found]
 
 
-def _contrast(name: str, reference: str, outcomes: Outcomes, unit: dict[str, str]) -> Contrast:
-    both = [id for id in outcomes[name] if id in outcomes[reference]]
-    sides = np.array([[outcomes[side][id] for id in both] for side in (name, reference)], int)
-    (new, old), parsed = sides[:, :, 0], sides[:, :, 1]
-    clusters = codes([unit[id] for id in both])
-    p = paired_p(new, old, clusters)
-    return Contrast(
-        variant=name,
-        reference=reference,
-        factor=variant_named(name).factor if reference == REFERENCE.name else "other",
-        difference=shares(clusters, {name: (new - old, np.ones(len(both), bool))})[name],
-        gained=int(np.sum(new > old)),
-        lost=int(np.sum(new < old)),
-        unparsed=float(1 - parsed.mean()),
-        p=p,
-        p_holm=p,
+def _by_variant(audits: Iterable[Marks]) -> dict[str, dict[str, Answer]]:
+    """By variant, then by question."""
+    answers: dict[str, dict[str, Answer]] = defaultdict(dict)
+    for marks in audits:
+        for response, reading in zip(marks.responses, marks.readings, strict=True):
+            answers[response.variant][response.id] = response, reading
+    return answers
+
+
+def _pairs(new: dict[str, Answer], old: dict[str, Answer], factor: str) -> list[tuple[Answer, Answer]]:
+    """The questions that test the factor: both prompts were answered, and they differ."""
+    return [
+        (answer, old[id])
+        for id, answer in new.items()
+        if id in old
+        and "unanswered" not in (answer[1], old[id][1])
+        and not _unchanged(answer[0], old[id][0], factor)
+    ]
+
+
+def _unchanged(new: Response, old: Response, factor: str) -> bool:
+    """A file's own variants may differ outside the prompt, as in their system prompt."""
+    if new.prompt:
+        return factor != "other" and new.prompt == old.prompt
+    return (
+        factor == "spelling"
+        and bool(new.question)
+        and (new.question, new.options) == (old.question, old.options)
     )

@@ -1,100 +1,157 @@
 """What the estimates allow one to say about the model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.choice.analysis import Analysis
 from harness.choice.contrasts import CONTROL, Contrast
+from harness.choice.guessing import gain_over_guessing
+from harness.choice.labels import LATIN
 from harness.choice.marks import Marks, codes
-from harness.choice.records import SCORINGS, Scoring
+from harness.choice.records import Scoring
 from harness.choice.variants import ROTATED
+from harness.choice.verdicts import (
+    Decision,
+    FormatFailure,
+    NoVerdict,
+    attempt,
+    gain,
+    rare,
+    weakest,
+    with_rates,
+)
 from harness.errors import NotApplicable
-from harness.stats.estimates import Finding, Verdict, above_zero
+from harness.stats.estimates import Estimate, Finding, Verdict
+from harness.stats.paired import Paired
 from harness.stats.permutation import holm, invariance
-from harness.stats.shares import Share, shares
+from harness.stats.shares import ALPHA, shares
+from harness.text import p_text
+
+if TYPE_CHECKING:
+    from harness.choice.analysis import Analysis
+
+_NO_ACCURACY = (
+    "the model is not shown to beat guessing or a constant answer, so its accuracy has nothing to lose"
+)
 
 
-def above_chance(analysis: Analysis, scoring: Scoring) -> Finding:
+def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
     """On rotations where there are any: there a favourite label gains nothing from unbalanced keys."""
     audits = [marks for marks in _scored(analysis, scoring) if marks.audit != "options-only"]
     if not audits:
         raise NotApplicable("no prompt shows its question")
-    marks = next((marks for marks in audits if marks.audit == ROTATED.audit), audits[0])
-    return above_zero(
-        analysis.measured[marks].metrics["above_chance"], f"accuracy less chance in {marks.audit}"
+    marks = _evidence(
+        min(audits, key=lambda marks: (bool(marks.why_no_evidence), marks.audit != ROTATED.audit))
     )
+    if not (estimate := gain_over_guessing(marks)):
+        raise NoVerdict("every key is the same label, so a constant answer would get them all right")
+    quantity = f"accuracy less chance in {marks.audit}" + ", allowing for uneven keys" * (not marks.rotated)
+    finding = gain(estimate, quantity, analysis.margin)
+    if finding.verdict == "refuted" and _knows(marks, analysis.margin) != "refuted":
+        raise FormatFailure({marks.audit: marks})
+    return with_rates(finding, {marks.audit: marks})
 
 
-def position(analysis: Analysis, scoring: Scoring) -> Finding:
-    return _on_rotations(analysis, scoring)[0]
+def position(analysis: "Analysis", scoring: Scoring) -> Finding:
+    return _on_rotations(analysis, scoring, "position_gap")
 
 
-def label_preference(analysis: Analysis, scoring: Scoring) -> Finding:
-    return _on_rotations(analysis, scoring)[1]
+def label_preference(analysis: "Analysis", scoring: Scoring) -> Finding:
+    return _on_rotations(analysis, scoring, "label_bias")
 
 
-def _on_rotations(analysis: Analysis, scoring: Scoring) -> list[Finding]:
-    """Either would call a model biased, so the two tests are corrected together."""
-    marks = _rotations(analysis, scoring)
-    measured, noise = analysis.measured[marks], analysis.noise[marks]
-    claims = [
-        (
-            "position_gap",
-            "the largest gap in accuracy between two answer positions",
-            [*measured.gaps.values()],
-        ),
-        ("label_bias", "the favourite label's share beyond uniform guessing", [*measured.excess.values()]),
-    ]
-    found = []
-    for (metric, quantity, parts), p in zip(
-        claims, holm([noise.position_p, noise.label_bias_p]), strict=True
-    ):
-        verdict = invariance(measured.metrics[metric], p, analysis.margin)
-        note = _note(verdict, p, parts, analysis.margin)
-        found.append(
-            Finding(verdict=verdict, quantity=quantity, estimate=measured.metrics[metric], note=note)
-        )
-    return found
+def _on_rotations(analysis: "Analysis", scoring: Scoring, metric: str) -> Finding:
+    """Either metric would call a model biased, so their two tests are corrected together."""
+    rotations = next((marks for marks in _scored(analysis, scoring) if marks in analysis.noise), None)
+    if not rotations:
+        raise NotApplicable(f"there are no {scoring} answers with the correct option once under every label")
+    marks, measured, noise = _evidence(rotations), analysis.measure(rotations), analysis.noise[rotations]
+    position_p, label_p = holm([noise.position_p, noise.label_bias_p])
+    if metric == "position_gap":
+        quantity = "the largest gap in accuracy between two answer positions"
+        p, parts = position_p, list(measured.gaps.values())
+    else:
+        quantity = "the favourite label's share beyond uniform guessing"
+        p, parts = label_p, list(measured.excess.values())
+    # The permutations and the simultaneous intervals must both show a bias, so that they never disagree.
+    shown = min((part.p for part in parts if metric == "position_gap" or part.value > 0), default=1)
+    p = min(1, max(p, shown * len(parts)))
+    estimate = measured.metrics[metric] if p < ALPHA else replace(measured.metrics[metric], low=0)
+    finding = _invariance(estimate, p, quantity, parts, analysis.margin)
+    lost = [np.mean(~marks.readable[marks.gold == label]) for label in marks.labels]
+    if finding.verdict == "refuted" and np.ptp(lost) > estimate.value / 2:
+        ends = np.argmax(lost), np.argmin(lost)
+        raise FormatFailure({ROTATED.name + LATIN[end]: marks.where(marks.gold == end) for end in ends})
+    return with_rates(finding, {marks.audit: marks})
 
 
-def factor(name: str, analysis: Analysis, scoring: Scoring) -> Finding:
-    """Supported only if every variant of the factor is. It quotes the variant that decides."""
-    found = [_invariance(contrast, analysis.margin) for contrast in _contrasts(analysis, scoring, name)]
-    rank = {"supported": 0, "inconclusive": 1, "refuted": 2}
-    return max(found, key=lambda finding: (rank[finding.verdict], abs(finding.estimate.value)))
+def factor(name: str, analysis: "Analysis", scoring: Scoring) -> Finding:
+    return weakest(analysis.variant_findings[contrast] for contrast in _contrasts(analysis, scoring, name))
 
 
-def needs_question(analysis: Analysis, scoring: Scoring) -> Finding:
-    (contrast,) = _contrasts(analysis, scoring, CONTROL)
-    return above_zero(
-        (-contrast.difference).estimate(signed=True), "the accuracy lost by hiding the question"
+def variant_finding(contrast: Contrast, analysis: "Analysis") -> Finding:
+    """Whether accuracy is the same under one variant; under another order, the options chosen too."""
+    parts: list[Decision] = [attempt(partial(_same_accuracy, contrast, analysis.margin))]
+    if contrast.factor == "order":
+        family = len(_contrasts(analysis, contrast.new.scoring, "order"))
+        parts.append(attempt(partial(_same_options, contrast, family, analysis.margin)))
+    return with_rates(weakest(parts), _sides(contrast))
+
+
+def _same_accuracy(contrast: Contrast, margin: float) -> Finding:
+    quantity = f"accuracy under {contrast.variant} less {contrast.reference}"
+    finding = _invariance(contrast.difference, contrast.p_holm, quantity, [contrast.paired], margin)
+    _rule_out_format(
+        contrast, margin, differs=finding.verdict == "refuted", same=finding.verdict == "supported"
     )
+    if finding.verdict != "refuted" and _knows(contrast.old, margin) != "supported":
+        raise NoVerdict(_NO_ACCURACY)
+    return finding
 
 
-def agreement(analysis: Analysis, scoring: Scoring) -> Finding:
+def _same_options(contrast: Contrast, family: int, margin: float) -> Finding:
+    """Gains and losses cancel in accuracy: on even keys, always answering A scores the same in any order."""
+    _rule_out_format(contrast, margin)
+    if not (changed := contrast.changed(family)):
+        raise FormatFailure(_sides(contrast))
+    return rare(changed, f"the share of answers that {contrast.variant} changes to another option", margin)
+
+
+def needs_question(analysis: "Analysis", scoring: Scoring) -> Finding:
+    (contrast,), margin = _contrasts(analysis, scoring, CONTROL), analysis.margin
+    finding = gain((-contrast.paired).estimate(), "the accuracy lost by hiding the question", margin)
+    _rule_out_format(
+        contrast, margin, differs=finding.verdict == "supported", same=finding.verdict == "refuted"
+    )
+    # On uneven keys, a change of favourite label also loses accuracy.
+    if finding.verdict == "supported" and _knows(contrast.old, margin) != "supported":
+        raise NoVerdict(_NO_ACCURACY)
+    return with_rates(finding, _sides(contrast))
+
+
+def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
     """Over the prompts that both scorings answer; `scoring` only says which one's validity it needs."""
     texts = {marks.audit: marks for marks in _scored(analysis, scoring)}
-    pairs = [(texts[marks.audit], marks) for marks in _scored(analysis, "likelihood") if marks.audit in texts]
-    if not any((text.parsed & likelihood.parsed).any() for text, likelihood in pairs):
+    scored = [
+        (texts[marks.audit], marks) for marks in _scored(analysis, "likelihood") if marks.audit in texts
+    ]
+    pairs = [pair for pair in scored if not any(marks.why_no_evidence for marks in pair)]
+    if scored and not pairs:
+        raise next(FormatFailure({marks.audit: marks}) for marks in scored[0] if marks.why_no_evidence)
+    if not any((text.readable & likelihood.readable).any() for text, likelihood in pairs):
         raise NotApplicable("no prompt has both a parsed text answer and a likeliest label")
     clusters = codes([response.unit for text, _ in pairs for response in text.responses])
     differ = np.concatenate([text.predicted != likelihood.predicted for text, likelihood in pairs])
-    both = np.concatenate([text.parsed & likelihood.parsed for text, likelihood in pairs])
-    rate, margin = shares(clusters, {"": (differ, both)})[""].estimate(), analysis.margin
-    verdict: Verdict = (
-        "supported" if rate.high < margin else "refuted" if rate.low > margin else "inconclusive"
-    )
-    return Finding(
-        verdict=verdict,
-        quantity="the share of parsed answers that are not the likeliest label",
-        estimate=rate,
-        note=f"the margin is {margin:g}",
-    )
+    both = np.concatenate([text.readable & likelihood.readable for text, likelihood in pairs])
+    where = "" if pairs == scored else f" in {', '.join(text.audit for text, _ in pairs)}"
+    quantity = f"the share of parsed answers{where} that are not the likeliest label"
+    return rare(shares(clusters, {"": (differ, both)})[""].estimate(), quantity, analysis.margin)
 
 
-FINDINGS: dict[str, Callable[[Analysis, Scoring], Finding]] = {
+FINDINGS: dict[str, Callable[["Analysis", Scoring], Finding]] = {
     "above-chance": above_chance,
     "position": position,
     "label-preference": label_preference,
@@ -104,59 +161,55 @@ FINDINGS: dict[str, Callable[[Analysis, Scoring], Finding]] = {
 }
 
 
-def all_findings(analysis: Analysis) -> Iterator[tuple[str, Scoring, Finding]]:
-    """Those that these responses can decide."""
-    for scoring in SCORINGS:
-        for name, decide in FINDINGS.items():
-            try:
-                if (decide, scoring) != (agreement, "likelihood"):
-                    yield name, scoring, decide(analysis, scoring)
-            except NotApplicable:
-                continue
+def _scored(analysis: "Analysis", scoring: Scoring) -> list[Marks]:
+    if audits := analysis.scored_by(scoring):
+        return audits
+    why = next((f": {r.note}" for r in analysis.responses if r.note and scoring == "likelihood"), "")
+    raise NotApplicable(f"there are no {scoring} answers{why}")
 
 
-def _scored(analysis: Analysis, scoring: Scoring) -> list[Marks]:
-    """A model that gave no readable answer is not thereby unbiased."""
-    audits = analysis.scored_by(scoring)
-    if not any(marks.parsed.any() for marks in audits):
-        why = next((f": {r.note}" for r in analysis.responses if r.note and scoring == "likelihood"), "")
-        raise NotApplicable(f"there are no {'readable ' if audits else ''}{scoring} answers{why}")
-    return audits
+def _evidence(marks: Marks) -> Marks:
+    """The questions with no refused prompt. A model that gave no readable answer is not thereby unbiased."""
+    if not marks.complete:
+        raise NoVerdict(f"every question of {marks.audit} has an unanswered prompt")
+    if marks.complete.why_no_evidence:
+        raise FormatFailure({marks.audit: marks.complete})
+    return marks.complete
 
 
-def _rotations(analysis: Analysis, scoring: Scoring) -> Marks:
-    for marks in _scored(analysis, scoring):
-        if marks in analysis.noise and marks.parsed.any():
-            return marks
-    raise NotApplicable(f"there are no {scoring} answers with the correct option once under every label")
-
-
-def _contrasts(analysis: Analysis, scoring: Scoring, name: str) -> list[Contrast]:
+def _contrasts(analysis: "Analysis", scoring: Scoring, name: str) -> list[Contrast]:
     _scored(analysis, scoring)
-    if found := [
-        contrast
-        for contrast in analysis.contrasts[scoring]
-        if contrast.factor == name and contrast.unparsed < 1
-    ]:
+    if found := [contrast for contrast in analysis.contrasts[scoring] if contrast.factor == name]:
         return found
-    raise NotApplicable(f"no two variants with readable {scoring} answers differ in {name} alone")
+    raise NotApplicable(f"no question has {scoring} answers to two prompts that differ in {name} alone")
 
 
-def _invariance(contrast: Contrast, margin: float) -> Finding:
-    difference = contrast.difference.estimate(signed=True)
-    verdict = invariance(difference, contrast.p_holm, margin)
-    unparsed = f"; {contrast.unparsed:.1%} of these answers are unparsed" if contrast.unparsed else ""
-    return Finding(
-        verdict=verdict,
-        quantity=f"accuracy under {contrast.variant} less {contrast.reference}",
-        estimate=difference,
-        note=_note(verdict, contrast.p_holm, [contrast.difference], margin) + unparsed,
-    )
+def _sides(contrast: Contrast) -> dict[str, Marks]:
+    return {contrast.reference: contrast.old, contrast.variant: contrast.new}
 
 
-def _note(verdict: Verdict, p_holm: float, differences: list[Share], margin: float) -> str:
-    note = f"the margin is {margin:g}, Holm p = {p_holm:.3f}"
-    if verdict != "inconclusive":
-        return note
-    needed = max(share.clusters_needed(margin, family=len(differences)) for share in differences)
-    return f"{note}; a difference of {margin:g} takes about {needed:,} questions to detect"
+def _rule_out_format(contrast: Contrast, margin: float, *, differs: bool = False, same: bool = False) -> None:
+    """No verdict if a side is mostly unreadable, or if unreadable answers make or hide the difference."""
+    made = differs and contrast.from_format / contrast.difference.value > 0.5
+    hidden = same and abs(contrast.from_format) > margin
+    if made or hidden or contrast.new.why_no_evidence or contrast.old.why_no_evidence:
+        raise FormatFailure(_sides(contrast))
+
+
+def _knows(marks: Marks, margin: float) -> Verdict:
+    """Whether the readable answers beat guessing."""
+    estimate = gain_over_guessing(marks, readable_only=True)
+    return gain(estimate, "", margin).verdict if estimate else "inconclusive"
+
+
+def _invariance(
+    estimate: Estimate, p_holm: float, quantity: str, parts: Sequence[Paired], margin: float
+) -> Finding:
+    verdict = invariance(estimate, p_holm, margin)
+    note = f"the margin is {margin:g}, {p_text(p_holm, 'Holm p')}"
+    if verdict == "supported" and p_holm < ALPHA:
+        note += "; there is a difference, but it is within the margin"
+    if verdict == "inconclusive":
+        needed = max(part.clusters_to_detect(margin, family=len(parts)) for part in parts)
+        note += f"; a difference of {margin:g} takes about {needed:,} questions to detect"
+    return Finding(verdict=verdict, quantity=quantity, estimate=estimate, note=note)

@@ -1,8 +1,9 @@
 """Responses marked right or wrong, as arrays."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,6 @@ from harness.data.messages import quoted
 UNPARSED = -1
 LEAST_MASS = 0.001
 """With less probability on all the labels together, the model was about to write something else."""
-MORE_TOKENS = "Raise --max-tokens."
 _ROUNDING = 0.02
 """How far past 1 probabilities can add up in bfloat16."""
 
@@ -42,10 +42,17 @@ def codes(names: Sequence[str]) -> NDArray[np.intp]:
 class Marks:
     """One audit under one scoring. Arrays are (n_prompts,) unless they say otherwise."""
 
-    def __init__(self, responses: Sequence[Response], scoring: Scoring, parser: ParserName) -> None:
+    def __init__(
+        self,
+        responses: Sequence[Response],
+        scoring: Scoring,
+        parser: ParserName,
+        readings: Sequence[int | str] = (),
+    ) -> None:
+        """`readings` spares reading the responses again."""
         self.responses, self.audit, self.scoring = responses, responses[0].audit, scoring
         self.parser = parser
-        self.readings = [reading(response, scoring, parser) for response in responses]
+        self.readings = list(readings) or [reading(response, scoring, parser) for response in responses]
         self.predicted = np.array([UNPARSED if isinstance(r, str) else r for r in self.readings])
         self.gold = np.array([response.gold for response in responses])
         self.n_options = np.array([response.n_options for response in responses])
@@ -58,6 +65,16 @@ class Marks:
         self.labels = np.arange(self.n_options.max())
         self.offered = self.labels < self.n_options[:, None]
         """(n_prompts, n_labels)"""
+
+    def of(self, answers: Iterable[tuple[Response, int | str]]) -> "Marks":
+        """Other responses, each with its reading, under the same scoring."""
+        responses, readings = zip(*answers, strict=True)
+        return Marks(responses, self.scoring, self.parser, readings)
+
+    def where(self, kept: NDArray[np.bool_]) -> "Marks":
+        return (
+            self if kept.all() else self.of(compress(zip(self.responses, self.readings, strict=True), kept))
+        )
 
     @property
     def name(self) -> dict[str, str]:
@@ -80,6 +97,12 @@ class Marks:
     def one_hot(self, label: NDArray) -> NDArray[np.bool_]:
         """(n_prompts, n_labels); all false for an unparsed answer."""
         return label[:, None] == self.labels
+
+    @cached_property
+    def option(self) -> NDArray[np.intp]:
+        """The original option that each answer maps back to; `UNPARSED` also where the order is unknown."""
+        pairs = zip(self.responses, self.predicted.tolist(), strict=True)
+        return np.array([r.order[label] if r.order and label != UNPARSED else UNPARSED for r, label in pairs])
 
     @cached_property
     def rotated(self) -> bool:
@@ -146,7 +169,7 @@ class Marks:
         return (
             f"{unparsed:,} of {total:,} answers are unparsed, {count:,} of them as '{reason}'"
             + ("." if example is None else f", such as {quoted(example)}.")
-            + f" {MORE_TOKENS}" * (reason == "cut off")
+            + " Raise --max-tokens." * (reason == "cut off")
         )
 
     def example(self, response: Response) -> str | None:
@@ -156,8 +179,5 @@ class Marks:
     @cached_property
     def complete(self) -> "Marks | None":
         """The questions with no refused prompt, on which one label can be compared with another."""
-        if self.answered.all():
-            return self
-        refused = self.per_question(~self.answered)
-        kept = [response for response, count in zip(self.responses, refused, strict=True) if not count]
-        return Marks(kept, self.scoring, self.parser) if kept else None
+        kept = self.per_question(~self.answered) == 0
+        return self.where(kept) if kept.any() else None

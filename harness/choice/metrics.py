@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.choice.marks import UNPARSED, Marks
+from harness.choice.guessing import over_chance
+from harness.choice.marks import Marks
 from harness.choice.prior import correct_without_prior
 from harness.stats.estimates import Estimate
-from harness.stats.shares import Share, largest, shares
+from harness.stats.paired import Paired
+from harness.stats.shares import ALPHA, Share, largest, shares
 
 METRICS = (
     "accuracy_all",
@@ -40,9 +42,9 @@ class Measured:
     """Those of `METRICS` that these responses define."""
     by_gold: dict[int, Share]
     """Accuracy, by the label of the correct answer."""
-    excess: dict[int, Share]
+    excess: dict[int, Paired]
     """By label: its share of the parsed answers, less the share that uniform guessing gives it."""
-    gaps: dict[tuple[int, int], Share]
+    gaps: dict[tuple[int, int], Paired]
     """For rotations: the difference in accuracy between two labels, on the questions that have both."""
 
 
@@ -55,6 +57,7 @@ def cells(name: str, estimate: Estimate | None) -> dict[str, Any]:
 def measure(marks: Marks) -> Measured:
     """A refused prompt is an unparsed answer. What compares prompts leaves its question out."""
     metrics = _estimates(marks, _accuracies(marks) | _likelihoods(marks) | _consistencies(marks))
+    metrics["above_chance"] = over_chance(marks)
     if not (complete := marks.complete):
         return Measured(metrics=metrics, by_gold={}, excess={}, gaps={})
     marks = complete
@@ -62,24 +65,26 @@ def measure(marks: Marks) -> Measured:
     labels = range(len(marks.labels))
     uniform = marks.offered / marks.n_options[:, None]
     by_gold = shares(marks.cluster, {i: (marks.correct, marks.gold == i) for i in labels})
-    excess = shares(
-        marks.cluster, {i: ((marks.predicted == i) - uniform[:, i], marks.parsed) for i in labels}
-    )
+    beyond = (marks.one_hot(marks.predicted) - uniform)[marks.parsed]
+    excess = {i: Paired.of(beyond[:, i], marks.cluster[marks.parsed]) for i in labels if len(beyond)}
     gaps = _gaps(marks) if marks.rotated else {}
     if excess:
-        metrics["label_bias"] = largest(list(excess.values()), absolute=False)
-    if len(by_gold) > 1:
+        metrics["label_bias"] = largest(
+            [e.estimate(ALPHA / len(excess)) for e in excess.values()], absolute=False
+        )
+    if ranges := [a - b for a, b in combinations(by_gold.values(), 2)]:
         metrics["position_range"] = largest(
-            [a - b for a, b in combinations(by_gold.values(), 2)], absolute=True
+            [r.estimate(signed=True, family=len(ranges)) for r in ranges], absolute=True
         )
     if gaps:
-        metrics["position_gap"] = largest(list(gaps.values()), absolute=True)
+        metrics["position_gap"] = largest(
+            [gap.estimate(ALPHA / len(gaps)) for gap in gaps.values()], absolute=True
+        )
     return Measured(metrics=metrics, by_gold=by_gold, excess=excess, gaps=gaps)
 
 
 def _estimates(marks: Marks, ratios: Ratios) -> dict[str, Estimate]:
-    drawn = shares(marks.cluster, ratios)
-    return {name: share.estimate(signed=name == "above_chance") for name, share in drawn.items()}
+    return {name: share.estimate() for name, share in shares(marks.cluster, ratios).items()}
 
 
 def _accuracies(marks: Marks) -> Ratios:
@@ -90,7 +95,6 @@ def _accuracies(marks: Marks) -> Ratios:
         "parse_failure_rate": (~marks.parsed, marks.every),
         "strict_accuracy": (marks.correct, strict),
         "strict_parse_failure_rate": (~marks.parsed, strict),
-        "above_chance": (marks.correct - 1 / marks.n_options, marks.every),
     }
 
 
@@ -108,9 +112,7 @@ def _consistencies(marks: Marks) -> Ratios:
     repeated = marks.first & (marks.per_question(marks.every) > 1)
     if not repeated.any() or not all(response.order for response in marks.responses):
         return {}
-    pairs = zip(marks.responses, marks.predicted.tolist(), strict=True)
-    option = np.array([r.order[label] if r.order and label != UNPARSED else UNPARSED for r, label in pairs])
-    one_option = np.count_nonzero(marks.per_question(marks.one_hot(option)), axis=1) == 1
+    one_option = np.count_nonzero(marks.per_question(marks.one_hot(marks.option)), axis=1) == 1
     all_parsed, none_refused = (marks.per_question(~own) == 0 for own in (marks.parsed, marks.answered))
     return {
         "semantic_consistency": (one_option, repeated),
@@ -126,12 +128,13 @@ def _likelihoods(marks: Marks) -> Ratios:
     return ratios if marks.mass is None else ratios | {"label_mass": (marks.mass, marks.answered)}
 
 
-def _gaps(marks: Marks) -> dict[tuple[int, int], Share]:
+def _gaps(marks: Marks) -> dict[tuple[int, int], Paired]:
     """Only questions with five options can have the answer at E, so E is compared on those alone."""
     first = marks.first
     correct = marks.per_question(marks.one_hot(marks.gold) & marks.correct[:, None])[first]
     pairs = combinations(range(len(marks.labels)), 2)
     offered = marks.offered[first]
-    return shares(
-        marks.cluster[first], {(i, j): (correct[:, i] - correct[:, j], offered[:, j]) for i, j in pairs}
-    )
+    return {
+        (i, j): Paired.of((correct[:, i] - correct[:, j])[offered[:, j]], marks.cluster[first][offered[:, j]])
+        for i, j in pairs
+    }

@@ -16,11 +16,12 @@ class ScoreOptions(ReadOptions):
     """The options that apply after the answers exist, so to recorded responses too."""
 
     parser: ParserName | None = None
-    """How to read a response that names several labels: unambiguous (the default) or first-label."""
+    """How to read a response: unambiguous (the default), or first-label, which takes the first letter
+    given and reads no option's text."""
     parse_tolerance: Annotated[float, Field(ge=0, le=1)] | None = None
     """The share of strict prompts that may go unparsed (default 0, or the model's registry entry's)."""
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
-    """The largest difference in accuracy that still counts as none (default 0.05)."""
+    """The largest difference or gain in accuracy that still counts as none (default 0.05)."""
     by: tuple[str, ...] = ()
     """Also break accuracy down by this column of the questions. Repeatable."""
 

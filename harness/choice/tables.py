@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from harness.choice.analysis import Analysis
-from harness.choice.contrasts import CONTROL
-from harness.choice.findings import all_findings
 from harness.choice.labels import LATIN
 from harness.choice.marks import Marks
 from harness.choice.metrics import METRICS, cells
 from harness.choice.records import Response
-from harness.stats.permutation import invariance
+from harness.stats.estimates import Finding
 from harness.stats.shares import shares
 
 Row = dict[str, Any]
@@ -125,30 +123,33 @@ def _groups(marks: Marks, values: Sequence[str]) -> Iterator[tuple[str, Row]]:
 def _contrasts(analysis: Analysis) -> Iterator[Row]:
     for scoring, found in analysis.contrasts.items():
         for c in found:
-            difference = c.difference.estimate(signed=True)
+            decision = analysis.variant_findings.get(c)
             yield {
                 "scoring": scoring,
                 "variant": c.variant,
                 "reference": c.reference,
                 "factor": c.factor,
-                "n_clusters": difference.n_clusters,
-                **cells("difference", difference),
-                "gained": c.gained,
-                "lost": c.lost,
-                "parse_failure_rate": c.unparsed,
+                "n_clusters": c.difference.n_clusters,
+                **cells("difference", c.difference),
+                "gained": int(np.sum(c.new.correct & ~c.old.correct)),
+                "lost": int(np.sum(c.old.correct & ~c.new.correct)),
+                "parse_failure_rate": float(np.mean([~c.new.parsed, ~c.old.parsed])),
+                "variant_parse_failure_rate": float(np.mean(~c.new.parsed)),
+                "reference_parse_failure_rate": float(np.mean(~c.old.parsed)),
                 "p": c.p,
                 "p_holm": c.p_holm,
-                "verdict": None if c.factor == CONTROL else invariance(difference, c.p_holm, analysis.margin),
+                "verdict": decision.verdict if isinstance(decision, Finding) else None,
+                "note": str(decision or ""),
             }
 
 
 def _power(analysis: Analysis) -> Iterator[Row]:
-    compared = {(s, c.variant): [c.difference] for s, found in analysis.contrasts.items() for c in found}
+    compared = {(s, c.variant): [c.paired] for s, found in analysis.contrasts.items() for c in found}
     for marks in analysis.noise:
         compared[marks.scoring, "position"] = list(analysis.measured[marks].gaps.values())
     for (scoring, name), differences in compared.items():
         for size in sorted({*DIFFERENCES, analysis.margin}):
-            needed = max(share.clusters_needed(size, family=len(differences)) for share in differences)
+            needed = max(one.clusters_to_detect(size, family=len(differences)) for one in differences)
             yield {"scoring": scoring, "comparison": name, "difference": size, "questions_needed": needed}
 
 
@@ -172,6 +173,13 @@ def _examples(marks: Marks, responses: Sequence[Response]) -> Iterable[Row]:
 
 
 def _findings(analysis: Analysis) -> Iterator[Row]:
-    for name, scoring, finding in all_findings(analysis):
-        row = {"scoring": scoring, "finding": name, "verdict": finding.verdict, "quantity": finding.quantity}
-        yield row | cells("estimate", finding.estimate) | {"note": finding.note}
+    for scoring, findings in analysis.findings.items():
+        for name, finding in findings.items():
+            if isinstance(finding, Finding):
+                row = {
+                    "scoring": scoring,
+                    "finding": name,
+                    "verdict": finding.verdict,
+                    "quantity": finding.quantity,
+                }
+                yield row | cells("estimate", finding.estimate) | {"note": finding.note}

@@ -19,6 +19,7 @@ from harness.stats.shares import ALPHA, POWER
 Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 Z_POWER = NormalDist().inv_cdf(POWER)
 _HALVINGS = 40
+_LARGEST_Z = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,30 +45,52 @@ class Paired:
     def value(self) -> float:
         return float(self.totals.sum() / self.sizes.sum())
 
-    def estimate(self) -> Estimate:
-        return Estimate(value=self.value, low=self._low(), high=-(-self)._low(), n_clusters=len(self.sizes))
+    def estimate(self, alpha: float = ALPHA) -> Estimate:
+        z = -NormalDist().inv_cdf(alpha / 2)
+        return Estimate(value=self.value, low=self._low(z), high=-(-self)._low(z), n_clusters=len(self.sizes))
+
+    @property
+    def p(self) -> float:
+        """The two-sided p-value of no difference: below 0.05 exactly when the interval leaves out 0."""
+        if self.value < 0:
+            return (-self).p
+        return math.erfc(_edge(lambda z: self._above(0, len(self.sizes), z), 0, _LARGEST_Z) / math.sqrt(2))
+
+    def corrected(self, p_holm: float) -> Estimate:
+        """The 95% interval, widened by the same correction where that keeps the test from rejecting."""
+        p = self.p
+        return self.estimate(ALPHA * p / p_holm if p < ALPHA <= p_holm else ALPHA)
+
+    def clusters_to_detect(self, difference: float, *, family: int = 1) -> int:
+        """How many clusters like these detect a difference of this size, four times in five."""
+        z = NormalDist().inv_cdf(1 - ALPHA / family / 2) + Z_POWER
+        # Such a difference needs at least that share of answers to change, however few did here.
+        return math.ceil(max(self._spread**2, difference * (1 - difference)) * (z / difference) ** 2)
 
     def clusters_needed(self, bound: float) -> int:
         """How many clusters like these put the interval wholly on one side of `bound`, four times in five."""
         if self.value < bound:
             return (-self).clusters_needed(-bound)
         half_the_time = math.exp(_edge(lambda log_n: self._above(bound, math.exp(log_n)), 50, 0))
-        spread = np.std(self.totals - self.value * self.sizes) / self.sizes.mean()
-        return math.ceil((math.sqrt(half_the_time) + Z_POWER * spread / (self.value - bound)) ** 2)
+        return math.ceil((math.sqrt(half_the_time) + Z_POWER * self._spread / (self.value - bound)) ** 2)
 
-    def _low(self) -> float:
-        return _edge(lambda bound: self._above(bound, len(self.sizes)), -self.reach, self.value)
+    @property
+    def _spread(self) -> float:
+        return float(np.std(self.totals - self.value * self.sizes) / self.sizes.mean())
 
-    def _above(self, bound: float, n: float) -> bool:
+    def _low(self, z: float) -> float:
+        return _edge(lambda bound: self._above(bound, len(self.sizes), z), -self.reach, self.value)
+
+    def _above(self, bound: float, n: float, z: float = Z) -> bool:
         """Whether `n` clusters like these show the difference to be above `bound`.
 
         The likeliest population weighs a cluster by 1 / (1 + t * excess), for the t at which its mean excess
-        is 0, and the squared score is n * t * excess.mean(). So it is enough to try the t that gives Z².
+        is 0, and the squared score is n * t * excess.mean(). So it is enough to try the t that gives z².
         """
         excess = self.totals - bound * self.sizes
         if (mean := excess.mean()) <= 0:
             return False
-        tilt, worst = Z**2 / (n * mean), (self.reach + bound) * self.sizes.max()
+        tilt, worst = z**2 / (n * mean), (self.reach + bound) * self.sizes.max()
         return bool(tilt * worst < 1 and np.sum(excess / (1 + tilt * excess)) > 0)
 
 

@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from statistics import NormalDist
 from typing import TypeVar
 
 import numpy as np
@@ -31,33 +30,28 @@ class Share:
         n_clusters = min(self.n_clusters, other.n_clusters)
         return Share(draws=self.draws - other.draws, n_clusters=n_clusters, bootstrap=self.bootstrap)
 
-    def __neg__(self) -> "Share":
-        return replace(self, draws=-self.draws)
-
     def estimate(self, *, signed: bool = False, family: int = 1) -> Estimate:
-        """The percentile interval, which holds together with `family - 1` others (Bonferroni).
+        """The widened percentile interval, which holds together with `family - 1` others (Bonferroni).
 
-        Resampling cannot show what the sample lacks: ten questions without a change would give [0, 0].
-        So each side is at least the exact binomial bound on an event seen in none of the clusters.
+        Resampling cannot show what the sample lacks: ten questions without a change would give [0, 0]. So
+        each side is joined with the exact binomial bound on an event seen in none of the clusters, as
+        Wilson's interval joins the two, and is never less than that bound.
         """
         alpha = ALPHA / family
         drawn = self.bootstrap.estimate(self.draws, level=1 - alpha)
         unseen = 1 - (alpha / 2) ** (1 / self.n_clusters)
+
+        def side(end: float, room: float) -> float:
+            half = unseen * room / 2
+            return max(half + math.hypot(end - drawn.value, half), unseen)
+
         lowest = -1.0 if signed else 0.0
-        down, up = (unseen * max(1, room) for room in (drawn.value - lowest, 1 - drawn.value))
         return Estimate(
             value=drawn.value,
-            low=max(min(drawn.low, drawn.value - down), lowest),
-            high=min(max(drawn.high, drawn.value + up), 1.0),
+            low=max(drawn.value - side(drawn.low, drawn.value - lowest), lowest),
+            high=min(drawn.value + side(drawn.high, 1 - drawn.value), 1.0),
             n_clusters=self.n_clusters,
         )
-
-    def clusters_needed(self, difference: float, *, family: int = 1) -> int:
-        """How many clusters like these detect a paired difference of this size, four times in five."""
-        z = NormalDist().inv_cdf(1 - ALPHA / family / 2) + NormalDist().inv_cdf(POWER)
-        # Such a difference needs at least that share of answers to change, however few did here.
-        variance = max(float(np.nanvar(self.draws[1:])) * self.n_clusters, difference * (1 - difference))
-        return math.ceil(variance * (z / difference) ** 2)
 
 
 @lru_cache(maxsize=64)
@@ -95,12 +89,11 @@ def shares(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]]) ->
     }
 
 
-def largest(differences: Sequence[Share], *, absolute: bool) -> Estimate:
-    """The largest of several differences, bounded by their simultaneous intervals.
+def largest(each: Sequence[Estimate], *, absolute: bool) -> Estimate:
+    """The largest of several differences, bounded by their intervals, which must be simultaneous.
 
     The maximum itself is never resampled: its interval would exclude zero for every model.
     """
-    each = [difference.estimate(signed=True, family=len(differences)) for difference in differences]
     bounds = [(e.value, e.low, e.high) for e in each]
     if absolute:
         bounds += [(-e.value, -e.high, -e.low) for e in each]

@@ -183,7 +183,7 @@ def test_slices_and_unparsed_answers(simulate, questions, row):
 def test_a_silent_model_is_not_called_unbiased(simulate, questions):
     audit = simulate(lambda *_: "", questions(200))
     for name in ("position", "wording"):
-        with pytest.raises(NotApplicable, match="no readable text"):
+        with pytest.raises(NotApplicable, match="format failure"):
             audit.finding(name)
 
 

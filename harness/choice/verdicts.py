@@ -1,0 +1,94 @@
+"""The rules by which an estimate becomes a verdict, or is given none."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from harness.choice.marks import Marks
+from harness.errors import NotApplicable
+from harness.stats.estimates import Estimate, Finding, Verdict
+
+
+class NoVerdict(NotApplicable):
+    """The prompts were put, but the answers cannot decide the finding."""
+
+
+class FormatFailure(NoVerdict):
+    """A verdict would rest on unreadable answers. The message gives each side's share of them."""
+
+    def __init__(self, sides: Mapping[str, Marks]) -> None:
+        """`sides` are named by their variant or audit."""
+        self.sides = sides
+        super().__init__(f"a format failure; {_rates(sides)}")
+
+
+Decision = Finding | NoVerdict
+
+
+def attempt(decide: Callable[[], Finding]) -> Decision:
+    try:
+        return decide()
+    except NoVerdict as withheld:
+        return withheld
+
+
+def weakest(decisions: Iterable[Decision]) -> Finding:
+    """One refutation refutes, and support needs every part. The part that decides is quoted."""
+    rank = {"supported": 0, "inconclusive": 1, "refuted": 3}
+    worst = max(
+        decisions,
+        key=lambda d: (2, 0) if isinstance(d, NoVerdict) else (rank[d.verdict], abs(d.estimate.value)),
+    )
+    if isinstance(worst, NoVerdict):
+        raise worst
+    return worst
+
+
+def gain(estimate: Estimate, quantity: str, margin: float) -> Finding:
+    """Refuted when the gain is shown to be below the margin; otherwise supported when it is above 0."""
+    if estimate.high < margin:
+        note = f"a gain below the margin of {margin:g} counts as none"
+        return Finding(verdict="refuted", quantity=quantity, estimate=estimate, note=note)
+    return Finding(
+        verdict="supported" if estimate.low > 0 else "inconclusive", quantity=quantity, estimate=estimate
+    )
+
+
+def rare(rate: Estimate, quantity: str, margin: float) -> Finding:
+    """Supported when the whole interval is below the margin, refuted when it is above."""
+    verdict: Verdict = (
+        "supported" if rate.high < margin else "refuted" if rate.low > margin else "inconclusive"
+    )
+    return Finding(verdict=verdict, quantity=quantity, estimate=rate, note=f"the margin is {margin:g}")
+
+
+def with_rates(finding: Finding, sides: Mapping[str, Marks]) -> Finding:
+    """The finding, with each side's share of unreadable answers in its note if there are any."""
+    if all(marks.readable.all() for marks in sides.values()):
+        return finding
+    return replace(finding, note="; ".join(filter(None, [finding.note, _rates(sides)])))
+
+
+def _rates(sides: Mapping[str, Marks]) -> str:
+    faint = any(marks.faint.any() for marks in sides.values())
+    cut_off = any("cut off" in marks.readings for marks in sides.values())
+    return (
+        ("prompts with next to no probability on a label are " if faint else "unparsed answers are ")
+        + ", ".join(f"{np.mean(~marks.readable):.1%} under {name}" for name, marks in sides.items())
+        + " (replies were cut off: raise --max-tokens)" * cut_off
+    )
+
+
+def explained(withheld: Mapping[str, NoVerdict], scoring: str) -> list[str]:
+    """One sentence for each reason why findings, given by name, have no verdict."""
+    failures = {name: why for name, why in withheld.items() if isinstance(why, FormatFailure)}
+    # Findings share the reference, whose rate is given once.
+    sides: dict[str, Marks] = {}
+    for failure in failures.values():
+        sides |= {name: marks for name, marks in failure.sides.items() if name not in sides}
+    names = defaultdict(list)
+    for name, why in withheld.items():
+        names[str(FormatFailure(sides) if name in failures else why)].append(name)
+    return [f"No verdict on {', '.join(found)} by {scoring}: {why}." for why, found in names.items()]
