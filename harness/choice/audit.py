@@ -121,6 +121,9 @@ class Audit(Evaluation):
                 "by the exact binomial bound on an unseen event; those of paired differences, label bias and "
                 "accuracy less chance are score intervals over the same clusters (after Tango, 1998)"
             ),
+            "unusable": [
+                marks.name for marks in self.analysis.scored_by("likelihood") if marks.why_no_evidence
+            ],
             "notes": notes,
         }
 

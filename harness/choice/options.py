@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from harness.data.options import ReadOptions
+from harness.data.options import DataOptions
 
 AuditName = Literal["prompt-variants", "option-position", "arabic-labels", "options-only", "official"]
 ParserName = Literal["unambiguous", "first-label"]
 DEFAULT_PARSER: ParserName = "unambiguous"
 
 
-class ScoreOptions(ReadOptions):
+class ScoreOptions(DataOptions):
     """The options that apply after the answers exist, so to recorded responses too."""
 
     parser: ParserName | None = None

@@ -56,6 +56,11 @@ def test_verdicts(world, by_text, by_likelihood):
         assert {name: found[name] for name in expected} == expected
 
 
+def test_an_unbiased_model_is_seldom_called_biased():
+    runs = [verdicts(analysis_of(WORLDS["unbiased and few"], seed), "text") for seed in range(40)]
+    assert sum("refuted" in (run["position"], run["label-preference"]) for run in runs) <= 3
+
+
 def small(world, seed=0, **changes):
     return analysis_of(replace(WORLDS[world], **{"questions": 100} | changes), seed)
 

@@ -8,6 +8,7 @@ from harness.choice.analysis import Analysis
 from harness.choice.marks import Marks
 from harness.choice.records import Response
 from harness.choice.tables import result_tables
+from harness.data.requests import Reply
 
 
 def marks(scoring, *replies):
@@ -57,6 +58,11 @@ def test_likelihoods_are_no_evidence_when_most_have_next_to_no_mass():
 )
 def test_likelihoods_whose_mass_is_not_known_to_be_small_are_evidence(replies):
     assert marks("likelihood", *replies).why_no_evidence == ""
+
+
+def test_the_record_names_the_likelihoods_that_are_no_evidence(simulate, questions):
+    audit = simulate(lambda *_: Reply(**BOLD), questions(4), audit=["option-position"])
+    assert audit.record()["unusable"] == [{"audit": "option-position", "scoring": "likelihood"}]
 
 
 def refuse(response):

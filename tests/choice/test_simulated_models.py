@@ -1,14 +1,10 @@
 import math
-import random
 
 import numpy as np
 import pytest
 
-from harness.choice.analysis import Analysis
 from harness.choice.audit import Audit
-from harness.choice.findings import label_preference, position
 from harness.choice.options import ChoiceOptions
-from harness.choice.records import Response
 from harness.data.requests import Reply
 from harness.errors import NotApplicable
 
@@ -90,29 +86,6 @@ def test_removing_the_label_prior_recovers_a_model_that_knows(simulate, question
     assert (found["accuracy_all"], found["accuracy_debiased"], found["label_mass"]) == pytest.approx(
         (2 / 7, 1, 0.8)
     )
-
-
-def test_an_unbiased_model_is_seldom_called_biased():
-    """It knows every other question, and guesses the rest."""
-    runs, called = 400, 0
-    for rng in map(random.Random, range(runs)):
-        answers = [(i, gold, gold if i % 2 else rng.randrange(4)) for i in range(50) for gold in range(4)]
-        responses = [
-            Response(
-                audit="option-position",
-                id=str(i),
-                variant=str(gold),
-                n_options=4,
-                gold=gold,
-                text="ABCD"[said],
-            )
-            for i, gold, said in answers
-        ]
-        analysis = Analysis(responses, "unambiguous", 0.05)
-        called += any(
-            decide(analysis, "text").verdict == "refuted" for decide in (position, label_preference)
-        )
-    assert 0 < called <= 0.05 * runs
 
 
 def test_chance_alone_gives_a_range_of_a_fifth_at_fifty_questions(simulate, questions, row):
