@@ -60,7 +60,7 @@ def _read(
 
 def _names(path: Path, rows: Sequence[Row], column: str) -> list[str]:
     """A column that says what each row is part of. A row that alone left it blank would be scored apart."""
-    names = [visible(row.text(column)) for row in rows]
+    names = [visible(row.text(column)) if column in row.cells else "" for row in rows]
     if any(names) and not all(names):
         raise InputError(
             f"{path}, {rows[names.index('')].where}: `{column}` is empty, but other rows have one, such as "
@@ -105,7 +105,8 @@ def _transcript(
             raise InputError(f"{path}, {row.where}: {error}") from None
     places = [row.where for _, row in rows]
     _fill_keys(path, places, drafts, options.answers)
-    _check_clusters(path, places, drafts)
+    if any(draft["cluster"] for draft in drafts):
+        _check_clusters(path, places, drafts)
     if empty := _fill_responses(places, drafts):
         notes.append(
             f"There is no response in {counted(len(empty), 'row')}, which count as unparsed: {some(empty)}."
@@ -128,10 +129,10 @@ def _transcript(
 
 def _sampled(transcript: Transcript, options: ScoreOptions) -> Transcript:
     """Every prompt of --limit questions."""
-    if not (limit := getattr(options, "limit", None)):
+    if not options.limit:
         return transcript
     clusters = {id: "" for _, id, _ in transcript.asked} | {r.id: r.cluster for r in transcript.responses}
-    if len(kept := sample_ids(clusters, limit)) == len(clusters):
+    if len(kept := sample_ids(clusters, options.limit)) == len(clusters):
         return transcript
     return replace(
         transcript,

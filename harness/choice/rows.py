@@ -47,7 +47,7 @@ def fields_of(key: Key, row: Row) -> Fields:
         "answer": row.text("answer"),
         "cluster": _comparable(row.text("cluster")),
         "strict": _switch(
-            row, "strict", default=variant_named(visible(row.text("variant"))).wording == "strict"
+            row, "strict", default=variant_named(row.text("variant").strip()).wording == "strict"
         ),
         "cut_off": _switch(row, "cut_off", default=False),
         "text": cells.get("response"),
@@ -58,7 +58,7 @@ def fields_of(key: Key, row: Row) -> Fields:
 
 
 def _switch(row: Row, column: str, *, default: bool) -> bool:
-    if not (stated := row.text(column).strip()):
+    if column not in row.cells or not (stated := row.text(column).strip()):
         return default
     if (value := switch(stated)) is None:
         raise ValueError(f"`{column}` is {quoted(row.text(column))}. Write true or false.")

@@ -129,6 +129,18 @@ def test_spellings_of_one_value_are_one_slice(write, score):
     assert [row["value"] for row in slices] == ["Gulf", "Nile"]
 
 
+def test_a_limit_takes_the_same_whole_clusters_in_any_order(write, score):
+    rows = [
+        {"id": n, "cluster": n // 3, "variant": v, "answer": "A", "response": "A"}
+        for n in range(90)
+        for v in "xy"
+    ]
+    ours, theirs = (responses_in(write(rows[::step]), limit=30) for step in (1, -1))
+    assert {r.key for r in ours} == {r.key for r in theirs}
+    assert (len(ours), len({r.cluster for r in ours})) == (60, 10)
+    assert score(write(rows), "--limit=30")["n_questions"] == 30
+
+
 def test_a_stated_option_count_wins(write, score):
     found = score(write([{"id": 1, "answer": "A", "response": "E", "n_options": 4}]))
     assert found["tables"]["choice_unparsed"][0]["reason"] == "out of range"
