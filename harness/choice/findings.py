@@ -24,7 +24,7 @@ from harness.choice.verdicts import (
     with_rates,
 )
 from harness.errors import NotApplicable
-from harness.stats.estimates import Estimate, Finding, Verdict
+from harness.stats.estimates import Estimate, Finding
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm, invariance
 from harness.stats.shares import ALPHA, shares
@@ -33,9 +33,7 @@ from harness.text import p_text
 if TYPE_CHECKING:
     from harness.choice.analysis import Analysis
 
-_NO_ACCURACY = (
-    "the model is not shown to beat guessing or a constant answer, so its accuracy has nothing to lose"
-)
+_NO_ACCURACY = "on the questions compared, the model is not shown to beat guessing or a constant answer"
 
 
 def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
@@ -50,8 +48,10 @@ def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
         raise NoVerdict("every key is the same label, so a constant answer would get them all right")
     quantity = f"accuracy less chance in {marks.audit}" + ", allowing for uneven keys" * (not marks.rotated)
     finding = gain(estimate, quantity, analysis.margin)
-    if finding.verdict == "refuted" and _knows(marks, analysis.margin) != "refuted":
-        raise FormatFailure({marks.audit: marks})
+    if finding.verdict == "refuted":
+        readable = gain_over_guessing(marks, readable_only=True)
+        if not readable or readable.high >= analysis.margin:
+            raise FormatFailure({marks.audit: marks})
     return with_rates(finding, {marks.audit: marks})
 
 
@@ -107,8 +107,8 @@ def _same_accuracy(contrast: Contrast, margin: float) -> Finding:
     _rule_out_format(
         contrast, margin, differs=finding.verdict == "refuted", same=finding.verdict == "supported"
     )
-    if finding.verdict != "refuted" and _knows(contrast.old, margin) != "supported":
-        raise NoVerdict(_NO_ACCURACY)
+    if finding.verdict != "refuted":
+        _rule_out_guessing(contrast.old, margin, shown=finding.verdict == "supported")
     return finding
 
 
@@ -127,8 +127,8 @@ def needs_question(analysis: "Analysis", scoring: Scoring) -> Finding:
         contrast, margin, differs=finding.verdict == "supported", same=finding.verdict == "refuted"
     )
     # On uneven keys, a change of favourite label also loses accuracy.
-    if finding.verdict == "supported" and _knows(contrast.old, margin) != "supported":
-        raise NoVerdict(_NO_ACCURACY)
+    if finding.verdict == "supported":
+        _rule_out_guessing(contrast.old, margin, shown=True)
     return with_rates(finding, _sides(contrast))
 
 
@@ -196,10 +196,11 @@ def _rule_out_format(contrast: Contrast, margin: float, *, differs: bool = False
         raise FormatFailure(_sides(contrast))
 
 
-def _knows(marks: Marks, margin: float) -> Verdict:
-    """Whether the readable answers beat guessing."""
-    estimate = gain_over_guessing(marks, readable_only=True)
-    return gain(estimate, "", margin).verdict if estimate else "inconclusive"
+def _rule_out_guessing(marks: Marks, margin: float, *, shown: bool) -> None:
+    """No verdict without accuracy to lose. For support, the gain over guessing must also be `shown`."""
+    found = gain_over_guessing(marks, readable_only=True)
+    if not found or found.value < margin or (shown and found.low <= 0):
+        raise NoVerdict(_NO_ACCURACY)
 
 
 def _invariance(

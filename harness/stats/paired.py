@@ -8,6 +8,7 @@ that is not enough, unseen ones that change as much as a cluster can. Resampling
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -22,7 +23,7 @@ _HALVINGS = 40
 _LARGEST_Z = 30
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Paired:
     totals: NDArray[np.float64]
     """(n_clusters,) the sum of each cluster's differences."""
@@ -41,7 +42,7 @@ class Paired:
     def __neg__(self) -> "Paired":
         return Paired(-self.totals, self.sizes, self.reach)
 
-    @property
+    @cached_property
     def value(self) -> float:
         return float(self.totals.sum() / self.sizes.sum())
 
@@ -49,7 +50,7 @@ class Paired:
         z = -NormalDist().inv_cdf(alpha / 2)
         return Estimate(value=self.value, low=self._low(z), high=-(-self)._low(z), n_clusters=len(self.sizes))
 
-    @property
+    @cached_property
     def p(self) -> float:
         """The two-sided p-value of no difference: below 0.05 exactly when the interval leaves out 0."""
         if self.value < 0:
@@ -78,6 +79,12 @@ class Paired:
     def _spread(self) -> float:
         return float(np.std(self.totals - self.value * self.sizes) / self.sizes.mean())
 
+    @cached_property
+    def _kinds(self) -> tuple[NDArray, NDArray, NDArray, float, float]:
+        """The distinct clusters' totals, sizes and counts, which are few; the mean size, and the largest."""
+        kinds, counts = np.unique(self.totals + 1j * self.sizes, return_counts=True)
+        return kinds.real, kinds.imag, counts.astype(float), float(self.sizes.mean()), float(self.sizes.max())
+
     def _low(self, z: float) -> float:
         return _edge(lambda bound: self._above(bound, len(self.sizes), z), -self.reach, self.value)
 
@@ -87,11 +94,12 @@ class Paired:
         The likeliest population weighs a cluster by 1 / (1 + t * excess), for the t at which its mean excess
         is 0, and the squared score is n * t * excess.mean(). So it is enough to try the t that gives z².
         """
-        excess = self.totals - bound * self.sizes
-        if (mean := excess.mean()) <= 0:
+        totals, sizes, counts, mean_size, largest = self._kinds
+        if (mean := (self.value - bound) * mean_size) <= 0:
             return False
-        tilt, worst = z**2 / (n * mean), (self.reach + bound) * self.sizes.max()
-        return bool(tilt * worst < 1 and np.sum(excess / (1 + tilt * excess)) > 0)
+        tilt, worst = z**2 / (n * mean), (self.reach + bound) * largest
+        excess = totals - bound * sizes
+        return bool(tilt * worst < 1 and counts @ (excess / (1 + tilt * excess)) > 0)
 
 
 def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:

@@ -1,9 +1,10 @@
 """Simulated models for which each multiple-choice finding is known to be true or false.
 
-Run it to print how often each verdict is given: the table of docs/findings.md.
+Run it to print how often each verdict is given: the table of docs/findings.md. Arguments choose worlds.
 """
 
 import random
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -75,6 +76,10 @@ def plainly(prompt, label, rng):
     return {"text": "ABCD"[label], "logprobs": tuple(-0.2 if i == label else -3.0 for i in range(4))}
 
 
+def renamed(prompt, label, rng):
+    return plainly(prompt, label, rng) | {"variant": f"my {prompt.variant}"}
+
+
 def in_bold(prompt, label, rng):
     return {
         "text": f"**{'ABCD'[label]}**",
@@ -127,6 +132,20 @@ WORLDS = {
         questions=120,
         audits=("prompt-variants", "arabic-labels"),
         runs=500,
+    ),
+    "own steady": World(
+        name="Steady, a file's own variants",
+        choose=slipping,
+        write=renamed,
+        truth={"other": True},
+        audits=("prompt-variants",),
+    ),
+    "own fragile": World(
+        name="Loses 15 points, a file's own variants",
+        choose=partial(losing, 0.15),
+        write=renamed,
+        truth=false("other"),
+        audits=("prompt-variants",),
     ),
     "leaning": World(
         name="Answers C 20% of the time",
@@ -263,6 +282,6 @@ def rows(world):
 if __name__ == "__main__":
     print("| Finding | World | True? | Supported | Inconclusive | Refuted | No verdict | Runs |")
     print("|---" * 8 + "|")
-    for one in WORLDS.values():
-        for cells in rows(one):
+    for key in sys.argv[1:] or WORLDS:
+        for cells in rows(WORLDS[key]):
             print(f"| {' | '.join(cells)} |", flush=True)

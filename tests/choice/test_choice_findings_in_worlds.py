@@ -24,7 +24,7 @@ def refuted(*names):
 
 def test_every_finding_has_a_true_world_and_a_false_one():
     found = {pair for world in WORLDS.values() for pair in world.truth.items()}
-    assert found == {(name, true) for name in FINDINGS.keys() - {"other"} for true in (True, False)}
+    assert found == {(name, true) for name in FINDINGS for true in (True, False)}
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,8 @@ def test_every_finding_has_a_true_world_and_a_false_one():
         ("steady", SUPPORTED, SUPPORTED),
         ("fragile", refuted(*VARIANTS), refuted(*VARIANTS)),
         ("leaning", refuted("position", "label-preference"), refuted("position", "label-preference")),
+        ("own steady", {"other": "supported"}, {"other": "supported"}),
+        ("own fragile", refuted("other"), refuted("other")),
         ("options", refuted("needs-question"), refuted("needs-question")),
         ("differing", refuted("agreement"), {}),
         (
