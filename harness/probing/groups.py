@@ -29,7 +29,7 @@ def group_keys(words: Sequence[Word], column: str, exact: bool = False) -> list[
         for first, *finer in known:
             for key in filter(groups.__contains__, finer):
                 groups.merge(first, key)
-    names = {}
+    names: dict[tuple[int, str], str] = {}
     for group in groups.subsets():
         depth, name = min(group)
         names |= dict.fromkeys(group, f"\t{columns[depth]} {name}" if depth else name)
@@ -51,7 +51,7 @@ def _spelt(words: Sequence[Word], column: str, exact: bool) -> list[str]:
     alike = defaultdict(list)
     for key, letters in plain.items():
         alike[skeleton(letters)].append(key)
-    usual = {}
+    usual: dict[str, str] = {}
     for spellings in (spellings for spellings in alike.values() if len(spellings) > 1):
         same = DisjointSet(spellings)
         for one, other in combinations(spellings, 2):
