@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from harness.progress import say
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -35,13 +37,10 @@ class Machine:
         )
 
     def gpus(self) -> list[str]:
-        """The CUDA devices that may be used. A host without NVIDIA's driver is spared importing torch."""
+        """The CUDA devices that may be used, emptiest first. A host without a driver imports no torch."""
         if self.device in ("cpu", "mps") or (self.device == "auto" and not shutil.which("nvidia-smi")):
             return []
-        import torch
-
-        present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
-        return [gpu for gpu in present if ":" not in self.device or gpu == self.device]
+        return by_free_memory([gpu for gpu in cuda_devices() if ":" not in self.device or gpu == self.device])
 
     @contextmanager
     def turn(self, devices: Sequence[str]) -> Iterator[str]:
@@ -61,6 +60,38 @@ class Machine:
                     yield device
                     return
                 time.sleep(0.1)
+
+
+def cuda_devices() -> list[str]:
+    """Those that torch can use. It also counts GPUs whose driver is too old for it."""
+    import torch
+
+    count = torch.cuda.device_count()
+    if count and not torch.cuda.is_available():
+        _report_unusable_gpu(torch.version.cuda)
+        return []
+    return [f"cuda:{number}" for number in range(count)]
+
+
+@cache
+def _report_unusable_gpu(cuda: str | None) -> None:
+    say(
+        f"PyTorch cannot use this machine's GPU, so the CPU is used. The driver may be too old for "
+        f"CUDA {cuda}: update it, or install a build of torch that fits it."
+    )
+
+
+def free_memory(gpu: str) -> int:
+    import torch
+
+    try:
+        return torch.cuda.mem_get_info(gpu)[0]
+    except RuntimeError:  # Even asking needs room on it, and the right to use it.
+        return 0
+
+
+def by_free_memory(gpus: Sequence[str]) -> list[str]:
+    return sorted(gpus, key=free_memory, reverse=True) if len(gpus) > 1 else list(gpus)
 
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item], lanes: int) -> Iterator[Result]:

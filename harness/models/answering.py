@@ -12,29 +12,37 @@ from harness.data.requests import Reply
 from harness.errors import InputError
 from harness.models.engine import Engine
 from harness.models.layouts import Trie
+from harness.models.reasoning import END_THINK, THINK
 from harness.models.tokenization import Query, Tokenizer, Tokens
+
+_THINKS_FIRST = "the model thinks before it answers, so no label follows the prompt; use --thinking"
 
 
 def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> Iterator[dict[int, Reply]]:
     """Replies by index, a group at a time."""
     stated = engine.model.generation_config.eos_token_id
-    stops = {*(stated if isinstance(stated, list) else [stated]), tokenizer.raw.eos_token_id} - {None}
+    stops = {*(stated if isinstance(stated, list) else [stated]), *tokenizer.stops} - {None}
     # Greedy means greedy: a checkpoint's own penalties and sampling settings are not applied.
     engine.model.generation_config = GenerationConfig(
         eos_token_id=sorted(stops) or None, pad_token_id=min(stops, default=0)
     )
 
+    def reply(query: Query, logprobs: tuple[float, ...], written: list[int]) -> Reply:
+        finished = written[-1] in stops
+        text = tokenizer.reply(query, written[:-1] if finished else written)
+        withheld = bool(logprobs) and query.chat and text.lstrip().startswith((THINK, END_THINK))
+        return Reply(
+            text=text if query.max_tokens else None,
+            logprobs=None if withheld else logprobs or None,
+            note=_THINKS_FIRST if withheld else "",
+            cut_off=bool(query.max_tokens) and not finished,
+        )
+
     def one_group(work: tuple[Trie | None, list[int]]) -> dict[int, Reply]:
         stem, group = work
         own = [queries[index] for index in group]
         logprobs, written = _answer_together(engine, own, stem, stops)
-        return {
-            index: Reply(
-                text=query.opening + tokenizer.decode(tokens) if query.max_tokens else None,
-                logprobs=labels or None,
-            )
-            for index, query, labels, tokens in zip(group, own, logprobs, written, strict=True)
-        }
+        return dict(zip(group, map(reply, own, logprobs, written), strict=True))
 
     yield from engine.run(one_group, list(_groups(engine, queries)))
 
@@ -104,7 +112,7 @@ def _answer_together(
         _continue_in_trie(engine, layout, queries, written, stops)
     else:
         _continue_by_generate(engine, queries, written, stops)
-    return logprobs, [tokens[:-1] if tokens[-1] in stops else tokens for tokens in written]
+    return logprobs, written
 
 
 def _unfinished(queries: Sequence[Query], written: list[list[int]], stops: set[int]) -> list[int]:

@@ -25,8 +25,9 @@ class Unreachable(InputError):
 class Checkpoint:
     source: str
     revision: str
-    """A hub commit, or the digest of a folder's files."""
+    """A hub commit, or the digest of a folder's files or of a GGUF file."""
     local: bool
+    gguf: bool = False
 
     @property
     def pinned(self) -> dict[str, Any]:
@@ -44,7 +45,7 @@ class Checkpoint:
 
     def has_weights_at_hand(self) -> bool:
         config = self.at_hand(ADAPTER_CONFIG) or self.at_hand("config.json")
-        return bool(
+        return self.gguf or bool(
             config and any(path.suffix in (".safetensors", ".bin") for path in config.parent.iterdir())
         )
 
@@ -65,16 +66,22 @@ class Checkpoint:
 
 def split_revision(name: str) -> tuple[str, str | None]:
     source, at, revision = name.rpartition("@")
-    return (source, revision) if at and not Path(name).is_dir() else (name, None)
+    return (source, revision) if at and not Path(name).exists() else (name, None)
 
 
 def resolve(source: str, revision: str | None, *, offline: bool) -> Checkpoint:
     """A folder is hashed, so edited weights are another model. A pinned commit needs no network."""
+    if source.lower().endswith(".gguf") and not Path(source).is_dir():
+        if Path(source).is_file():
+            return Checkpoint(source=source, revision=_content_digest(Path(source)), local=True, gguf=True)
+        raise Unreachable(f"{source}: there is no such file. Download a GGUF file first, and give its path.")
     if source and Path(source).is_dir():
         folder = Path(source)
         if not any((folder / name).is_file() for name in ("config.json", ADAPTER_CONFIG)):
+            gguf = min(folder.glob("*.gguf"), default=None)
             raise Unreachable(
                 f"{folder} holds no config.json or {ADAPTER_CONFIG}, so it is not a model's folder."
+                + (f" For a GGUF file, write --model={gguf}." if gguf else "")
             )
         files = {
             path.name: _content_digest(path)
@@ -84,7 +91,8 @@ def resolve(source: str, revision: str | None, *, offline: bool) -> Checkpoint:
         return Checkpoint(source=source, revision=digest(files), local=True)
     if not _HUB_NAME.fullmatch(source):
         raise Unreachable(
-            f"{source!r} is not a folder, a hub name (ORG/NAME) or an id that `miqyas models` lists."
+            f"{source!r} is not a folder, a GGUF file, a hub name (ORG/NAME) or an id that "
+            "`miqyas models` lists."
         )
     if not _COMMIT.fullmatch(revision or ""):
         revision = (_cached_config if offline else fetch_config)(source, revision).parent.name

@@ -19,6 +19,9 @@ from harness.models.tokenization import Tokens
 PACKABLE = frozenset({"llama", "qwen2", "qwen3", "phi3", "gpt2", "mistral", "gemma3_text", "gemma4_text"})
 """Architectures whose packed states a float32 test proves equal to a plain forward's."""
 
+_PACKABLE_WRAPPERS = frozenset({"gemma3", "gemma4", "mistral3"})
+"""Models that also take images, and leave text to one of those decoders as it is."""
+
 _FIXED_ROPE = frozenset({"default", "linear", "llama3", "yarn", "proportional"})
 """Under any other kind, a token's position depends on the longest sequence in its batch."""
 
@@ -66,7 +69,8 @@ def has_fixed_positions(config: Any) -> bool:
 
 def can_pack(config: Any, *, remote_code: bool) -> bool:
     text = config.get_text_config()
-    return text.model_type in PACKABLE and has_fixed_positions(text) and not remote_code
+    known = text.model_type in PACKABLE and config.model_type in PACKABLE | _PACKABLE_WRAPPERS
+    return known and has_fixed_positions(text) and not remote_code
 
 
 class Engine:

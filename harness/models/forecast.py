@@ -8,8 +8,7 @@ from harness.models.checkpoints import Checkpoint
 from harness.models.layouts import trie_size
 from harness.models.local import LocalModel
 from harness.models.placement import memory_needed
-from harness.models.replying import stored_replies
-from harness.store.bundles import Targets, open_bundle
+from harness.store.bundles import Targets
 from harness.text import size
 
 _REPLY_BYTES = 250
@@ -18,10 +17,10 @@ _REPLY_BYTES = 250
 def forecast(model: LocalModel, work: Targets | list[Request]) -> dict[str, str]:
     loader, facts = model.loader, model.loader.facts
     if isinstance(work, list):
-        done = model.stored(lambda shelf: stored_replies(shelf, work)) is not None
+        done = model.stored_answers(work) is not None
         prompts, disk = {query.prompt for query in loader.tokenizer.queries(work)}, _REPLY_BYTES * len(work)
     else:
-        done = model.stored(lambda shelf: open_bundle(shelf, work)) is not None
+        done = model.stored_bundle(work) is not None
         examples = loader.tokenizer.examples(list({target for rows in work.values() for target in rows}))
         prompts = {example.encoding.ids for example in examples}
         states = len(

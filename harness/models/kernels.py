@@ -12,7 +12,11 @@ def speed_up(model: nn.Module) -> None:
             continue
         if layer.weight.dtype == torch.bfloat16 and not _has_bfloat16_arithmetic():
             layer.forward = partial(_widened, layer.weight, layer.bias)  # type: ignore[method-assign]
-        elif layer.weight.dtype == torch.float32 and _has_avx512():
+        elif (
+            layer.weight.dtype == torch.float32
+            and _has_avx512()
+            and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+        ):
             layer.forward = partial(_onednn, layer.weight, layer.bias)  # type: ignore[method-assign]
 
 

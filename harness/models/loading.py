@@ -1,30 +1,34 @@
 """From a checkpoint to a tokenizer and, only when there is work for it, an engine."""
 
 import gc
+import json
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
 import torch
 import transformers
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
-from transformers.models.auto.modeling_auto import (
-    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
-    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
-)
+from transformers import AutoConfig, AutoTokenizer
 
 from harness.errors import InputError
 from harness.machine import Machine
+from harness.models.architectures import auto_class, needs_own_code
 from harness.models.checkpoints import ADAPTER_CONFIG, Checkpoint, fetch_config
 from harness.models.engine import Engine, can_pack
+from harness.models.gguf_files import GgufFile
 from harness.models.kernels import speed_up
+from harness.models.memory import weight_bytes
 from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
-from harness.models.placement import device_kind, placed
+from harness.models.placement import SMALLER, device_kind, placed
 from harness.models.tokenization import Tokenizer
 from harness.progress import say
+
+_BAD_FILES = (OSError, ValueError, KeyError, struct.error, SafetensorError, UnpicklingError)
 
 
 class Loader:
@@ -39,20 +43,18 @@ class Loader:
         _ensure_config(self.weights)
         self.device = device_kind(options.device)
         self.dtype = default_dtype(self.device) if options.dtype == "auto" else options.dtype
+        self._own_code = self._template_from_processor = False
         transformers.logging.disable_progress_bar()
         with self._explained():
+            self._gguf = GgufFile(self.weights.source) if self.weights.gguf else None
             self._config = self._read_config()
-            source = self._adapter if self._adapter and _has_tokenizer(self._adapter) else self.weights
-            raw = AutoTokenizer.from_pretrained(source.source, **source.pinned, **self._trust)
-        if raw.vocab_size < 2 * len(raw.all_special_ids) + 2:
+            self._class = auto_class(entry.id, self._config, own_code=self._own_code)
+            self.tokenizer = self._read_tokenizer()
+        self._packed = can_pack(self._config, remote_code=self._own_code)
+        if options.quantize != "none" and self._gguf:
             raise InputError(
-                f"{source.source} holds no tokenizer. Save the model's tokenizer into that folder."
+                f"{entry.id} is a GGUF file, which cannot be quantized again. Leave out --quantize."
             )
-        text = self._config.get_text_config()
-        context = getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", None)
-        self.tokenizer = Tokenizer(raw, entry.id, context)
-        remote = options.trust_remote_code and bool(getattr(self._config, "auto_map", None))
-        self._packed = can_pack(self._config, remote_code=remote)
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -62,23 +64,28 @@ class Loader:
             "blocks": text.num_hidden_layers,
             "width": text.hidden_size,
             "batching": "trie" if self._packed else "padded",
-            "chat_template": self.tokenizer.chat_template,
-            "checkpoint_quantization": (getattr(self._config, "quantization_config", None) or {}).get(
-                "quant_method"
-            ),
+            **self.tokenizer.facts,
+            "checkpoint_quantization": self._stated_quantization.get("quant_method"),
+            **({"gguf": self._gguf.file_type} if self._gguf else {}),
+            "same_as_extraction": {"1": self._unchanged()},
         }
 
-    def parameters(self) -> int:
-        with torch.device("meta"), self._explained():
-            return AutoModelForCausalLM.from_config(self._config, **self._trust).num_parameters()
+    def check(self) -> None:
+        """Refuses what loading would, as far as that shows without reading the weights."""
+        if not self._entry.random_weights:
+            for checkpoint in (self.checkpoint, self.weights):
+                if checkpoint.local and not checkpoint.has_weights_at_hand():
+                    raise InputError(f"{checkpoint.source} holds no weights. Save the whole model there.")
+            self._require_libraries()
+        if self._own_code:
+            self.weight_bytes()  # It imports that code.
 
     def weight_bytes(self) -> int:
-        bits = {"4bit": 5, "8bit": 9}.get(
-            self._options.quantize, torch.finfo(getattr(torch, self.dtype)).bits
-        )
-        if stated := getattr(self._config, "quantization_config", None):
-            bits = stated.get("bits") or 5
-        return self.parameters() * bits // 8
+        with torch.device("meta"), self._explained():
+            model = self._class.from_config(self._config, trust_remote_code=self._own_code)
+        asked = {"quant_method": "bitsandbytes", f"load_in_{self._options.quantize}": True}
+        quantization = self._stated_quantization or ({} if self._options.quantize == "none" else asked)
+        return weight_bytes(model, self.dtype, quantization, self.device)
 
     @contextmanager
     def engine(self, machine: Machine) -> Iterator[Engine]:
@@ -104,64 +111,93 @@ class Loader:
                 torch.cuda.empty_cache()
 
     @property
-    def _trust(self) -> dict[str, bool]:
-        return {"trust_remote_code": self._options.trust_remote_code}
+    def _stated_quantization(self) -> dict[str, Any]:
+        configs = self._config, self._config.get_text_config()
+        return next(filter(None, (getattr(config, "quantization_config", None) for config in configs)), {})
+
+    def _unchanged(self) -> list[str]:
+        # Extraction 1 ran any trusted code that came with a model. Only a packed shelf shows that it did not.
+        maybe_other_code = getattr(self._config, "auto_map", None) and not (self._own_code or self._packed)
+        return [] if maybe_other_code or self._template_from_processor else self.tokenizer.unchanged
+
+    def _files(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        """The arguments that make a `from_pretrained` read it."""
+        gguf = self._gguf if checkpoint.gguf else None
+        name, options = (gguf.folder, gguf.options) if gguf else (checkpoint.source, checkpoint.pinned)
+        return {"pretrained_model_name_or_path": name, **options}
 
     def _read_config(self) -> Any:
-        raw, _ = transformers.PreTrainedConfig.get_config_dict(self.weights.source, **self.weights.pinned)
-        kind, has_code = raw.get("model_type"), "AutoModelForCausalLM" in raw.get("auto_map", {})
-        if has_code and kind not in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and not self._options.trust_remote_code:
+        files = self._files(self.weights)
+        if not self._gguf:
+            self._own_code = needs_own_code(transformers.PreTrainedConfig.get_config_dict(**files)[0])
+        if self._own_code and not self._options.trust_remote_code:
             raise needs_trust(self._entry)
-        config = AutoConfig.from_pretrained(self.weights.source, **self.weights.pinned, **self._trust)
-        encoder = kind in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False)
-        if (
-            config.is_encoder_decoder
-            or encoder
-            or not (has_code or kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES)
-        ):
-            what = (
-                "an encoder-decoder"
-                if config.is_encoder_decoder
-                else "an encoder"
-                if encoder
-                else "another kind of model"
-            )
-            raise InputError(
-                f"{self._entry.id} is {what} ({kind}). Miqyas measures decoder-only language models."
-            )
+        config = AutoConfig.from_pretrained(**files, trust_remote_code=self._own_code)
+        if self._gguf:
+            self._gguf.scale_positions(config)
         return config
+
+    def _read_tokenizer(self) -> Tokenizer:
+        own = self._adapter and _fetch(self._adapter, "tokenizer_config.json")
+        source = self._adapter if self._adapter and own else self.weights
+        raw = AutoTokenizer.from_pretrained(
+            **self._files(source), config=self._config, trust_remote_code=self._options.trust_remote_code
+        )
+        if raw.vocab_size < 2 * len(raw.all_special_ids) + 2:
+            raise InputError(
+                f"{source.source} holds no tokenizer. Save the model's tokenizer into that folder."
+            )
+        text = self._config.get_text_config()
+        # Some models that also take images keep their template with the processor alone.
+        if (
+            not raw.chat_template
+            and text is not self._config
+            and (path := _fetch(source, "chat_template.json"))
+        ):
+            raw.chat_template = json.loads(path.read_bytes())["chat_template"]
+            self._template_from_processor = True
+        context = getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", None)
+        return Tokenizer(raw, self._entry.id, context)
 
     def _model(self, device_map: str) -> Any:
         dtype = getattr(torch, self.dtype)
         if self._entry.random_weights:
             with torch.random.fork_rng():
                 torch.manual_seed(0)
-                model = AutoModelForCausalLM.from_config(self._config, dtype=dtype, **self._trust)
+                model = self._class.from_config(self._config, dtype=dtype, trust_remote_code=self._own_code)
             model = model.to(self.device if device_map == "auto" else device_map)
         else:
             model = self._pretrained(dtype, device_map)
+        if self._gguf:
+            self._gguf.scale_frequencies(model)
         speed_up(model)
         return model.eval()
 
-    def _pretrained(self, dtype: torch.dtype, device_map: str) -> Any:
-        if not self.weights.has_weights_at_hand() and not self.weights.local:
-            say(f"Downloading {self.weights.source}")
-        quantized = {}
+    def _require_libraries(self) -> None:
         if self._options.quantize != "none":
             _require("bitsandbytes", "--quantize")
-            quantized["quantization_config"] = transformers.BitsAndBytesConfig(
+        if self._adapter:
+            _require("peft", f"The adapter {self._adapter.source}")
+
+    def _pretrained(self, dtype: torch.dtype, device_map: str) -> Any:
+        self._require_libraries()
+        if not self.weights.has_weights_at_hand() and not self.weights.local:
+            say(f"Downloading {self.weights.source}")
+        stated: dict[str, Any] = {}
+        if self._gguf:
+            stated = {"config": self._config, "quantization_config": transformers.GgufConfig(dequantize=True)}
+        if self._options.quantize != "none":
+            stated["quantization_config"] = transformers.BitsAndBytesConfig(
                 **{f"load_in_{self._options.quantize}": True}, bnb_4bit_compute_dtype=dtype
             )
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            self.weights.source,
+        model, info = self._class.from_pretrained(
+            **self._files(self.weights),
             dtype=dtype,
             device_map=device_map,
             output_loading_info=True,
-            **self.weights.pinned,
-            **self._trust,
-            **quantized,
+            trust_remote_code=self._own_code,
+            **stated,
         )
-        model, info = loaded
         if missing := sorted(info["missing_keys"]):
             raise InputError(
                 f"{self.weights.source} lacks {len(missing)} of its architecture's weights (first: "
@@ -169,7 +205,6 @@ class Loader:
                 "which would be left random. Save the whole causal language model."
             )
         if self._adapter:
-            _require("peft", f"The adapter {self._adapter.source}")
             from harness.models.adapters import adapt
 
             return adapt(model, self._adapter, len(self.tokenizer.raw))
@@ -179,22 +214,29 @@ class Loader:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError, ImportError, SafetensorError, UnpicklingError) as error:
-            raise InputError(f"{self._entry.id} cannot be loaded: {error}") from error
+        except (*_BAD_FILES, ImportError, AttributeError, TypeError, RuntimeError, MemoryError) as error:
+            name = self._entry.id
+            if isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error):
+                raise InputError(
+                    f"{name} ran out of memory while its weights were loaded. {SMALLER}"
+                ) from None
+            advice = (
+                f" Its own code may not fit transformers {transformers.__version__}. "
+                "If so, serve the model and pass --base-url."
+            )
+            raise InputError(f"{name} cannot be loaded: {error}{advice if self._own_code else ''}") from error
 
 
 def _ensure_config(checkpoint: Checkpoint) -> None:
-    if not (checkpoint.at_hand("config.json") or checkpoint.at_hand(ADAPTER_CONFIG)):
+    if not (checkpoint.local or checkpoint.at_hand("config.json") or checkpoint.at_hand(ADAPTER_CONFIG)):
         fetch_config(checkpoint.source, checkpoint.revision)
 
 
-def _has_tokenizer(adapter: Checkpoint) -> bool:
-    name = "tokenizer_config.json"
-    return bool(
-        transformers.utils.cached_file(
-            adapter.source, name, _raise_exceptions_for_missing_entries=False, **adapter.pinned
-        )
+def _fetch(checkpoint: Checkpoint, name: str) -> Path | None:
+    found = transformers.utils.cached_file(
+        checkpoint.source, name, _raise_exceptions_for_missing_entries=False, **checkpoint.pinned
     )
+    return Path(found) if found else None
 
 
 def _require(package: str, needed_by: str) -> None:

@@ -1,6 +1,7 @@
 """A model with local weights, behind the store. What is stored needs no weights, no network and no torch."""
 
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,8 +23,17 @@ from harness.store.shelves import Shelf, Source, Store
 if TYPE_CHECKING:
     from harness.models.loading import Loader
 
-EXTRACTION = 1
-"""Raise it whenever a change gives the same prompt other states or another reply."""
+EXTRACTION = 2
+"""Raise it whenever a change gives the same prompt other states or another reply.
+
+An earlier shelf is then reused only for what the fact `same_as_extraction` lists.
+"""
+
+_OLDER = (
+    "These results were stored by an earlier version. It gave no BOS that only the chat template states, "
+    "dropped the markers of thinking, and did not note which replies were cut off. "
+    "Run with the weights, and without --stored-only, to bring them up to date."
+)
 
 _FROZEN = ("revision", "base", "dtype", "quantize", "random_weights")
 
@@ -34,6 +44,7 @@ class LocalModel:
     def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store, machine: Machine) -> None:
         self._entry, self._options, self._store, self._machine = entry, options, store, machine
         self._used: Shelf | None = None
+        self._is_outdated = False
         self._alone: dict[str, list[float]] = {}
 
     def check(self, requests: Sequence[Request] = ()) -> None:
@@ -46,9 +57,11 @@ class LocalModel:
         if self._options.stored_only:
             raise self._lacking("states or replies")
         self.loader.tokenizer.check(requests)
+        self.loader.check()
 
     def bundle(self, targets: Targets) -> Bundle:
-        if found := self.stored(lambda shelf: open_bundle(shelf, targets)):
+        if found := self.stored_bundle(targets):
+            self._keep_facts()
             return found
         wanted = list(dict.fromkeys(target for rows in targets.values() for target in rows))
         shelf = self._shelf_to_fill(f"states of these {len(wanted):,} prompts")
@@ -56,12 +69,11 @@ class LocalModel:
             return open_bundle(shelf, targets) or self._extract(shelf, targets, wanted)
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        replies = self.stored(lambda shelf: stored_replies(shelf, requests)) or collect(
-            self._entry.id,
-            requests,
-            self._replies,
-            self._shelf_to_fill(f"replies to these {len(requests):,} prompts"),
-        )
+        if replies := self.stored_answers(requests):
+            self._keep_facts()
+        else:
+            shelf = self._shelf_to_fill(f"replies to these {len(requests):,} prompts")
+            replies = collect(self._entry.id, requests, self._replies, shelf)
         self._alone = read_witnesses(self._shelf(), requests)
         return replies
 
@@ -82,21 +94,60 @@ class LocalModel:
         return {
             "source": self._entry.source,
             **shelf.identity,
-            **shelf.facts,
+            **{key: value for key, value in shelf.facts.items() if key != "same_as_extraction"},
             **self._remarks(shelf),
             "asked_for": {key: value for key, value in asked.items() if value != "auto"},
             "run_alone": self._alone,
         }
 
-    def stored(self, find: Callable[[Shelf], Found | None]) -> Found | None:
+    def stored_bundle(self, targets: Targets) -> Bundle | None:
+        return self._stored("states", lambda shelf: open_bundle(shelf, targets))
+
+    def stored_answers(self, requests: Sequence[Request]) -> list[Reply] | None:
+        kind = "text" if any(request.max_tokens for request in requests) else "likelihoods"
+        return self._stored(kind, lambda shelf: stored_replies(shelf, requests))
+
+    def _stored(self, kind: str, find: Callable[[Shelf], Found | None]) -> Found | None:
         """From the first shelf that holds this model and has all that `find` looks for."""
+        passed_over = False
         for shelf in self._candidates:
-            if (found := find(shelf)) is not None:
-                self._used = shelf
-                if remark := self._remarks(shelf).get("stand_in"):
-                    say(str(remark))
-                return found
+            if (found := find(shelf)) is None:
+                continue
+            outdated = not self._is_current(shelf, kind)
+            if outdated and not self._options.stored_only:
+                passed_over = True
+                continue
+            self._used, self._is_outdated = shelf, outdated
+            remarks = self._remarks(shelf)
+            for name in filter(remarks.get, ("stand_in", "older")):
+                say(f"{self._entry.id}: {remarks[name]}")
+            return found
+        if passed_over:
+            say(
+                f"{self._entry.id}: what an earlier version stored ({kind}) is not known to be what this one "
+                "computes, so it is made again. --stored-only opens it as it is."
+            )
         return None
+
+    def _is_current(self, shelf: Shelf, kind: str) -> bool:
+        """Whether today's logic would give what the shelf has of states, likelihoods or text."""
+        if shelf.identity["extraction"] == EXTRACTION:
+            return True
+        today = {key: shelf.identity[key] for key in ("revision", "base")} | {"extraction": EXTRACTION}
+        facts = next(
+            (one.facts for one in self._store.shelves() if today.items() <= one.identity.items()), {}
+        )
+        if not (facts or self._options.stored_only):
+            with suppress(InputError):
+                facts = self.loader.facts
+        same = facts.get("same_as_extraction", {}).get(str(shelf.identity["extraction"]), ())
+        return kind in same and facts["batching"] == shelf.facts["batching"]
+
+    def _keep_facts(self) -> None:
+        """If the tokenizer was loaded to vouch for an earlier shelf, spare the next run that."""
+        if "loader" in vars(self):
+            with suppress(InputError):  # A read-only store.
+                self._own_shelf()
 
     @cached_property
     def loader(self) -> "Loader":
@@ -149,20 +200,26 @@ class LocalModel:
                     "Choose one with --base-model."
                 )
         if own and not options.stored_only and own.has_weights_at_hand():
-            # Another dtype or older logic stands in only where this machine cannot make its own.
-            shelves = [shelf for shelf in shelves if not any(self._departures(shelf))]
+            # Another dtype stands in only where this machine cannot make its own.
+            shelves = [shelf for shelf in shelves if not self._has_other_dtype(shelf)]
         return sorted(
-            shelves, key=lambda shelf: (self._departures(shelf), shelf.identity["dtype"] != "float32")
+            shelves,
+            key=lambda shelf: (
+                shelf.identity["extraction"] != EXTRACTION,
+                self._has_other_dtype(shelf),
+                shelf.identity["dtype"] != "float32",
+            ),
+        )
+
+    def _has_other_dtype(self, shelf: Shelf) -> bool:
+        return self._options.dtype == "auto" and shelf.identity["dtype"] != default_dtype(
+            shelf.identity["device"]
         )
 
     def _remarks(self, shelf: Shelf) -> dict[str, str | bool]:
         """How the shelf differs from what a run with the weights would make now."""
-        return {} if self._checkpoints[0] else description(self._entry, shelf)
-
-    def _departures(self, shelf: Shelf) -> tuple[bool, bool]:
-        identity = shelf.identity
-        other_dtype = self._options.dtype == "auto" and identity["dtype"] != default_dtype(identity["device"])
-        return identity["extraction"] != EXTRACTION, other_dtype
+        remarks = {} if self._checkpoints[0] else description(self._entry, shelf)
+        return remarks | ({"older": _OLDER} if self._is_outdated else {})
 
     def _variant(self) -> dict[str, Any]:
         quantize = self._options.quantize
@@ -193,6 +250,10 @@ class LocalModel:
     def _shelf_to_fill(self, missing: str) -> Shelf:
         if self._options.stored_only:
             raise self._lacking(missing)
+        self._used, self._is_outdated = self._own_shelf(), False
+        return self._used
+
+    def _own_shelf(self) -> Shelf:
         loader = self.loader
         identity = {
             **self._variant(),
@@ -203,10 +264,10 @@ class LocalModel:
             "extraction": EXTRACTION,
             "libraries": {name: version(name) for name in ("torch", "transformers", "tokenizers")},
         }
-        self._used = self._store.shelf(identity, loader.facts)
-        self._used.name(self._entry.id)
-        self._used.add_source(Source.of(self._entry.source))
-        return self._used
+        shelf = self._store.shelf(identity, loader.facts)
+        shelf.name(self._entry.id)
+        shelf.add_source(Source.of(self._entry.source))
+        return shelf
 
     def _extract(self, shelf: Shelf, targets: Targets, wanted: list[Target]) -> Bundle:
         from harness.models.extraction import extract, sample, witness
@@ -229,6 +290,11 @@ class LocalModel:
         from harness.models.answering import answer, witnesses
 
         queries = self.loader.tokenizer.queries(requests)
+        if start := self.loader.tokenizer.start_left_out(requests):
+            say(
+                f"{self._entry.id} was trained with {start} first. The official audit leaves it out, as "
+                "lm-eval does, so it may score lower there."
+            )
         with self.loader.engine(self._machine) as engine:
             for index, logprobs in witnesses(engine, queries):
                 write_witness(self._shelf(), requests[index], logprobs)

@@ -1,5 +1,8 @@
 """The same ridge, with its matrices on a GPU."""
 
+import threading
+from functools import cache
+
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -7,10 +10,14 @@ from torch import Tensor
 from harness.probing.ridge import Matrix, Ridge
 from harness.probing.splits import Rows
 
+_FIRST_CALL = threading.Lock()
+
 
 class TorchRidge(Ridge):
     def __init__(self, states: Matrix, of_row: Rows, *, device: str) -> None:
         self._device = device
+        with _FIRST_CALL:
+            _load_linear_algebra(device)
         super().__init__(states, of_row)
 
     def _put(self, array: NDArray) -> Tensor:
@@ -21,3 +28,10 @@ class TorchRidge(Ridge):
 
     def _solve(self, matrix: Tensor, right: Tensor) -> Tensor:
         return torch.cholesky_solve(right, torch.linalg.cholesky(matrix))
+
+
+@cache
+def _load_linear_algebra(device: str) -> None:
+    """torch loads its CUDA solvers at the first call, and fails if two threads make that call at once."""
+    one = torch.ones(1, 1, dtype=torch.float64, device=device)
+    torch.cholesky_solve(one, torch.linalg.cholesky(one))

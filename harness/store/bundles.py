@@ -1,7 +1,7 @@
 """A bundle is a manifest that puts shards' examples in a data set's order. It needs no weights."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 
@@ -64,7 +64,26 @@ class Bundle:
 
 
 def open_bundle(shelf: Shelf, targets: Targets) -> Bundle | None:
-    """None unless it is complete and every file matches its checksum."""
+    """None unless it is complete and every file matches its checksum.
+
+    A bundle of whole prompts holds the same target states as one of prompts that are cut short, and serves.
+    """
+    if (bundle := _open(shelf, targets)) or not any(row.tail for rows in targets.values() for row in rows):
+        return bundle
+    bundle = _open(shelf, {prompt: [row.whole for row in rows] for prompt, rows in targets.items()})
+    if bundle is None:
+        return None
+    cut = {row.whole: row for rows in targets.values() for row in rows}
+
+    def relabelled(shard: Shard) -> Shard:
+        return replace(
+            shard, examples=[replace(e, target=cut.get(e.target, e.target)) for e in shard.examples]
+        )
+
+    return replace(bundle, shards=list(map(relabelled, bundle.shards)), witness=relabelled(bundle.witness))
+
+
+def _open(shelf: Shelf, targets: Targets) -> Bundle | None:
     manifest = read_document(_manifest_path(shelf, targets))
     if manifest is None:
         return None

@@ -16,4 +16,5 @@ def test_format_1_still_gives_its_snapshots(cold, dtype):
     record = cold.record()
     assert [evaluation["status"] for evaluation in record["evaluations"]] == ["valid", "valid"]
     assert [claim["outcome"] for claim in record["claims"]].count("unchanged") == 7
+    assert all("earlier version" in evaluation["weights"]["older"] for evaluation in record["evaluations"])
     assert not (cold.folder / "network").exists()

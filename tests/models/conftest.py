@@ -1,3 +1,4 @@
+import gc
 import io
 
 import numpy as np
@@ -14,6 +15,14 @@ from harness.store.shelves import Store
 @pytest.fixture(scope="session")
 def tokenizer():
     return tiny.byte_tokenizer()
+
+
+@pytest.fixture(autouse=True)
+def _cheap_collections():
+    """Unloading a model collects garbage, and going through the libraries' objects outlasts a tiny model."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from tiny import LLAMA_LIKE, SHAPE, tiny_model
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 
 from harness.data.requests import Request
 from harness.models import kernels
@@ -50,7 +50,19 @@ def gemma4_with_its_wrapper():
     return AutoModelForCausalLM.from_config(AutoConfig.for_model("gemma4", text_config=text)).eval()
 
 
+def with_images(architecture, text, vision):
+    torch.manual_seed(0)
+    text = SHAPE | LLAMA_LIKE | {"vocab_size": 400, "eos_token_id": 1, "pad_token_id": 1} | text
+    vision |= {"hidden_size": 8, "intermediate_size": 8}
+    config = AutoConfig.for_model(architecture, text_config=text, vision_config=vision)
+    return AutoModelForImageTextToText.from_config(config).eval()
+
+
+VISION = {"num_hidden_layers": 3, "num_attention_heads": 2, "image_size": 28, "patch_size": 14}
+M_ROPE = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 1, 1]}
 PACKED = {
+    "gemma3-wrapped": lambda: with_images("gemma3", WINDOWS, VISION.copy()),
+    "mistral3": lambda: with_images("mistral3", {"model_type": "mistral"}, VISION.copy()),
     "llama": lambda: tiny_model("llama"),
     "llama-3": lambda: tiny_model("llama", rope_parameters=dict(LLAMA3)),
     "llama-linear": lambda: tiny_model(
@@ -66,6 +78,9 @@ PACKED = {
     "gemma4-wrapped": gemma4_with_its_wrapper,
 }
 PADDED = {
+    "qwen3_vl": lambda: with_images(
+        "qwen3_vl", {"rope_parameters": dict(M_ROPE)}, {"depth": 3, "num_heads": 2, "out_hidden_size": 32}
+    ),
     "bloom": lambda: tiny_model("bloom"),
     "gpt_neo": lambda: tiny_model(
         "gpt_neo", attention_types=[[["global", "local", "local"], 1]], window_size=5
@@ -223,8 +238,9 @@ def test_replies_equal_generate_and_plain_likelihoods(name, tokenizer):
                 torch.tensor([query.prompt]), max_new_tokens=query.max_tokens, do_sample=False
             )
             assert replies[index].text == wrapped.decode(written[0, len(query.prompt) :].tolist())
+            assert replies[index].cut_off == (written[0, -1] != tokenizer.eos_token_id)
         else:
-            assert replies[index].text is None
+            assert (replies[index].text, replies[index].cut_off) == (None, False)
 
 
 @pytest.mark.parametrize("name", ["llama", "mistral", "gemma4", "gpt2"])
@@ -268,6 +284,7 @@ def test_generation_stops_at_the_end_token(tokenizer):
     (group,) = answer(engine_for(model), wrapped, [query])
 
     assert group[0].text == wrapped.decode(written[: written.index(written[2])])
+    assert not group[0].cut_off
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2**-7)])

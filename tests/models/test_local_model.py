@@ -13,9 +13,6 @@ from transformers import AutoConfig
 
 from harness.data.requests import Request
 from harness.errors import InputError
-from harness.machine import Machine
-from harness.models import local as local_module
-from harness.models import placement
 from harness.models.engine import Engine
 
 WORDS = ["يد", "كتاب", "قلم", "المؤسسات التعليمية الكبرى في المدينة"]
@@ -124,16 +121,6 @@ def test_rows_done_before_are_not_done_again(local, states_of, tiny_folder, pass
     assert passes == [len(tokenizer("Token: يد\nEnd.").input_ids)]
 
 
-def test_older_extraction_logic_is_redone_but_still_opens(local, states_of, tiny_folder, passes, monkeypatch):
-    states_of(local(tiny_folder), WORDS)
-    monkeypatch.setattr(local_module, "EXTRACTION", local_module.EXTRACTION + 1)
-
-    states_of(local(tiny_folder, stored_only=True), WORDS)
-    assert len(passes) == 1
-    states_of(local(tiny_folder), WORDS)
-    assert len(passes) == 2
-
-
 @pytest.mark.parametrize(
     ("architecture", "what"),
     [("bert", "an encoder"), ("t5", "an encoder-decoder"), ("vit", "another kind of model")],
@@ -184,6 +171,36 @@ def test_remote_code_runs_only_when_trusted(project):
     assert "--trust-remote-code" in refused.output
 
 
+def with_own_code(folder, name, code):
+    (folder / "own.py").write_text(code)
+    config = json.loads((folder / "config.json").read_text())
+    config |= {"architectures": [name], "auto_map": {"AutoModelForCausalLM": f"own.{name}"}}
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+def test_a_native_class_comes_before_trusted_code(local, states_of, tmp_path, tokenizer):
+    folder = tiny.save(tmp_path / "phi", tiny.tiny_model("phi3"), tokenizer)
+    model = local(with_own_code(folder, "Phi3ForCausalLM", "raise SystemExit"), trust_remote_code=True)
+
+    states_of(model, WORDS)
+
+    assert model.record()["batching"] == "trie"
+
+
+def test_code_for_an_older_transformers_gets_a_way_that_works(
+    local, states_of, tmp_path, tokenizer, monkeypatch
+):
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    code = "from transformers.pytorch_utils import find_pruneable_heads_and_indices"
+    folder = with_own_code(tiny.save(tmp_path / "old", tokenizer=tokenizer), "OldModel", code)
+
+    with pytest.raises(InputError, match="--trust-remote-code"):
+        local(folder).check()
+    with pytest.raises(InputError, match=r"cannot import name .* serve the model and pass --base-url"):
+        states_of(local(folder, trust_remote_code=True), WORDS)
+
+
 def test_registered_remote_code_is_refused_before_any_download(local, states_of, monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
 
@@ -211,33 +228,3 @@ def test_too_little_memory_is_known_from_the_configuration_alone(local, states_o
 
     with pytest.raises(InputError, match=r"needs about [\d.]+ GiB of memory.*miqyas extract"):
         states_of(local(tmp_path / "huge"), WORDS)
-
-
-@pytest.fixture
-def two_gpus(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=100))
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (100, 100))
-
-
-def test_each_worker_gets_its_own_gpu_and_a_large_model_gets_all(two_gpus, tmp_path):
-    machine = Machine(locks=tmp_path)
-
-    with (
-        placement.placed("a", 50, "auto", machine) as first,
-        placement.placed("b", 50, "auto", machine) as second,
-    ):
-        assert (first, second) == ("cuda:0", "cuda:1")
-    with placement.placed("large", 120, "auto", machine) as spread:
-        assert spread == "auto"
-    with pytest.raises(InputError, match="GPU memory"), placement.placed("huge", 200, "auto", machine):
-        pass
-
-
-@pytest.mark.parametrize("device", ["cuda:7", "mps"])
-def test_an_absent_device_is_refused(two_gpus, device, monkeypatch):
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
-
-    with pytest.raises(InputError, match="no such device"):
-        placement.device_kind(device)

@@ -100,6 +100,7 @@ def test_a_pinned_commit_is_analysed_offline(local, states_of, stored, monkeypat
 
 def test_what_is_cheap_to_know_is_known_before_any_work(local, tiny_folder, tmp_path):
     AutoConfig.for_model("bert").save_pretrained(tmp_path / "encoder")
+    shutil.copytree(tiny_folder, tmp_path / "empty", ignore=shutil.ignore_patterns("*.safetensors"))
     requests = [Request(id="q1", text="يد"), Request(id="q2", text="~" * 2000)]
     jais = configure({}, tmp_path)[1].models["jais-13b"].model_dump(exclude={"id", "source"})
 
@@ -114,6 +115,8 @@ def test_what_is_cheap_to_know_is_known_before_any_work(local, tiny_folder, tmp_
     ]:
         with pytest.raises(InputError, match=cause):
             model.check(requests)
+    with pytest.raises(InputError, match="holds no weights"):
+        local(tmp_path / "empty").check()
     assert not (tmp_path / "store").exists()
 
 

@@ -188,12 +188,14 @@ def test_a_label_has_the_raw_mass_of_all_its_spellings():
     assert list(map(math.exp, group[0].logprobs)) == pytest.approx([0.003, 0.901], rel=1e-4)
 
 
-def test_thinking_that_the_template_opens_is_part_of_the_reply():
-    tokenizer = tiny.byte_tokenizer()
-    tokenizer.chat_template += "{% if enable_thinking %}<think>\n{% endif %}"
-    requests = [Request(id="q", text="يد", thinking=thinking) for thinking in (False, True)]
+def test_an_unknown_piece_is_recorded_as_unknown():
+    example = example_of(pieces_tokenizer(["ي"]), Template("{target}"), "يد")
 
-    assert [query.opening for query in Tokenizer(tokenizer, "tiny", None).queries(requests)] == [
-        "",
-        "<think>",
-    ]
+    assert example.pieces == ["ي", "<unk>"]
+
+
+def test_every_prompt_that_is_too_long_is_named(tokenizer):
+    requests = [Request(id=f"q{n}", text="~" * length, chat=False) for n, length in enumerate([20, 2, 30])]
+
+    with pytest.raises(InputError, match=r"Prompt q0 needs 24 tokens.*Also too long: q2\."):
+        Tokenizer(tokenizer, "tiny", 12).check(requests)
