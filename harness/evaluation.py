@@ -75,11 +75,17 @@ class Described(Protocol):
         """What decides a model's states and replies, for a snapshot's identity: revision, dtype and so on."""
 
     def record(self) -> dict[str, Any]:
-        """The identity and more; `chat_template` is a digest, or None where the model has none."""
+        """The identity and more; `chat_template` is a digest, or None where the model has none.
+
+        An answerer may add `notes` for the user, and under `as_run` the options that it could not keep to.
+        """
 
 
 class Answerer(Described, Protocol):
     """A model as the audit sees it. Replies come from the store where it has them."""
+
+    def check(self, requests: Sequence[Request]) -> None:
+        """Raise InputError, at next to no cost, if these could not be answered: a wrong name, say."""
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]: ...
 

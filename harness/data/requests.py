@@ -32,6 +32,24 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Sent:
+    """How a server was asked for one reply. It is stored with the reply, so a rerun's record is as true."""
+
+    endpoint: str
+    parameters: str
+    """The request's JSON, without the model's name and the prompt."""
+    max_tokens: int
+    top_logprobs: int
+    temperature: float | None
+    """None where it was left to the server."""
+    refused: tuple[tuple[str, str], ...] = ()
+    """Each parameter that was changed or left out, and the server's reason."""
+    answered_as: str = ""
+    thought: bool = False
+    """The model reasoned before it answered."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
     text: str | None
     """None when no text was asked for."""
@@ -43,3 +61,12 @@ class Reply:
     """The text ended at the token limit, not where the model would have stopped."""
     error: str = ""
     """Why the prompt is unanswered, as when a content filter refuses it."""
+    unsupported: bool = False
+    """The server answers no prompt of this kind, as when it has no completions endpoint. `error` says why."""
+    sent: Sent | None = None
+    """None for local weights and for an unanswered prompt."""
+
+    @property
+    def answers(self) -> bool:
+        """Whether there is anything to score."""
+        return self.text is not None or self.logprobs is not None

@@ -1,7 +1,7 @@
 """Asking each distinct request once, and keeping every reply as soon as it is finished."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 
 from harness.data.requests import Reply, Request
 from harness.progress import progress
@@ -17,11 +17,22 @@ def stored_replies(shelf: Shelf, requests: Sequence[Request]) -> list[Reply] | N
     return [known[key] for key in keys] if all(key in known for key in keys) else None
 
 
-def collect(model: str, requests: Sequence[Request], ask: Ask, shelf: Shelf | None) -> list[Reply]:
+def collect(
+    model: str,
+    requests: Sequence[Request],
+    ask: Ask,
+    shelf: Shelf,
+    again: Callable[[Reply], bool] = lambda _: False,
+) -> list[Reply]:
+    """Asks for the replies that the shelf lacks, and for those on it that `again` picks."""
     keys = list(map(request_key, requests))
-    with shelf.locked() if shelf else nullcontext():
-        known = read_replies(shelf) if shelf else {}
-        missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in known}
+    with shelf.locked():
+        known = read_replies(shelf)
+        missing = {
+            key: request
+            for key, request in zip(keys, requests, strict=True)
+            if key not in known or again(known[key])
+        }
         if missing:
             asked = list(missing)
             with (
@@ -30,8 +41,7 @@ def collect(model: str, requests: Sequence[Request], ask: Ask, shelf: Shelf | No
             ):
                 for group in groups:
                     replies = {asked[index]: reply for index, reply in group.items()}
-                    if shelf:
-                        write_replies(shelf, replies)
+                    write_replies(shelf, replies)
                     known |= replies
                     bar.update(len(replies))
     return [known[key] for key in keys]

@@ -1,61 +1,79 @@
 """A model on a server, behind the store."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from harness.data.requests import Reply, Request
-from harness.errors import NotStored
+from harness.errors import InputError, NotStored
 from harness.models.options import ModelEntry, ModelOptions
-from harness.models.replying import collect, stored_replies
 from harness.models.server import Server
-from harness.models.server_http import public_url
+from harness.models.server_asker import Asker
+from harness.models.server_pinned import PinnedAnswers
+from harness.models.server_record import describe
+from harness.models.server_runs import Run, UnpinnedAnswers
+from harness.store.replies import request_key
 from harness.store.shelves import Store
-
-ASKING = 1
-"""Raise it whenever a change gives the same request another reply."""
 
 
 class ServedModel:
-    """Weights can change behind one name, so replies are stored only under a digest or a stated revision."""
+    """Weights can change behind one name, so a finished run is reused only under a digest or a revision.
+
+    With neither, one instance is one run.
+    """
 
     def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store) -> None:
         self._entry, self._options, self._store, self._server = entry, options, store, Server(entry, options)
+        self._asker = Asker(entry, self._server)
+        self._described = describe([], [])
 
     def check(self, requests: Sequence[Request]) -> None:
-        """Raise InputError for a wrong address, key or model name. It costs one request."""
-        if requests and not self._options.stored_only:
-            self.answer(requests[:1])
+        """Raise InputError for a wrong address, key or model name. It asks one prompt of each kind."""
+        if self._options.stored_only:
+            self.answer(requests)
+        else:
+            self._answers.check({request_key(request): request for request in requests})
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
-        if self._options.stored_only and not self._entry.revision:
-            raise NotStored(
-                f"--stored-only: stored replies of {self._entry.id} are found by --revision. State it."
+        keys = list(map(request_key, requests))
+        ask = self._stored().stored if self._options.stored_only else self._answers.answer
+        found = ask(dict(zip(keys, requests, strict=True)))
+        replies = [found[key] for key in keys]
+        if replies and not any(reply.answers for reply in replies):
+            raise InputError(
+                f"{self._server.where} answered no prompt: {replies[0].error or replies[0].note}."
             )
-        if self._server.fingerprint() is None:
-            return collect(self._entry.id, requests, self._replies, None)
-        identity = {"backend": "server", "url": public_url(self._entry), "asking": ASKING, **self.identity()}
-        shelf = next((shelf for shelf in self._store.shelves() if shelf.identity == identity), None)
-        if shelf and (found := stored_replies(shelf, requests)):
-            return found
-        if self._options.stored_only:
-            raise NotStored(
-                f"--stored-only: {self._store.path} lacks replies of {self._entry.id} to these "
-                f"{len(requests):,} prompts."
-            )
-        shelf = self._store.shelf(identity, {})
-        shelf.name(self._entry.id)
-        return collect(self._entry.id, requests, self._replies, shelf)
+        self._described = describe(requests, replies)
+        return replies
 
     def identity(self) -> dict[str, Any]:
         return {"source": self._entry.source, "revision": self._server.fingerprint()}
 
     def record(self) -> dict[str, Any]:
+        """Of the latest answers."""
         return {
             "backend": "server",
             **self.identity(),
-            **self._server.record(),
+            "base_url": self._asker.model["url"],
+            "model": self._entry.source,
+            "fingerprint": self._server.fingerprint(),
+            "stored_as": self._answers.stored_as,
             "chat_template": "the server's",
+            **self._described,
+            "notes": [*self._described["notes"], *self._answers.notes],
         }
 
-    def _replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
-        yield from self._server.replies(requests)
+    @cached_property
+    def _answers(self) -> PinnedAnswers | UnpinnedAnswers:
+        if revision := self._server.fingerprint():
+            return PinnedAnswers(self._asker, self._store, revision)
+        return UnpinnedAnswers(self._asker, self._store)
+
+    def _stored(self) -> PinnedAnswers:
+        if self._entry.revision:
+            return PinnedAnswers(self._asker, self._store, self._entry.revision)
+        runs = ", ".join(run.revision for run in Run.stored(self._store, self._asker.model))
+        raise NotStored(
+            f"--stored-only: stored replies of {self._entry.id} are found by --revision. State it."
+            + (f" Runs that had none are stored as {runs}." if runs else "")
+        )

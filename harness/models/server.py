@@ -1,19 +1,57 @@
 """A model behind an OpenAI-compatible server: llama.cpp, vLLM, Ollama or a hosted API."""
 
-import re
-from collections.abc import Iterator, Sequence
+import json
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
-from harness.data.requests import Reply, Request
+from harness.data.requests import Reply, Request, Sent
 from harness.errors import InputError
 from harness.models import server_formats as formats
+from harness.models import server_ollama as ollama
+from harness.models import server_thoughts as thoughts
 from harness.models.options import ModelEntry, ModelOptions
-from harness.models.server_http import Connection, Refused, Unavailable, public_url
+from harness.models.server_errors import Cause, Refused, Unavailable
+from harness.models.server_formats import Completion
+from harness.models.server_http import Connection, public_url
+from harness.models.server_parameters import THINKING_ROOM, Parameters
 from harness.models.server_pool import in_groups
+from harness.progress import say
 
-TOO_LONG = re.compile(r"context[ _](size|length|window)|max(imum)?[ _]model[ _]len|too long", re.IGNORECASE)
+Kind = tuple[bool, bool]
+"""Whether a request is a chat, and whether it thinks. A server may treat each kind differently."""
+
+_ADVICE = {
+    Cause.QUOTA: "Add credit, or wait for the quota to be renewed.",
+    Cause.MOVED: "Give the final address as --base-url.",
+    Cause.NO_ENDPOINT: "Check the model's name and the URL, which usually ends in /v1.",
+}
+_LACKS = {
+    True: "the server takes no chat: {}. --no-chat-template sends every prompt as plain text",
+    False: "the server takes no plain prompt: {}",
+}
+_MEASURING = ("logprobs", "temperature")
+"""Once one prompt is answered with these, no other is measured without them."""
+_SHORT_QUESTION = "What is 1 + 1? Answer with one digit."
+
+
+class NoEndpoint(InputError):
+    """The server takes no request of this kind. It may still take others."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class _Unanswered(Exception):
+    """This prompt gets no answer, and the others may."""
+
+
+def kind(request: Request) -> Kind:
+    return request.chat, request.thinking
 
 
 class Server:
@@ -22,92 +60,228 @@ class Server:
     def __init__(self, entry: ModelEntry, options: ModelOptions) -> None:
         self._entry = entry
         self._concurrency = options.concurrency
-        self._url = public_url(entry)
-        self._refused: dict[tuple[bool, bool], frozenset[str]] = {}
-        """Parameters that the server does not take, by whether the request is a chat and thinks."""
-        self._answered_as: set[str] = set()
+        self.where = f"{entry.source} at {public_url(entry)}"
+        self._parameters: dict[Kind, Parameters] = {}
+        """What the server has taken."""
+        self.answered: dict[Kind, Request] = {}
+        """A request of each kind that it is known to answer."""
+        self._whole_replies: dict[Kind, str] = {}
+        self._finding_out = threading.Lock()
 
     def fingerprint(self) -> str | None:
         """What pins the weights: the user's revision, else the server's digest. None if nothing does."""
         return self._entry.revision or self._digest
 
-    def record(self) -> dict[str, Any]:
-        """Facts for the measurement record. The last two cover the replies fetched so far."""
-        return {
-            "base_url": self._url,
-            "model": self._entry.source,
-            "fingerprint": self.fingerprint(),
-            "decoding": formats.GREEDY,
-            "top_logprobs": formats.TOP,
-            "thinking_off": formats.thinking_switches(False),
-            "thinking_on": formats.thinking_switches(True),
-            "refused_parameters": sorted(frozenset().union(*self._refused.values())),
-            "answered_as": sorted(self._answered_as),
-        }
+    def remember_answered(self, requests: Iterable[Request]) -> None:
+        self.answered = {kind(request): request for request in requests} | self.answered
 
     def replies(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
         """Replies by index, in groups as they finish. What has finished comes before any error."""
-        with Connection(self._entry, self._concurrency) as connection:
-            ask = partial(self._ask, connection)
-            yield from in_groups(ask, requests, self._concurrency, connection.stop)
+        if requests:
+            _ = self.has_ollama_api  # Found out once, before the threads start.
+            with Connection(self._entry, self._concurrency) as connection:
+                ask = partial(self._ask, connection)
+                yield from in_groups(ask, requests, self._concurrency, connection.stop)
+
+    @cached_property
+    def is_ollama(self) -> bool:
+        with Connection(self._entry, 1) as connection:
+            return ollama.is_running(connection)
+
+    @cached_property
+    def has_ollama_api(self) -> bool:
+        if not self.is_ollama:
+            return False
+        with Connection(self._entry, 1) as connection:
+            return ollama.has_own_api(connection)
 
     @cached_property
     def _digest(self) -> str | None:
-        """Only Ollama has one. Its imitators list digests that do not follow the weights."""
+        if not self.is_ollama:
+            return None
         with Connection(self._entry, 1) as connection:
-            if connection.peek("") != b"Ollama is running":
-                return None
-            return formats.ollama_digest(connection.peek("api/tags"), self._entry.source)
+            return ollama.model_digest(connection, self._entry.source)
 
     def _ask(self, connection: Connection, request: Request) -> Reply:
         try:
-            completion, refused = self._complete(connection, request)
+            return self._reply(connection, request)
+        except _Unanswered as reason:
+            return Reply(text=None, logprobs=None, error=str(reason))
         except (Refused, Unavailable) as failure:
-            raise InputError(self._explain(request, failure)) from None
-        if completion.model:
-            self._answered_as.add(connection.hide(completion.model))
-        reply = formats.reply(request, completion, refused)
-        return replace(reply, text=reply.text and connection.hide(reply.text))
+            raise self._explained(request, failure) from None
+
+    def _reply(self, connection: Connection, request: Request) -> Reply:
+        completion, parameters = self._complete(connection, request, self._parameters.get(kind(request)))
+        text = self._text(connection, request, completion)
+        cut_short = completion.cut_off and (thoughts.is_unfinished(text) or not text)
+        if cut_short and request.max_tokens and not (request.thinking or parameters.thinking_room):
+            roomy = replace(parameters, thinking_room=THINKING_ROOM)
+            if kind(request) not in self.answered:  # It thinks from the first, so it will for all.
+                self._parameters[kind(request)] = roomy
+                say(f"{self.where} thinks unasked, so each answer may take {THINKING_ROOM} more tokens.")
+            completion, parameters = self._complete(connection, request, roomy)
+            text = self._text(connection, request, completion)
+        if not self.has_ollama_api and (
+            self.is_ollama or completion.system_fingerprint == ollama.FINGERPRINT
+        ):
+            self._check_ollama_saw_the_prompt(connection, request, parameters, completion.prompt_tokens)
+        refused_logprobs = "logprobs" in parameters.dropped
+        reply = formats.reply(request, completion, connection.hide(text), refused_logprobs=refused_logprobs)
+        if reply.error:
+            raise _Unanswered(connection.hide(reply.error)[:300])
+        self.answered[kind(request)] = request
+        path, fields = self._addressed(request, parameters)
+        sent = Sent(
+            endpoint=path,
+            parameters=json.dumps(fields),
+            max_tokens=parameters.max_tokens(request),
+            top_logprobs=parameters.top_logprobs if "logprobs" in fields else 0,
+            temperature=None if "temperature" in parameters.dropped else parameters.temperature,
+            refused=parameters.refused,
+            answered_as=connection.hide(completion.model or ""),
+            thought=thoughts.is_marked(text),
+        )
+        return replace(reply, sent=sent)
 
     def _complete(
-        self, connection: Connection, request: Request
-    ) -> tuple[formats.Completion, frozenset[str]]:
-        """Ask again without each optional parameter that the server objects to, and remember which."""
-        kind = (request.chat, request.thinking)
-        path = "chat/completions" if request.chat else "completions"
-        refused = self._refused.get(kind, frozenset())
+        self, connection: Connection, request: Request, parameters: Parameters | None, *, patient: bool = True
+    ) -> tuple[Completion, Parameters]:
+        """A refusal may be a passing one, so a parameter gives way only when it is refused twice."""
+        parameters, strikes = parameters or Parameters(), Counter[str | None]()
         while True:
-            body = formats.body(self._entry.source, request, refused)
             try:
-                completion = connection.post(path, body, formats.Completion.model_validate_json)
+                completion = self._post(connection, request, parameters, patient=patient)
+                break
+            except Unavailable as failure:
+                completion = self._last_attempt(connection, request, parameters, failure)
+                break
             except Refused as refusal:
-                parameter = formats.blamed(refusal.message, body)
-                if parameter is None or _too_long(refusal):
-                    raise
-                refused |= {parameter}
-            else:
-                self._refused[kind] = refused | self._refused.get(kind, frozenset())
-                return completion, refused
+                parameters = self._after_refusal(connection, request, parameters, refusal, strikes)
+        if kind(request) not in self._parameters or strikes.keys() - {None, *_MEASURING}:
+            self._parameters[kind(request)] = parameters
+        return completion, parameters
 
-    def _explain(self, request: Request, failure: Refused | Unavailable) -> str:
-        where = f"{self._entry.source} at {self._url}, prompt {request.id}"
+    def _after_refusal(
+        self,
+        connection: Connection,
+        request: Request,
+        parameters: Parameters,
+        refusal: Refused,
+        strikes: Counter[str | None],
+    ) -> Parameters:
+        """The parameters to try next, if there is to be a next try. `strikes` counts refusals of each."""
+        cause = refusal.cause
+        if cause in (Cause.TOO_LONG, Cause.FILTERED):
+            raise _Unanswered(f"{cause.value}: {refusal}") from None
+        if cause not in (Cause.UNKNOWN, Cause.NO_ENDPOINT):
+            raise refusal
+        name = parameters.blamed(request, refusal.message) if cause is Cause.UNKNOWN else None
+        fixed = name in _MEASURING and kind(request) in self._parameters
+        strikes[name] += 1
+        if strikes[name] < (4 if fixed else 2):
+            if not connection.pause(strikes[name]):
+                raise refusal
+            return parameters
+        if name and not fixed and (changed := parameters.giving_way(name, refusal.message)):
+            strikes[name] = 0
+            return changed
+        if cause is Cause.NO_ENDPOINT or (
+            kind(request) in self.answered and not self._answers_another(connection, request, patient=True)
+        ):
+            raise refusal
+        raise _Unanswered(f"{cause.value}: {refusal}") from None
+
+    def _last_attempt(
+        self, connection: Connection, request: Request, parameters: Parameters, failure: Unavailable
+    ) -> Completion:
+        """A server that answers another prompt has either just recovered, or fails on this one alone."""
+        if failure.status not in (200, 500) or not self._answers_another(connection, request, patient=False):
+            raise failure
+        try:
+            return self._post(connection, request, parameters, patient=False)
+        except Unavailable:
+            raise _Unanswered(f"the server fails on the prompt: {failure.last}") from None
+
+    def _answers_another(self, connection: Connection, request: Request, *, patient: bool) -> bool:
+        """Whether a prompt that it has answered before is answered now."""
+        known = self.answered.get(kind(request), request)
+        with suppress(_Unanswered, Refused, Unavailable):
+            if known != request:
+                self._complete(connection, known, self._parameters.get(kind(request)), patient=patient)
+                return True
+        return False
+
+    def _text(self, connection: Connection, request: Request, completion: Completion) -> str:
+        """With an opening tag where it starts inside reasoning, as when the chat template wrote that tag."""
+        text = completion.text()
+        inside = thoughts.was_opened_by_template(text)
+        if request.chat and completion.cut_off and not thoughts.is_marked(text):
+            whole = self._whole_reply(connection, request)
+            # One token is too few to show a tag that takes several.
+            inside = (
+                thoughts.was_opened_by_template(whole) if request.max_tokens else thoughts.is_marked(whole)
+            )
+        return f"<think>{text}" if inside else text
+
+    def _whole_reply(self, connection: Connection, request: Request) -> str:
+        """To a short question of this kind, asked once. It shows whether the model thinks first."""
+        with self._finding_out:
+            if kind(request) not in self._whole_replies:
+                short = replace(request, text=_SHORT_QUESTION, shots=(), max_tokens=1)
+                roomy = replace(self._parameters[kind(request)], thinking_room=THINKING_ROOM)
+                text = ""
+                with suppress(_Unanswered):  # As when the context has no such room.
+                    text = self._complete(connection, short, roomy)[0].text()
+                self._whole_replies[kind(request)] = text
+            return self._whole_replies[kind(request)]
+
+    def _check_ollama_saw_the_prompt(
+        self, connection: Connection, request: Request, parameters: Parameters, tokens: int
+    ) -> None:
+        """Its /v1 cuts a long prompt from the front. Words added there then add no tokens."""
+        if not request.chat:
+            reason = "Ollama's /v1/completions applies the chat template to a plain prompt"
+            advice = "Give the address of Ollama itself, version 0.12.11 or later, or keep the template on."
+            raise NoEndpoint(f"{self.where}: {reason}. {advice}", reason)
+        if ollama.may_be_cut(request, tokens):
+            longer = self._post(connection, ollama.lengthened(request), parameters)
+            if longer.prompt_tokens <= tokens:
+                raise _Unanswered(f"{Cause.TOO_LONG.value}: Ollama cut it to {tokens} tokens")
+
+    def _post(
+        self, connection: Connection, request: Request, parameters: Parameters, *, patient: bool = True
+    ) -> Completion:
+        path, fields = self._addressed(request, parameters)
+        prompt = {"messages": request.messages()} if request.chat else {"prompt": request.plain()}
+        parse = ollama.completion if self.has_ollama_api else Completion.model_validate_json
+        return connection.post(
+            path, {"model": self._entry.source, **prompt, **fields}, parse, patient=patient
+        )
+
+    def _addressed(self, request: Request, parameters: Parameters) -> tuple[str, dict[str, object]]:
+        """The endpoint, and the JSON for it without the model's name and the prompt."""
+        fields = parameters.fields(request)
+        if self.has_ollama_api:
+            return "/api/chat" if request.chat else "/api/generate", ollama.translated(
+                fields, chat=request.chat
+            )
+        return "chat/completions" if request.chat else "completions", fields
+
+    def _explained(self, request: Request, failure: Refused | Unavailable) -> InputError:
+        where = f"{self.where}, prompt {request.id}"
         if isinstance(failure, Unavailable):
-            return (
-                f"{where}: {failure}. Check that the server is running, "
-                "or lower --concurrency if it is overloaded."
+            remedy = "the account's quota" if failure.status == 429 else "that the server is running"
+            return InputError(
+                f"{where}: {failure}. Check {remedy}, or lower --concurrency if it is overloaded."
             )
-        status = f"HTTP {failure.status}"
-        if failure.status in (401, 403):  # Their messages are left out: they often quote part of the key.
-            return f"{where}: access denied ({status}). Put a valid key in ${self._entry.api_key_env}."
-        if 300 <= failure.status < 400:
-            return f"{where}: redirects are not followed ({status}). Give the final address as --base-url."
-        if _too_long(failure):
-            return (
-                f"{where}: the prompt is too long ({failure}). "
-                "Give the server a larger context, or shorten that question."
-            )
-        return f"{where}: {failure}. Check the model's name and the URL, which usually ends in /v1."
-
-
-def _too_long(refusal: Refused) -> bool:
-    return refusal.status == 413 or bool(TOO_LONG.search(refusal.message))
+        cause, status = failure.cause, f"HTTP {failure.status}"
+        if cause is Cause.DENIED:  # Its message is left out: it often quotes part of the key.
+            message = f"{where}: {cause.value} ({status}). Put a valid key in ${self._entry.api_key_env}."
+        elif cause is Cause.UNKNOWN:
+            message = f"{where}: the server now refuses prompts that it has answered: {failure}."
+        else:
+            message = f"{where}: {cause.value}: {failure}. {_ADVICE.get(cause, '')}".strip()
+        if cause is Cause.NO_ENDPOINT or (cause is Cause.DENIED and failure.status == 403):
+            reason = _LACKS[request.chat].format(status if cause is Cause.DENIED else failure)
+            return NoEndpoint(message, reason)
+        return InputError(message)

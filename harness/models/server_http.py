@@ -10,14 +10,19 @@ import os
 import random
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from harness.errors import InputError
 from harness.models.options import ModelEntry
+from harness.models.server_errors import Unavailable, read_error
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 Parsed = TypeVar("Parsed")
 
@@ -32,23 +37,11 @@ SHORTEST_SECRET = 8
 """Hiding a placeholder key such as "A" in a model's text would change its answers."""
 
 
-class Refused(Exception):
-    """The server declined the request, and would decline it again."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(f"HTTP {status} {message[:300]!r}")
-        self.status = status
-        self.message = message
-
-
-class Unavailable(Exception):
-    """Every attempt failed."""
-
-
 @dataclass(frozen=True, slots=True)
 class _Setback:
     what: str
     retry_after: float = 0
+    status: int | None = None
 
 
 def public_url(entry: ModelEntry) -> str:
@@ -58,6 +51,22 @@ def public_url(entry: ModelEntry) -> str:
         if url.scheme in ("http", "https") and url.hostname and url.port != 0 and url.geturl().isprintable():
             return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
     raise InputError(f"{entry.source}: the base URL must look like http://localhost:8080/v1.")
+
+
+def check_key_has_one_host(entries: Iterable[ModelEntry]) -> None:
+    """Refuse a run that would send the default key to several hosts, as it belongs to only one of them."""
+    sharing = [
+        entry
+        for entry in entries
+        if entry.base_url
+        and "api_key_env" not in entry.model_fields_set
+        and _credentials(entry)[0].get("Authorization", "").startswith("Bearer")
+    ]
+    if len(hosts := sorted({urlsplit(public_url(entry)).hostname or "" for entry in sharing})) > 1:
+        raise InputError(
+            f"${sharing[0].api_key_env} would go to {' and to '.join(hosts)}. Register each server in "
+            "miqyas.toml with the `api_key_env` that holds its own key, or unset the variable."
+        )
 
 
 def _key(entry: ModelEntry) -> str:
@@ -85,6 +94,14 @@ def _credentials(entry: ModelEntry) -> tuple[dict[str, str], list[str]]:
     return headers, sorted(forms - {""}, key=len, reverse=True)
 
 
+@cache
+def _certificates() -> "SSLContext":
+    """Reading them takes longer than a request to a local server."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
 class Connection:
     """Safe to share between threads. It follows no redirect, so the key goes to one host only."""
 
@@ -102,6 +119,7 @@ class Connection:
             limits=httpx2.Limits(max_connections=concurrency),
             headers=self._headers,
             follow_redirects=False,
+            verify=_certificates(),
         )
 
     def __enter__(self) -> Self:
@@ -122,29 +140,33 @@ class Connection:
         return text
 
     def peek(self, path: str) -> bytes:
-        """One GET of a path beside /v1. Empty unless it succeeds."""
+        """One GET, not retried. Empty unless it succeeds."""
         import httpx2
 
         with suppress(httpx2.RequestError):
-            url = self._join(self._url.removesuffix("/v1"), path)
-            response = self._client.get(url, timeout=CONNECT_SECONDS)
+            response = self._client.get(self._join(path), timeout=CONNECT_SECONDS)
             if response.status_code == 200:
                 return response.content
         return b""
 
-    def post(self, path: str, body: dict[str, Any], parse: Callable[[bytes], Parsed]) -> Parsed:
-        """Retried with back-off until `parse` takes the response without a ValueError."""
+    def post(
+        self, path: str, body: dict[str, Any], parse: Callable[[bytes], Parsed], *, patient: bool = True
+    ) -> Parsed:
+        """Retried with back-off, if `patient`, until `parse` takes the response without a ValueError."""
         attempts = 0
         while isinstance(outcome := self._attempt(path, body, parse), _Setback):
             attempts += 1
-            if attempts > len(PAUSES) or (attempts >= UNREACHED_ATTEMPTS and not self._reached):
-                break
-            pause = max(PAUSES[attempts - 1] * random.uniform(1, 1.25), outcome.retry_after)
-            if self.stop.wait(min(pause, LONGEST_PAUSE)):
-                break
-        else:
-            return outcome
-        raise Unavailable(f"no answer in {attempts} attempts; the last gave {outcome.what}")
+            unreached = attempts >= UNREACHED_ATTEMPTS and not self._reached
+            if not patient or unreached or not self.pause(attempts, outcome.retry_after):
+                raise Unavailable(attempts, outcome.what, outcome.status)
+        return outcome
+
+    def pause(self, attempts: int, at_least: float = 0) -> bool:
+        """Wait after so many failed attempts. False if no more may follow."""
+        if attempts > len(PAUSES):
+            return False
+        seconds = max(PAUSES[attempts - 1] * random.uniform(1, 1.25), at_least)
+        return not self.stop.wait(min(seconds, LONGEST_PAUSE))
 
     def _attempt(
         self, path: str, body: dict[str, Any], parse: Callable[[bytes], Parsed]
@@ -152,38 +174,27 @@ class Connection:
         import httpx2
 
         try:
-            response = self._client.post(self._join(self._url, path), json=body)
+            response = self._client.post(self._join(path), json=body)
         except httpx2.RequestError as error:
             self._reached |= not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
             return _Setback(f"{type(error).__name__} {self.hide(str(error), short=True)[:300]!r}")
         self._reached = True
-        status = response.status_code
-        if status == 200:
+        if response.status_code == 200:
             with suppress(ValueError):
                 return parse(response.content)
-        refusal = Refused(status, self.hide(_error_message(response.text), short=True))
-        if status not in (200, 408, 429) and status < 500:
+        refusal = read_error(response.status_code, response.text, partial(self.hide, short=True))
+        if not refusal.may_pass:
             raise refusal
         seconds = re.fullmatch(r"\d+(\.\d+)?", response.headers.get("retry-after", ""))
-        what = f"{refusal}, which is not a completion" if status == 200 else str(refusal)
-        return _Setback(what, float(seconds[0]) if seconds else 0)
+        what = f"{refusal}, which is not a completion" if refusal.status == 200 else str(refusal)
+        return _Setback(what, float(seconds[0]) if seconds else 0, refusal.status)
 
-    def _join(self, url: str, path: str) -> str:
-        return f"{url}/{path}?{self._query}".removesuffix("?")
+    def _join(self, path: str) -> str:
+        """A path that starts with a slash lies beside /v1, and any other under it."""
+        url = self._url.removesuffix("/v1") if path.startswith("/") else f"{self._url}/"
+        return f"{url}{path}?{self._query}".removesuffix("?")
 
     def _hide_in_log(self, record: logging.LogRecord) -> bool:
         """httpx2 logs each URL whole."""
         record.msg, record.args = self.hide(re.sub(r"\?\S+", "", record.getMessage())), ()
         return True
-
-
-def _error_message(text: str) -> str:
-    """JSON is rewritten in one known way, so that no choice of escapes disguises a secret."""
-    try:
-        body = json.loads(text)
-    except ValueError:
-        return text
-    for key in ("error", "message"):
-        if isinstance(body, dict) and body.get(key):
-            body = body[key]
-    return body if isinstance(body, str) else json.dumps(body)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from harness.data.requests import Reply, Request
+from harness.data.requests import Reply, Request, Sent
 from harness.digests import digest
 from harness.store.documents import read_document, write_document
 from harness.store.shelves import Shelf
@@ -25,21 +25,32 @@ def request_key(request: Request) -> str:
 
 
 def read_replies(shelf: Shelf) -> dict[str, Reply]:
-    """Every intact reply, by its request's key."""
-    replies = {}
+    """Every intact reply, by its request's key. An answer outranks a refusal of the same request."""
+    replies: dict[str, Reply] = {}
     for path in sorted(shelf.path.glob("replies/*.json")):
         group = read_document(path)
         if group is None or group["shelf"] != shelf.path.name:
             continue
+        ways = [Sent(**way | {"refused": tuple(map(tuple, way["refused"]))}) for way in group.get("sent", [])]
         for key, reply in group["replies"].items():
+            if reply.get("error") and key in replies and not replies[key].unsupported:
+                continue
             logprobs = reply["logprobs"] and tuple(reply["logprobs"])
-            replies[key] = Reply(**reply | {"logprobs": logprobs})
+            sent = None if reply.get("sent") is None else ways[reply["sent"]]
+            replies[key] = Reply(**reply | {"logprobs": logprobs, "sent": sent})
     return replies
 
 
 def write_replies(shelf: Shelf, replies: Mapping[str, Reply]) -> None:
-    group = {"shelf": shelf.path.name, "replies": {key: asdict(reply) for key, reply in replies.items()}}
-    write_document(shelf.path / "replies" / f"{digest(sorted(replies))}.json", group)
+    """Most replies of a group were asked for in one way, so each holds an index into a list of the ways."""
+    ways = list(dict.fromkeys(reply.sent for reply in replies.values() if reply.sent))
+    rows = {
+        key: asdict(reply) | {"sent": ways.index(reply.sent) if reply.sent else None}
+        for key, reply in replies.items()
+    }
+    group = {"shelf": shelf.path.name, "replies": rows, "sent": list(map(asdict, ways))}
+    name = digest(sorted(key + reply.error for key, reply in replies.items()))
+    write_document(shelf.path / "replies" / f"{name}.json", group)
 
 
 def write_witness(shelf: Shelf, request: Request, logprobs: Sequence[float]) -> None:

@@ -256,12 +256,12 @@ def test_no_secret_is_shown_or_kept_by_a_server_that_echoes_it(cold, server, log
     assert_no_secret(cold, refused, echoed)
 
 
-def test_a_server_s_replies_are_kept_only_under_a_revision(cold, server):
+def test_a_server_s_replies_are_reused_only_under_a_revision(cold, server):
     from fake_server import chat, error
 
     _, everything = ask(cold, server)
     assert ask(cold, server)[1] == everything
-    assert not Store(cold.store).shelves()
+    assert len(Store(cold.store).shelves()) == 1
 
     server.script(*[chat()] * 5, error(400, "down"))
     assert ask(cold, server, "--revision=v1")[0].status == pytest.ExitCode.USAGE_ERROR
@@ -271,4 +271,4 @@ def test_a_server_s_replies_are_kept_only_under_a_revision(cold, server):
     reused, asked = ask(cold, server, "--revision=v1")
     assert (reused.status, asked) == (0, [])
     assert ask(cold, server, "--revision=v2")[1] == everything
-    assert [shelf.names for shelf in Store(cold.store).shelves()] == [["served"]] * 2
+    assert [shelf.names for shelf in Store(cold.store).shelves()] == [["served"]] * 3

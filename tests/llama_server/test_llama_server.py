@@ -10,7 +10,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from harness.data.requests import Request
 from harness.errors import InputError
 from harness.models.options import ModelEntry, ModelOptions
+from harness.models.served import ServedModel
 from harness.models.server import Server
+from harness.store.shelves import Store
 
 LATIN = tuple((label, f" {label}") for label in "ABCD")
 ARABIC = tuple((label, f" {label}") for label in ("أ", "ب", "ج", "هـ"))
@@ -92,17 +94,24 @@ def test_a_thought_that_is_cut_off_comes_back_unfinished(llama_url):
     assert ("</think>" in reply.text, reply.logprobs) == (False, None)
 
 
-def test_llama_cpp_takes_every_parameter_and_has_no_digest(llama_url):
-    model = server(llama_url)
-    ask(model, REQUESTS[1])
+def served(url, folder):
+    return ServedModel(
+        ModelEntry(id="smollm2", source="smollm2", base_url=url), ModelOptions(), Store(folder)
+    )
+
+
+def test_llama_cpp_takes_every_parameter_and_has_no_digest(llama_url, tmp_path):
+    model = served(llama_url, tmp_path)
+    model.answer([REQUESTS[1], REQUESTS[4]])
     record = model.record()
-    assert (record["fingerprint"], record["refused_parameters"]) == (None, [])
+    assert (record["fingerprint"], record["refused_parameters"], record["as_run"]) == (None, [], {})
     assert record["answered_as"] == ["smollm2.gguf"]
 
 
-def test_a_prompt_beyond_the_context_is_refused_by_id(llama_url):
-    with pytest.raises(InputError, match="prompt exam:3: the prompt is too long"):
-        ask(server(llama_url), Request(id="exam:3", text="word " * 2000))
+def test_a_prompt_beyond_the_context_costs_that_prompt(llama_url, tmp_path):
+    long, fits = served(llama_url, tmp_path).answer([Request(id="exam:3", text="word " * 2000), REQUESTS[1]])
+    assert (long.text, long.error.partition(":")[0]) == (None, "the prompt is too long")
+    assert any(fits.logprobs)
 
 
 def test_a_wrong_key_is_refused(llama_url, monkeypatch):

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness.data.requests import Request
 from harness.models.options import ModelEntry, ModelOptions
+from harness.models.served import ServedModel
 from harness.models.server import Server
 
 LABELS = tuple((label, f" {label}") for label in "ABCD")
@@ -53,7 +54,7 @@ def request(text="q", **fields):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.calls.append(Call(self.path, dict(self.headers), None))
+        self.server.peeks.append(Call(self.path, dict(self.headers), None))
         self.send(self.server.pages.get(self.path, error(404, "File Not Found")))
 
     def do_POST(self):
@@ -84,6 +85,7 @@ class FakeServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.calls = []
+        self.peeks = []
         self.pages = {}
         self.respond = lambda call: chat()
         self.closing = threading.Event()
@@ -110,6 +112,10 @@ class FakeServer(ThreadingHTTPServer):
     def model(self, concurrency=4, **entry):
         entry = ModelEntry(**{"source": "tiny", "base_url": self.url, **entry})
         return Server(entry, ModelOptions(concurrency=concurrency))
+
+    def served(self, store, *, stored_only=False, **entry):
+        entry = ModelEntry(**{"id": "tiny", "source": "tiny", "base_url": self.url, **entry})
+        return ServedModel(entry, ModelOptions(concurrency=1, stored_only=stored_only), store)
 
     def ask(self, *steps, model=None, **fields):
         """The reply to one request."""

@@ -1,17 +1,195 @@
-"""A served model behind the store."""
+"""Paid answers are stored as they arrive, and reused only for the weights that gave them."""
 
+from functools import partial
+
+import providers
 import pytest
-from fake_server import error, request
+from fake_server import chat, error, request
+from providers import capable, refusing, without_logprobs
 
-from harness.errors import InputError
-from harness.models.options import ModelEntry, ModelOptions
-from harness.models.served import ServedModel
-from harness.store.shelves import Store
+from harness.digests import digest
+from harness.errors import InputError, NotStored
+from harness.store.documents import write_document
+from harness.store.replies import request_key
+
+REQUESTS = [request(str(n)) for n in range(60)]
+FEW = REQUESTS[:3]
 
 
-def test_a_wrong_name_is_found_by_one_request(fake, tmp_path):
-    model = ServedModel(ModelEntry(source="x", base_url=fake.url), ModelOptions(), Store(tmp_path))
-    fake.script(error(404, "no such model"))
-    with pytest.raises(InputError, match="no such model"):
-        model.check([request("1"), request("2")])
-    assert len([call for call in fake.calls if call.body]) == 1
+def asked(fake, model, requests=REQUESTS):
+    fake.calls.clear()
+    replies = model.answer(requests)
+    return len(fake.calls), replies
+
+
+def interrupt(fake, store, answering=capable, quota=providers.QUOTAS["OpenAI"]):
+    fake.respond = providers.until(40, quota, answering)
+    with pytest.raises(InputError, match=r"quota.* The store holds 40 answers as --revision=run-") as caught:
+        fake.served(store).answer(REQUESTS)
+    return str(caught.value).partition("--revision=")[2][:12]
+
+
+@pytest.mark.parametrize("provider", providers.QUOTAS)
+def test_a_run_that_a_quota_ended_is_resumed_without_a_revision(fake, store, provider):
+    interrupt(fake, store, quota=providers.QUOTAS[provider])
+    fake.respond = capable
+    model = fake.served(store)
+    assert asked(fake, model)[0] == 20 + 8
+    assert "Resumed an unfinished run, with its 40 answers" in model.record()["notes"][0]
+    assert model.identity()["revision"] is None
+
+
+def test_text_alone_needs_more_answers_to_agree(fake, store):
+    interrupt(fake, store, without_logprobs)
+    fake.respond = without_logprobs
+    assert asked(fake, fake.served(store))[0] == 20 + 32
+
+
+def renamed(call):
+    response = capable(call)
+    response.body["model"] = "another-snapshot"
+    return response
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (capable, partial(capable, top=providers.TOP | {"B": 0.55})),
+        (capable, renamed),
+        (without_logprobs, refusing(lambda call: call.prompt.endswith("7"), chat("C"), without_logprobs)),
+    ],
+    ids=["the same letters", "another name", "a tenth of the letters"],
+)
+def test_changed_weights_get_none_of_the_old_answers(fake, store, before, after):
+    revision = interrupt(fake, store, before)
+    fake.respond = after
+    assert asked(fake, fake.served(store))[0] == 60
+    assert {call.prompt for call in fake.calls} == {one.text for one in REQUESTS}
+    assert len(fake.served(store, revision=revision, stored_only=True).answer(REQUESTS[:40])) == 40
+
+
+def test_naming_an_unfinished_run_resumes_it_unchecked(fake, store):
+    revision = interrupt(fake, store)
+    fake.respond = capable
+    assert asked(fake, fake.served(store, revision=revision))[0] == 20
+
+
+def test_a_finished_run_is_kept_to_be_found_and_never_reused_unasked(fake, store):
+    first, second, third = (fake.served(store) for _ in range(3))
+    replies = first.answer(FEW)
+    assert asked(fake, second, FEW)[0] == 3
+    assert (second.record(), len(store.folders())) == (first.record(), 1)
+    fake.script(chat("C"))
+    assert [reply.text for reply in third.answer(FEW)] == ["C"] * 3
+
+    revision = first.record()["stored_as"]
+    assert revision in first.record()["notes"][0]
+    assert asked(fake, fake.served(store, revision=revision), FEW) == (0, replies)
+    with pytest.raises(NotStored, match=revision):
+        fake.served(store, stored_only=True).answer(FEW)
+
+
+def test_a_run_of_two_data_sets_resumes_both(fake, store):
+    other = [request(f"other {n}") for n in range(5)]
+    fake.respond = providers.until(42, providers.QUOTAS["OpenAI"])
+    model = fake.served(store)
+    model.answer(REQUESTS[:40])
+    with pytest.raises(InputError):
+        model.answer(other)
+    fake.respond = capable
+    model = fake.served(store)
+    assert (asked(fake, model, REQUESTS[:40])[0], asked(fake, model, other)[0]) == (8, 3)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "advice"),
+    [
+        (error(404, "no such model"), "Check the model's name"),
+        (error(400, "tiny is not a valid model ID"), "Check the model's name"),
+        (error(401, "no"), "Put a valid key"),
+        (error(403, "no"), "Put a valid key"),
+        (error(400, "API key not valid"), "Put a valid key"),
+    ],
+)
+def test_a_check_finds_a_wrong_name_or_key(fake, store, refusal, advice):
+    fake.script(refusal)
+    with pytest.raises(InputError, match=advice):
+        fake.served(store).check([*REQUESTS, request(chat=False, max_tokens=0)])
+    assert len(fake.calls) <= 4
+    assert not store.folders()
+
+
+@pytest.mark.parametrize("revision", [None, "v1"])
+def test_a_check_costs_nothing_more_than_the_run(fake, store, revision):
+    model = fake.served(store, revision=revision)
+    model.check(FEW)
+    assert len(fake.calls) == 1
+    assert asked(fake, model, FEW)[0] == 2
+
+
+def test_stored_replies_serve_while_the_server_is_down(fake, store):
+    fake.respond = refusing(lambda call: call.prompt == "1", providers.AZURE_FILTER)
+    replies = fake.served(store, revision="v1").answer(FEW)
+    fake.script(None)
+    model = fake.served(store, revision="v1")
+    model.check(FEW)
+    assert model.answer(FEW) == replies
+    with pytest.raises(InputError, match="Check that the server is running"):
+        model.check(REQUESTS)
+
+    fake.calls.clear()
+    fake.peeks.clear()
+    fake.served(store, revision="v1", stored_only=True).check(FEW)
+    with pytest.raises(NotStored, match="57 of these 60"):
+        fake.served(store, revision="v1", stored_only=True).check(REQUESTS)
+    assert not fake.calls + fake.peeks
+
+
+def store_as_the_first_release(fake, store, requests, **reply):
+    identity = {"backend": "server", "url": fake.url, "asking": 1, "source": "tiny", "revision": "v1"}
+    shelf = store.shelf(identity, {})
+    rows = {request_key(one): {"text": "D", "logprobs": None, "note": "", **reply} for one in requests}
+    write_document(
+        shelf.path / f"replies/{digest(sorted(rows))}.json", {"shelf": shelf.path.name, "replies": rows}
+    )
+
+
+def test_the_first_releases_replies_are_reused(fake, store):
+    store_as_the_first_release(fake, store, FEW, logprobs=[-4.0, -3.0, -2.0, -1.0])
+    model = fake.served(store, revision="v1")
+    count, replies = asked(fake, model, REQUESTS[:4])
+    assert (count, [reply.text for reply in replies]) == (1, ["D", "D", "D", "B"])
+    assert replies[0].logprobs == (-4, -3, -2, -1)
+    assert "An earlier Miqyas stored 3 answers" in model.record()["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"text": ""},
+        {"text": "[THINK]A or", "logprobs": [-9.0] * 4},
+        {"note": "the server refuses requests for logprobs"},
+    ],
+    ids=["filtered", "cut inside a thought", "logprobs given up"],
+)
+def test_those_that_would_now_differ_still_open_and_are_asked_again(fake, store, reply):
+    store_as_the_first_release(fake, store, FEW, **reply)
+    opened = fake.served(store, revision="v1", stored_only=True).answer(FEW)
+    assert {(one.text, one.logprobs) for one in opened} == {(reply.get("text", "D"), None)}
+    fake.respond = capable
+    count, replies = asked(fake, fake.served(store, revision="v1"), FEW)
+    assert (count, all(one.logprobs for one in replies)) == (3, True)
+
+
+def test_those_of_a_server_that_still_refuses_logprobs_cost_one_answer(fake, store):
+    store_as_the_first_release(fake, store, FEW, note="the server refuses requests for logprobs")
+    fake.respond = refusing(lambda call: "logprobs" in call.body, error(400, "no logprobs"))
+    assert [reply.text for reply in fake.served(store, revision="v1").answer(FEW)] == ["B", "D", "D"]
+    assert asked(fake, fake.served(store, revision="v1"), FEW)[0] == 0
+
+
+def test_those_of_ollamas_v1_are_asked_again(fake, store):
+    plain = [request(chat=False)]
+    store_as_the_first_release(fake, store, plain)
+    providers.Ollama(fake)
+    assert fake.served(store, revision="v1").answer(plain)[0].text == " C"

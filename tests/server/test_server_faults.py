@@ -68,10 +68,10 @@ def test_an_address_where_nothing_listens_fails_sooner(fake):
             list(model.replies([request()]))
 
 
-def test_an_unknown_model_is_not_retried(fake):
+def test_an_unknown_model_is_asked_for_only_twice(fake):
     with pytest.raises(InputError, match=r"HTTP 404 'no such model\\x1b\[2J'. Check the model's name"):
         fake.ask(error(404, "no such model\x1b[2J"))
-    assert len(fake.calls) == 1
+    assert len(fake.calls) == 2
 
 
 def test_concurrency_is_reached_and_bounded_and_replies_keep_their_index(fake):
@@ -104,7 +104,7 @@ def until_error(model, count):
 
 
 def test_finished_work_comes_before_the_error_and_nothing_more_is_asked(fake):
-    fake.respond = lambda call: error(500, "oops") if call.prompt == "5" else chat()
+    fake.respond = lambda call: error(503, "oops") if call.prompt == "5" else chat()
     kept, message = until_error(fake.model(concurrency=1), 50)
     assert (kept, fake.calls[-1].prompt) == ([0, 1, 2, 3, 4], "5")
     assert "prompt id-5" in message
@@ -117,7 +117,7 @@ def test_after_an_error_a_slow_reply_is_kept_and_a_silent_one_is_left(fake, monk
     def respond(call):
         together.wait()
         fake.closing.wait({"0": 0, "1": 0.4, "2": None}[call.prompt])
-        return error(400, "bad") if call.prompt == "0" else chat()
+        return error(401, "bad") if call.prompt == "0" else chat()
 
     fake.respond = respond
     assert until_error(fake.model(concurrency=3), 3)[0] == [1]

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from fake_server import Response, chat, error
+from fake_server import Response, error, request
 
 DIGEST = "ab" * 32
 
@@ -13,10 +13,10 @@ def pose_as_ollama(fake, **model):
     fake.pages = {"/": Response("Ollama is running"), "/api/tags": Response({"models": models})}
 
 
-def test_a_stated_revision_needs_no_network(fake):
+def test_a_stated_revision_needs_no_network(fake, store):
     pose_as_ollama(fake)
-    model = fake.model(revision="v1")
-    assert (model.fingerprint(), model.record()["fingerprint"], fake.calls) == ("v1", "v1", [])
+    model = fake.served(store, revision="v1")
+    assert (model.identity()["revision"], model.record()["fingerprint"], fake.peeks) == ("v1", "v1", [])
 
 
 @pytest.mark.parametrize("name", ["tiny", "tiny:latest"])
@@ -42,10 +42,14 @@ def test_another_servers_digest_is_not_trusted(fake, front_page):
     assert fake.model().fingerprint() is None
 
 
-def test_the_record_says_what_was_asked_and_who_answered(fake):
-    model = fake.model()
-    fake.ask(chat(), model=model)
+def test_the_record_says_what_was_asked_and_who_answered(fake, store):
+    model = fake.served(store)
+    model.answer([request()])
     record = json.loads(json.dumps(model.record()))
     assert (record["base_url"], record["model"], record["fingerprint"]) == (fake.url, "tiny", None)
     assert record["answered_as"] == ["served-name"]
     assert fake.calls[0].body.items() >= (record["thinking_off"] | record["decoding"]).items()
+    [sent] = record["sent"]
+    assert sent["parameters"] == {
+        k: v for k, v in fake.calls[0].body.items() if k not in ("model", "messages")
+    }

@@ -5,8 +5,6 @@ import math
 import pytest
 from fake_server import Response, chat, error, request
 
-from harness.errors import InputError
-
 
 def probabilities(reply):
     return [None if value is None else pytest.approx(math.exp(value)) for value in reply.logprobs]
@@ -118,9 +116,12 @@ def test_the_very_start_of_a_thought_gives_no_likelihoods(fake):
     assert fake.ask(chat("", {"<think>": 0.99, "A": 0.001}, finish="length"), max_tokens=0).logprobs is None
 
 
-def test_silence_and_refusal_are_the_models_answers(fake):
+def test_silence_is_the_models_answer(fake):
     assert fake.ask(chat(None)).text == ""
-    assert fake.ask(chat(None, refusal="I cannot help")).text == "I cannot help"
+
+
+def test_a_reply_that_hit_the_limit_is_cut_off(fake):
+    assert [fake.ask(chat("The", finish=finish)).cut_off for finish in ("length", "stop")] == [True, False]
 
 
 def rejecting(*names):
@@ -136,10 +137,12 @@ def rejecting(*names):
 def test_rejected_switches_are_dropped_once_and_recorded(fake):
     model = fake.model(concurrency=1, revision="v1")
     fake.respond = rejecting("reasoning_effort", "repeat_penalty")
-    assert sum(map(len, model.replies([request("1"), request("2")]))) == 2
-    assert len(fake.calls) == 4
+    replies = [reply for group in model.replies([request("1"), request("2")]) for reply in group.values()]
+    assert [call.prompt for call in fake.calls] == ["1"] * 5 + ["2"]
     assert fake.calls[-1].body["chat_template_kwargs"] == {"enable_thinking": False}
-    assert model.record()["refused_parameters"] == ["reasoning_effort", "repeat_penalty"]
+    assert [list(dict(reply.sent.refused)) for reply in replies] == [
+        ["reasoning_effort", "repeat_penalty"]
+    ] * 2
 
 
 def test_rejected_logprobs_leave_the_text(fake):
@@ -150,28 +153,7 @@ def test_rejected_logprobs_leave_the_text(fake):
 
 
 def test_the_length_limit_is_renamed_and_never_dropped(fake):
-    fake.ask(error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead."), chat())
+    renamed = error(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+    fake.ask(renamed, renamed, chat())
     assert fake.calls[-1].body["max_completion_tokens"] == 4
     assert "max_tokens" not in fake.calls[-1].body
-
-
-def test_a_server_that_cannot_be_greedy_is_refused(fake):
-    model = fake.model(revision="v1")
-    with pytest.raises(InputError, match="temperature"):
-        fake.ask(rejecting("temperature"), model=model)
-    assert all(call.body["temperature"] == 0 for call in fake.calls)
-    assert model.record()["refused_parameters"] == []
-
-
-@pytest.mark.parametrize(
-    "response",
-    [
-        error(400, "request (901 tokens) exceeds the available context size (512 tokens)"),
-        error(400, "'max_completion_tokens' is too large. This model's maximum context length is 8 tokens"),
-        Response("<html>Payload Too Large</html>", 413),
-    ],
-)
-def test_a_prompt_that_is_too_long_is_refused_by_id(fake, response):
-    with pytest.raises(InputError, match="prompt exam:17: the prompt is too long"):
-        fake.ask(response, id="exam:17")
-    assert len(fake.calls) == 1

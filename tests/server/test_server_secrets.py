@@ -5,9 +5,11 @@ import logging
 from urllib.parse import quote
 
 import pytest
-from fake_server import FakeServer, Response, chat, error
+from fake_server import FakeServer, Response, chat, error, request
 
 from harness.errors import InputError
+from harness.models.options import ModelEntry
+from harness.models.server_http import check_key_has_one_host
 
 KEY = "sk-made/up+0123456789"
 CORE = "0123456789"
@@ -45,12 +47,13 @@ def test_the_named_variable_is_sent(fake, monkeypatch, entry):
     ],
     ids=["message", "escaped", "quoted", "at the cut"],
 )
-def test_an_echoed_key_is_shown_nowhere(fake, monkeypatch, caplog, status, body):
+def test_an_echoed_key_is_shown_nowhere(fake, store, monkeypatch, caplog, status, body):
     monkeypatch.setenv("MIQYAS_API_KEY", KEY)
     caplog.set_level(logging.DEBUG)
-    model = fake.model()
+    model = fake.served(store)
+    fake.script(Response(body, status))
     with pytest.raises(InputError) as caught:
-        fake.ask(Response(body, status), model=model)
+        model.answer([request()])
     assert "01234" not in everything_shown(caught) + caplog.text + repr(model) + json.dumps(model.record())
 
 
@@ -63,8 +66,8 @@ def test_a_key_inside_an_answer_is_hidden_but_a_placeholder_changes_no_answer(fa
 
 def test_a_short_key_is_hidden_without_garbling_the_error(fake, monkeypatch):
     monkeypatch.setenv("MIQYAS_API_KEY", "x")
-    with pytest.raises(InputError, match=r"too long.*key \[hidden\]: context length"):
-        fake.ask(error(400, "key x: context length exceeded"))
+    reply = fake.ask(error(400, "key x: context length exceeded"))
+    assert reply.error == "the prompt is too long: HTTP 400 'key [hidden]: context length exceeded'"
 
 
 def test_denied_access_names_the_variable(fake):
@@ -81,11 +84,12 @@ def test_a_key_that_cannot_be_sent_is_refused_unseen(fake, monkeypatch, key):
     assert not fake.calls
 
 
-def test_secrets_in_the_url_are_sent_and_not_shown(fake, caplog):
+def test_secrets_in_the_url_are_sent_and_not_shown(fake, store, caplog):
     caplog.set_level(logging.DEBUG)
-    model = fake.model(base_url=fake.url.replace("//", f"//me:pw{CORE}@") + f"/?token=t{CORE}")
+    fake.script(lambda call: error(400, f"{call.path} {call.headers}"))
+    model = fake.served(store, base_url=fake.url.replace("//", f"//me:pw{CORE}@") + f"/?token=t{CORE}")
     with pytest.raises(InputError, match=fake.url) as caught:
-        fake.ask(lambda call: error(400, f"{call.path} {call.headers}"), model=model)
+        model.answer([request()])
     login = fake.calls[0].headers["Authorization"].removeprefix("Basic ")
     assert (fake.calls[0].path, login) == (f"/v1/chat/completions?token=t{CORE}", "bWU6cHcwMTIzNDU2Nzg5")
     assert model.record()["base_url"] == fake.url
@@ -99,7 +103,7 @@ def test_a_redirect_is_not_followed(fake):
         with pytest.raises(InputError, match="redirects are not followed"):
             fake.ask(moved)
         assert fake.model().fingerprint() is None
-        assert not elsewhere.calls
+        assert not elsewhere.calls + elsewhere.peeks
 
 
 @pytest.mark.parametrize("url", ["127.0.0.1:8080/v1", "http://", f"http://me:{CORE}", "http://[", None])
@@ -107,3 +111,18 @@ def test_a_malformed_url_is_refused_without_being_shown(fake, url):
     with pytest.raises(InputError, match="must look like") as caught:
         fake.model(base_url=url)
     assert CORE not in str(caught.value)
+
+
+def test_the_default_key_goes_to_one_host_only(monkeypatch):
+    def at(host, **entry):
+        return ModelEntry(source="tiny", base_url=f"https://{host}/v1", **entry)
+
+    monkeypatch.setenv("MIQYAS_API_KEY", KEY)
+    with pytest.raises(InputError, match=r"\$MIQYAS_API_KEY would go to a.invalid and to b.invalid"):
+        check_key_has_one_host([at("a.invalid"), at("b.invalid")])
+    check_key_has_one_host(
+        [at("a.invalid:1"), at("a.invalid:2"), at("me:pw@c.invalid"), ModelEntry(source="x")]
+    )
+    check_key_has_one_host([at("a.invalid"), at("b.invalid", api_key_env="MIQYAS_API_KEY")])
+    monkeypatch.delenv("MIQYAS_API_KEY")
+    check_key_has_one_host([at("a.invalid"), at("b.invalid")])
