@@ -2,7 +2,7 @@
 
 After voidwest's measurement note on ArabicMMLU. An invariance is supported only when the whole interval
 lies within the margin, and refuted only when it does not and a Holm-corrected paired test rejects. A gain is
-refuted when its interval lies below the margin. Unreadable answers get no verdict, and the claim is skipped.
+refuted when its interval reaches 0 and lies below the margin. Unreadable answers get no verdict: a skip.
 """
 
 import pytest

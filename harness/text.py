@@ -1,5 +1,6 @@
 """Users' text, made safe to show and to use in names."""
 
+import math
 import re
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -23,8 +24,10 @@ def size(count: int) -> str:
     return f"{count / 1024**power:.{min(power, 1)}f} {('B', 'KiB', 'MiB', 'GiB')[power]}"
 
 
-def with_interval(value: float, low: float, high: float, sign: str = "") -> str:
-    """`0.728 [0.690, 0.764]`. `sign` is "+" for a difference."""
+def with_interval(value: float, low: float | None, high: float | None, sign: str = "") -> str:
+    """`0.728 [0.690, 0.764]`, or the value alone where it has no interval. `sign` is "+" for a difference."""
+    if low is None or high is None or math.isnan(low):
+        return f"{value:{sign}z.3f}"
     return f"{value:{sign}z.3f} [{low:{sign}z.3f}, {high:{sign}z.3f}]"
 
 

@@ -66,7 +66,10 @@ def measure(marks: Marks) -> Measured:
     uniform = marks.offered / marks.n_options[:, None]
     by_gold = shares(marks.cluster, {i: (marks.correct, marks.gold == i) for i in labels})
     beyond = (marks.one_hot(marks.predicted) - uniform)[marks.parsed]
-    excess = {i: Paired.of(beyond[:, i], marks.cluster[marks.parsed]) for i in labels if len(beyond)}
+    least = -uniform.max(axis=0)
+    excess = {
+        i: Paired.of(beyond[:, i], marks.cluster[marks.parsed], least[i]) for i in labels if len(beyond)
+    }
     gaps = _gaps(marks) if marks.rotated else {}
     if excess:
         metrics["label_bias"] = largest(

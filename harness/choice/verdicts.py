@@ -47,13 +47,12 @@ def weakest(decisions: Iterable[Decision]) -> Finding:
 
 
 def gain(estimate: Estimate, quantity: str, margin: float) -> Finding:
-    """Refuted when the gain is shown to be below the margin; otherwise supported when it is above 0."""
-    if estimate.high < margin:
-        note = f"a gain below the margin of {margin:g} counts as none"
-        return Finding(verdict="refuted", quantity=quantity, estimate=estimate, note=note)
-    return Finding(
-        verdict="supported" if estimate.low > 0 else "inconclusive", quantity=quantity, estimate=estimate
+    """Supported when the gain is shown to be above 0; otherwise refuted when shown to be below the margin."""
+    verdict: Verdict = (
+        "supported" if estimate.low > 0 else "refuted" if estimate.high < margin else "inconclusive"
     )
+    note = f"it is below the margin of {margin:g}" * (estimate.high < margin)
+    return Finding(verdict=verdict, quantity=quantity, estimate=estimate, note=note)
 
 
 def rare(rate: Estimate, quantity: str, margin: float) -> Finding:

@@ -29,18 +29,20 @@ class Paired:
     """(n_clusters,) the sum of each cluster's differences."""
     sizes: NDArray[np.float64]
     """(n_clusters,) its number of rows."""
-    reach: float
-    """The most by which a row can differ: 1, unless rows are weighted."""
+    least: float
+    most: float
+    """The differences that a row can have: from -1 to 1, unless rows are weighted or cannot fall so far."""
 
     @classmethod
-    def of(cls, differences: NDArray, clusters: NDArray) -> "Paired":
+    def of(cls, differences: NDArray, clusters: NDArray, least: float | None = None) -> "Paired":
         """Both are (n_rows,)."""
         cluster = np.unique(clusters, return_inverse=True)[1]
-        reach = max(1.0, float(np.abs(differences).max()))
-        return cls(np.bincount(cluster, differences).astype(float), np.bincount(cluster).astype(float), reach)
+        totals, sizes = np.bincount(cluster, differences).astype(float), np.bincount(cluster).astype(float)
+        most = max(1.0, float(np.abs(differences).max()))
+        return cls(totals, sizes, -most if least is None else least, most)
 
     def __neg__(self) -> "Paired":
-        return Paired(-self.totals, self.sizes, self.reach)
+        return Paired(-self.totals, self.sizes, -self.most, -self.least)
 
     @cached_property
     def value(self) -> float:
@@ -86,7 +88,9 @@ class Paired:
         return kinds.real, kinds.imag, counts.astype(float), float(self.sizes.mean()), float(self.sizes.max())
 
     def _low(self, z: float) -> float:
-        return _edge(lambda bound: self._above(bound, len(self.sizes), z), -self.reach, self.value)
+        return _edge(
+            lambda bound: self._above(bound, len(self.sizes), z), min(self.least, self.value), self.value
+        )
 
     def _above(self, bound: float, n: float, z: float = Z) -> bool:
         """Whether `n` clusters like these show the difference to be above `bound`.
@@ -97,7 +101,7 @@ class Paired:
         totals, sizes, counts, mean_size, largest = self._kinds
         if (mean := (self.value - bound) * mean_size) <= 0:
             return False
-        tilt, worst = z**2 / (n * mean), (self.reach + bound) * largest
+        tilt, worst = z**2 / (n * mean), (bound - self.least) * largest
         excess = totals - bound * sizes
         return bool(tilt * worst < 1 and counts @ (excess / (1 + tilt * excess)) > 0)
 

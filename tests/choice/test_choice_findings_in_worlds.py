@@ -63,6 +63,10 @@ def test_an_unbiased_model_is_seldom_called_biased():
     assert sum("refuted" in (run["position"], run["label-preference"]) for run in runs) <= 3
 
 
+def test_a_favourite_label_is_found_in_few_questions():
+    assert verdicts(small("leaning", questions=30), "text")["label-preference"] == "refuted"
+
+
 def small(world, seed=0, **changes):
     return analysis_of(replace(WORLDS[world], **{"questions": 100} | changes), seed)
 
