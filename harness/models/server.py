@@ -2,8 +2,7 @@
 
 import json
 import threading
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,14 +14,12 @@ from harness.models import server_ollama as ollama
 from harness.models import server_thoughts as thoughts
 from harness.models.options import ModelEntry, ModelOptions
 from harness.models.server_errors import Cause, Refused, Unavailable
+from harness.models.server_fitting import Fitter, Kind, Unanswered, kind
 from harness.models.server_formats import Completion
 from harness.models.server_http import Connection, public_url
 from harness.models.server_parameters import THINKING_ROOM, Parameters
 from harness.models.server_pool import in_groups
 from harness.progress import say
-
-Kind = tuple[bool, bool]
-"""Whether a request is a chat, and whether it thinks. A server may treat each kind differently."""
 
 _ADVICE = {
     Cause.QUOTA: "Add credit, or wait for the quota to be renewed.",
@@ -33,8 +30,6 @@ _LACKS = {
     True: "the server takes no chat: {}. --no-chat-template sends every prompt as plain text",
     False: "the server takes no plain prompt: {}",
 }
-_MEASURING = ("logprobs", "temperature")
-"""Once one prompt is answered with these, no other is measured without them."""
 _SHORT_QUESTION = "What is 1 + 1? Answer with one digit."
 
 
@@ -46,14 +41,6 @@ class NoEndpoint(InputError):
         self.reason = reason
 
 
-class _Unanswered(Exception):
-    """This prompt gets no answer, and the others may."""
-
-
-def kind(request: Request) -> Kind:
-    return request.chat, request.thinking
-
-
 class Server:
     """Constructing one touches neither the network nor the key."""
 
@@ -61,8 +48,6 @@ class Server:
         self._entry = entry
         self._concurrency = options.concurrency
         self.where = f"{entry.source} at {public_url(entry)}"
-        self._parameters: dict[Kind, Parameters] = {}
-        """What the server has taken."""
         self.answered: dict[Kind, Request] = {}
         """A request of each kind that it is known to answer."""
         self._whole_replies: dict[Kind, str] = {}
@@ -72,13 +57,10 @@ class Server:
         """What pins the weights: the user's revision, else the server's digest. None if nothing does."""
         return self._entry.revision or self._digest
 
-    def remember_answered(self, requests: Iterable[Request]) -> None:
-        self.answered = {kind(request): request for request in requests} | self.answered
-
     def replies(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
         """Replies by index, in groups as they finish. What has finished comes before any error."""
         if requests:
-            _ = self.has_ollama_api  # Found out once, before the threads start.
+            _ = self._fitter  # Made once, before the threads start.
             with Connection(self._entry, self._concurrency) as connection:
                 ask = partial(self._ask, connection)
                 yield from in_groups(ask, requests, self._concurrency, connection.stop)
@@ -96,6 +78,10 @@ class Server:
             return ollama.has_own_api(connection)
 
     @cached_property
+    def _fitter(self) -> Fitter:
+        return Fitter(self._entry.source, self.answered, ollama_api=self.has_ollama_api)
+
+    @cached_property
     def _digest(self) -> str | None:
         if not self.is_ollama:
             return None
@@ -105,21 +91,22 @@ class Server:
     def _ask(self, connection: Connection, request: Request) -> Reply:
         try:
             return self._reply(connection, request)
-        except _Unanswered as reason:
+        except Unanswered as reason:
             return Reply(text=None, logprobs=None, error=str(reason))
         except (Refused, Unavailable) as failure:
             raise self._explained(request, failure) from None
 
     def _reply(self, connection: Connection, request: Request) -> Reply:
-        completion, parameters = self._complete(connection, request, self._parameters.get(kind(request)))
+        taken = self._fitter.parameters.get(kind(request))
+        completion, parameters = self._fitter.complete(connection, request, taken)
         text = self._text(connection, request, completion)
         cut_short = completion.cut_off and (thoughts.is_unfinished(text) or not text)
         if cut_short and request.max_tokens and not (request.thinking or parameters.thinking_room):
             roomy = replace(parameters, thinking_room=THINKING_ROOM)
-            if kind(request) not in self.answered:  # It thinks from the first, so it will for all.
-                self._parameters[kind(request)] = roomy
+            if taken is None:  # It thinks from the first, so it will for all.
+                self._fitter.parameters[kind(request)] = roomy
                 say(f"{self.where} thinks unasked, so each answer may take {THINKING_ROOM} more tokens.")
-            completion, parameters = self._complete(connection, request, roomy)
+            completion, parameters = self._fitter.complete(connection, request, roomy)
             text = self._text(connection, request, completion)
         if not self.has_ollama_api and (
             self.is_ollama or completion.system_fingerprint == ollama.FINGERPRINT
@@ -128,9 +115,9 @@ class Server:
         refused_logprobs = "logprobs" in parameters.dropped
         reply = formats.reply(request, completion, connection.hide(text), refused_logprobs=refused_logprobs)
         if reply.error:
-            raise _Unanswered(connection.hide(reply.error)[:300])
+            raise Unanswered(connection.hide(reply.error)[:300])
         self.answered[kind(request)] = request
-        path, fields = self._addressed(request, parameters)
+        path, fields = self._fitter.addressed(request, parameters)
         sent = Sent(
             endpoint=path,
             parameters=json.dumps(fields),
@@ -142,74 +129,6 @@ class Server:
             thought=thoughts.is_marked(text),
         )
         return replace(reply, sent=sent)
-
-    def _complete(
-        self, connection: Connection, request: Request, parameters: Parameters | None, *, patient: bool = True
-    ) -> tuple[Completion, Parameters]:
-        """A refusal may be a passing one, so a parameter gives way only when it is refused twice."""
-        parameters, strikes = parameters or Parameters(), Counter[str | None]()
-        while True:
-            try:
-                completion = self._post(connection, request, parameters, patient=patient)
-                break
-            except Unavailable as failure:
-                completion = self._last_attempt(connection, request, parameters, failure)
-                break
-            except Refused as refusal:
-                parameters = self._after_refusal(connection, request, parameters, refusal, strikes)
-        if kind(request) not in self._parameters or strikes.keys() - {None, *_MEASURING}:
-            self._parameters[kind(request)] = parameters
-        return completion, parameters
-
-    def _after_refusal(
-        self,
-        connection: Connection,
-        request: Request,
-        parameters: Parameters,
-        refusal: Refused,
-        strikes: Counter[str | None],
-    ) -> Parameters:
-        """The parameters to try next, if there is to be a next try. `strikes` counts refusals of each."""
-        cause = refusal.cause
-        if cause in (Cause.TOO_LONG, Cause.FILTERED):
-            raise _Unanswered(f"{cause.value}: {refusal}") from None
-        if cause not in (Cause.UNKNOWN, Cause.NO_ENDPOINT):
-            raise refusal
-        name = parameters.blamed(request, refusal.message) if cause is Cause.UNKNOWN else None
-        fixed = name in _MEASURING and kind(request) in self._parameters
-        strikes[name] += 1
-        if strikes[name] < (4 if fixed else 2):
-            if not connection.pause(strikes[name]):
-                raise refusal
-            return parameters
-        if name and not fixed and (changed := parameters.giving_way(name, refusal.message)):
-            strikes[name] = 0
-            return changed
-        if cause is Cause.NO_ENDPOINT or (
-            kind(request) in self.answered and not self._answers_another(connection, request, patient=True)
-        ):
-            raise refusal
-        raise _Unanswered(f"{cause.value}: {refusal}") from None
-
-    def _last_attempt(
-        self, connection: Connection, request: Request, parameters: Parameters, failure: Unavailable
-    ) -> Completion:
-        """A server that answers another prompt has either just recovered, or fails on this one alone."""
-        if failure.status not in (200, 500) or not self._answers_another(connection, request, patient=False):
-            raise failure
-        try:
-            return self._post(connection, request, parameters, patient=False)
-        except Unavailable:
-            raise _Unanswered(f"the server fails on the prompt: {failure.last}") from None
-
-    def _answers_another(self, connection: Connection, request: Request, *, patient: bool) -> bool:
-        """Whether a prompt that it has answered before is answered now."""
-        known = self.answered.get(kind(request), request)
-        with suppress(_Unanswered, Refused, Unavailable):
-            if known != request:
-                self._complete(connection, known, self._parameters.get(kind(request)), patient=patient)
-                return True
-        return False
 
     def _text(self, connection: Connection, request: Request, completion: Completion) -> str:
         """With an opening tag where it starts inside reasoning, as when the chat template wrote that tag."""
@@ -228,10 +147,10 @@ class Server:
         with self._finding_out:
             if kind(request) not in self._whole_replies:
                 short = replace(request, text=_SHORT_QUESTION, shots=(), max_tokens=1)
-                roomy = replace(self._parameters[kind(request)], thinking_room=THINKING_ROOM)
+                roomy = replace(self._fitter.parameters[kind(request)], thinking_room=THINKING_ROOM)
                 text = ""
-                with suppress(_Unanswered):  # As when the context has no such room.
-                    text = self._complete(connection, short, roomy)[0].text()
+                with suppress(Unanswered):  # As when the context has no such room.
+                    text = self._fitter.complete(connection, short, roomy)[0].text()
                 self._whole_replies[kind(request)] = text
             return self._whole_replies[kind(request)]
 
@@ -244,28 +163,9 @@ class Server:
             advice = "Give the address of Ollama itself, version 0.12.11 or later, or keep the template on."
             raise NoEndpoint(f"{self.where}: {reason}. {advice}", reason)
         if ollama.may_be_cut(request, tokens):
-            longer = self._post(connection, ollama.lengthened(request), parameters)
+            longer = self._fitter.post(connection, ollama.lengthened(request), parameters)
             if longer.prompt_tokens <= tokens:
-                raise _Unanswered(f"{Cause.TOO_LONG.value}: Ollama cut it to {tokens} tokens")
-
-    def _post(
-        self, connection: Connection, request: Request, parameters: Parameters, *, patient: bool = True
-    ) -> Completion:
-        path, fields = self._addressed(request, parameters)
-        prompt = {"messages": request.messages()} if request.chat else {"prompt": request.plain()}
-        parse = ollama.completion if self.has_ollama_api else Completion.model_validate_json
-        return connection.post(
-            path, {"model": self._entry.source, **prompt, **fields}, parse, patient=patient
-        )
-
-    def _addressed(self, request: Request, parameters: Parameters) -> tuple[str, dict[str, object]]:
-        """The endpoint, and the JSON for it without the model's name and the prompt."""
-        fields = parameters.fields(request)
-        if self.has_ollama_api:
-            return "/api/chat" if request.chat else "/api/generate", ollama.translated(
-                fields, chat=request.chat
-            )
-        return "chat/completions" if request.chat else "completions", fields
+                raise Unanswered(f"{Cause.TOO_LONG.value}: Ollama cut it to {tokens} tokens")
 
     def _explained(self, request: Request, failure: Refused | Unavailable) -> InputError:
         where = f"{self.where}, prompt {request.id}"

@@ -9,6 +9,7 @@ from harness.errors import InputError
 from harness.models.options import ModelEntry
 from harness.models.replying import collect
 from harness.models.server import Server
+from harness.models.server_fitting import kind
 from harness.models.server_http import public_url
 from harness.models.server_trial import all_replies, trial
 from harness.store.replies import read_replies
@@ -55,7 +56,9 @@ class Asker:
 
     def note_answered(self, requests: Requests, known: Mapping[str, Reply]) -> None:
         """Tell the server which prompts it is known to answer, so that it can tell one refusal from all."""
-        self.server.remember_answered(r for key, r in requests.items() if key in known and known[key].answers)
+        for key, request in requests.items():
+            if key in known and known[key].answers:
+                self.server.answered.setdefault(kind(request), request)
 
     def worth_asking_again(self, reply: Reply) -> bool:
         """Filters and contexts get changed. A missing endpoint is tried again only if nothing is answered."""

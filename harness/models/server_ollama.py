@@ -91,8 +91,8 @@ def completion(content: bytes) -> Completion:
 
 
 def may_be_cut(request: Request, tokens: int) -> bool:
-    """Whether a prompt that /v1 counted as so many tokens is long enough to have been cut to fit."""
-    return tokens >= 250 or (tokens > 0 and len(request.plain().encode()) > 2000)
+    """Whether a prompt that /v1 counted as so many tokens may have been cut. Examples are dropped whole."""
+    return tokens >= 250 or bool(tokens and request.shots)
 
 
 def lengthened(request: Request) -> Request:

@@ -4,13 +4,14 @@ import re
 
 _OPENS = re.compile(
     r"<(?:seed:)?(?:think|thinking|thought)>|\[THINK\]|◁think▷|<\|START_THINKING\|>|<\|begin_of_thought\|>"
-    r"|<\|channel\|>(?!final)(?:analysis(?:<\|message\|>)?)?|<\|channel>(?:thought)?"
+    r"|<\|channel\|>(?!final)(?:analysis(?:<\|message\|>)?)?|<\|channel>(?:thought)?|<\|inner_prefix\|>"
     # What is left of gpt-oss's and Gemma's markers once special tokens are stripped.
     r"|\Aanalysis(?![ a-z:.,])|\Athought\n"
 )
 _CLOSES = re.compile(
     r"</(?:seed:)?(?:think|thinking|thought)>|\[/THINK\]|◁/think▷|<\|END_THINKING\|>|<\|end_of_thought\|>"
     r"|(?:<\|end\|><\|start\|>assistant)?<\|channel\|>final(?:<\|message\|>)?|<channel\|>|assistantfinal"
+    r"|<\|inner_suffix\|>"
 )
 _ENDS_TURN = re.compile(r"(?:<\|?\w+\|>|</s>)\Z")
 

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from harness.data.requests import Reply, Request
 from harness.errors import InputError
-from harness.models.server import Kind, NoEndpoint, Server, kind
+from harness.models.server import NoEndpoint, Server
+from harness.models.server_fitting import Kind, kind
 
 Item = TypeVar("Item")
 Groups = Generator[dict[int, Reply], None, None]

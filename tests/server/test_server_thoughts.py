@@ -17,6 +17,7 @@ CONVENTIONS = {
         ["<|end|>", "<|start|>", "assistant", "<|channel|>", "final", "<|message|>"],
     ),
     "Gemma": (["<|channel>", "thought"], ["<channel|>"]),
+    "Apertus": (["<|inner_prefix|>"], ["<|inner_suffix|>"]),
     "opened by the template": ([], ["</think>"]),
 }
 
@@ -100,3 +101,12 @@ def test_a_plain_prompt_that_starts_a_thought_gives_no_likelihoods(fake):
     logprobs = {"tokens": ["[THINK]"], "top_logprobs": [{"[THINK]": -0.1, " A": -9.0}]}
     reply = fake.ask(Response({"choices": [{"text": "", "logprobs": logprobs}]}), chat=False, max_tokens=0)
     assert reply.logprobs is None
+
+
+def test_a_resumed_run_does_not_ask_a_thinker_everything_twice(fake, store):
+    fake.respond = thinker(*CONVENTIONS["Qwen"])
+    requests = [request(str(n)) for n in range(6)]
+    fake.served(store, revision="v1").answer(requests[:2])
+    fake.calls.clear()
+    fake.served(store, revision="v1").answer(requests)
+    assert [call.prompt for call in fake.calls] == ["2", "2", "3", "4", "5"]
