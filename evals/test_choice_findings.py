@@ -35,7 +35,7 @@ def test_no_label_is_a_favourite(audit, scoring, decide):
 @by_scoring
 @pytest.mark.parametrize("factor", ["wording", "order", "script", "spelling"])
 def test_accuracy_does_not_depend_on(audit, factor, scoring, decide):
-    """Another instruction, label script or orthography leaves accuracy the same; another order, answers."""
+    """Accuracy survives another wording, label script or spelling, and answers another option order."""
     decide(audit.finding(factor, scoring))
 
 

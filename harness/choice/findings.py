@@ -11,6 +11,7 @@ from harness.choice.contrasts import CONTROL, Contrast
 from harness.choice.guessing import gain_over_guessing
 from harness.choice.labels import LATIN
 from harness.choice.marks import Marks, codes
+from harness.choice.metrics import measure
 from harness.choice.records import Scoring
 from harness.choice.variants import ROTATED
 from harness.choice.verdicts import (
@@ -81,11 +82,22 @@ def _on_rotations(analysis: "Analysis", scoring: Scoring, metric: str) -> Findin
     p = min(1, max(p, shown * len(parts)))
     estimate = measured.metrics[metric] if p < ALPHA else replace(measured.metrics[metric], low=0)
     finding = _invariance(estimate, p, quantity, parts, analysis.margin)
+    if finding.verdict == "refuted":
+        _rule_out_format_bias(marks, metric, estimate.value)
+    return with_rates(finding, {marks.audit: marks})
+
+
+def _rule_out_format_bias(marks: Marks, metric: str, bias: float) -> None:
+    """No verdict if unreadable answers make over half of a bias."""
     lost = [np.mean(~marks.readable[marks.gold == label]) for label in marks.labels]
-    if finding.verdict == "refuted" and np.ptp(lost) > estimate.value / 2:
+    if np.ptp(lost) > bias / 2:
         ends = np.argmax(lost), np.argmin(lost)
         raise FormatFailure({ROTATED.name + LATIN[end]: marks.where(marks.gold == end) for end in ends})
-    return with_rates(finding, {marks.audit: marks})
+    # Among labels with next to no probability, one is still likeliest, and often the same one.
+    if not (clear := marks.per_question(marks.faint) == 0).all():
+        left = measure(marks.where(clear)).metrics.get(metric) if clear.any() else None
+        if not left or left.value < bias / 2:
+            raise FormatFailure({marks.audit: marks})
 
 
 def factor(name: str, analysis: "Analysis", scoring: Scoring) -> Finding:

@@ -83,6 +83,8 @@ def measure(marks: Marks) -> Measured:
         metrics["position_gap"] = largest(
             [gap.estimate(ALPHA / len(gaps)) for gap in gaps.values()], absolute=True
         )
+        if marks.offered.all():  # The range is then the same quantity, and this interval is paired.
+            metrics["position_range"] = metrics["position_gap"]
     return Measured(metrics=metrics, by_gold=by_gold, excess=excess, gaps=gaps)
 
 

@@ -112,6 +112,14 @@ def test_a_label_that_cannot_be_parsed_is_a_format_failure_and_no_position_bias(
 
 
 @pytest.mark.parametrize(("world", "verdict"), [("steady", "no verdict"), ("A", "refuted")])
+def test_the_likeliest_of_improbable_labels_shows_no_bias(world, verdict):
+    faint = {"logprobs": (-12, -15, -15, -15)}
+    analysis = changed(small(world, audits=("option-position",)), lambda r: {} if int(r.id) % 3 else faint)
+    found = verdicts(analysis, "likelihood")
+    assert found["position"] == found["label-preference"] == verdict
+
+
+@pytest.mark.parametrize(("world", "verdict"), [("steady", "no verdict"), ("A", "refuted")])
 def test_unparsed_answers_alone_do_not_refute_above_chance(world, verdict):
     """The steady model is right on a fifth of its answers here: it leaves most of what it knows unsaid."""
     analysis, rng = small(world, questions=300, audits=("option-position",)), random.Random(0)
