@@ -1,10 +1,10 @@
 """From replies to scores, each step done a second way. Each check lists what it found wrong."""
 
+import html
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from harness.choice.labels import LATIN
@@ -24,8 +24,26 @@ _TRAPS = {
     "دَرس": None,
     "Answer: C, a noun": 2,
     "الإجابة هي د": 3,
+    "The answer is a Martian moon": None,
+    "The answer is Marsh": None,
+    "The answer is 21": None,
+    "Secondly, it is red": None,
+    "الإجابة: الثانوية": None,
 }
-_ARABIC = {0: "أا", 1: "ب", 2: "ج", 3: "د", 4: "ه"}
+_TRAP_OPTIONS = ("Venus", "Mars", "Jupiter", "Saturn")
+_LOOK_ALIKES = str.maketrans("ٱةھہەىیےکΑАΒВСΕЕ", "اههههيييكAABBCEE", "ـ")
+_OTHER_NAMES = (
+    "ا الف first اول اولي",
+    "ب باء second ثاني تاني",
+    "ج جيم third ثالث تالت ثالت تالث",
+    "د دال fourth رابع",
+    "ه هاء fifth خامس",
+    "sixth سادس",
+    "seventh سابع",
+    "eighth ثامن تامن",
+    "ninth تاسع",
+    "tenth عاشر",
+)
 
 
 def departures(responses: Sequence[Response], weights: Mapping[str, Any]) -> list[str]:
@@ -45,18 +63,20 @@ def departures(responses: Sequence[Response], weights: Mapping[str, Any]) -> lis
 
 
 def misread(responses: Sequence[Response], parser: ParserName) -> list[str]:
+    """Responses read as an option that they do not name in whole words, and traps that are misread."""
     from harness.choice.marks import reading
 
-    written = {(r.text, r.n_options): r for r in responses if r.text is not None}
+    written = {(r.text, r.n_options, r.options): r for r in responses if r.text is not None}
     if not written:
         raise NotApplicable("no text was generated")
     faults = [
         f"{quoted(text)} to {response} is read as {LATIN[label]}"
-        for (text, _), response in written.items()
-        if isinstance(label := reading(response, "text", parser), int) and not _ends_a_word(text, label)
+        for (text, *_), response in written.items()
+        if isinstance(label := reading(response, "text", parser), int) and not _names(text, label, response)
     ]
     for text, expected in _TRAPS.items():
-        label = reading(replace(responses[0], text=text, n_options=4), "text", parser)
+        trap = Response(audit="", id="", variant="", n_options=4, gold=0, options=_TRAP_OPTIONS, text=text)
+        label = reading(trap, "text", parser)
         if (label if isinstance(label, int) else None) != expected:
             faults.append(f"{quoted(text)} is read as {LATIN[label] if isinstance(label, int) else label}")
     return faults
@@ -99,7 +119,31 @@ def _chosen(response: Response, scoring: str, parser: ParserName) -> int:
     return logprobs.index(top) if top is not None and logprobs.count(top) == 1 else -1
 
 
-def _ends_a_word(text: str, label: int) -> bool:
-    """A label may follow a word without a space, as in "OptionB", but no letter except tatweel follows it."""
-    letters = LATIN[label] + _ARABIC.get(label, "")
-    return bool(re.search(rf"(?i)[{letters}](?![^\W\d_ـ])", unicodedata.normalize("NFKC", text)))
+def _names(text: str, label: int, response: Response) -> bool:
+    """Whether the text has the option's letter, its position or its own text, as words of their own."""
+    if text.strip() == LATIN[label]:
+        return True
+    text = _unescaped(text)
+    names = [LATIN[label], str(label + 1), *"".join(_OTHER_NAMES[label : label + 1]).split()]
+    names += ["last", "اخير"] * (label == response.n_options - 1)
+    forms = "|".join(name if len(name) < 3 else f"(?:ال)?{name}ه?" for name in names)
+    if re.search(rf"(?i) و?0?(?:{forms}) ", _spaced(text)):
+        return True
+    if label >= len(response.options):
+        return False
+    option, said = (
+        _spaced(re.sub(r"</?\w+>|\\[a-z]+", " ", one)) for one in (_unescaped(response.options[label]), text)
+    )
+    return bool(re.search(f"(?i) و?{' ?'.join(option.replace(' ', ''))} ", said))
+
+
+def _unescaped(text: str) -> str:
+    return html.unescape(re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text))
+
+
+def _spaced(text: str) -> str:
+    """Its words and numbers between spaces, with no marks. A capital starts a word, as in "OptionB"."""
+    parts = "".join(unicodedata.normalize("NFKD", char) for char in text).translate(_LOOK_ALIKES)
+    bare = "".join(char for char in parts if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    found = re.findall(r"\d+|[^\W\d_]+", re.sub("(?<=[a-z])(?=[^\x00-@[-\x7f])", " ", bare))
+    return f" {' '.join(''.join(str(unicodedata.decimal(c, c)) for c in word) for word in found)} "

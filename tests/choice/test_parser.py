@@ -1,9 +1,22 @@
+import json
+import re
+import time
+import tomllib
+import zipfile
+from pathlib import Path
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.choice import score_checks
 from harness.choice.labels import ARABIC, LATIN
-from harness.choice.parser import read_answer
+from harness.choice.parser import read_answer, read_response
+from harness.choice.records import Response
+
+KINDS = tomllib.loads(Path(__file__).with_name("parser_cases.toml").read_text("utf-8"))
+OPTIONS = {name: tuple(options) for name, options in KINDS.pop("options").items()}
+PLANETS, RIVERS = OPTIONS["planets"], OPTIONS["rivers"]
 
 READINGS = {
     "A": [
@@ -97,9 +110,28 @@ READINGS = {
 }
 
 
-def reading(text, n_options=4, parser="unambiguous"):
-    found = read_answer(text, n_options, parser)
+def reading(text, n_options=4, parser="unambiguous", **known):
+    found = read_answer(text, len(known.get("options", ())) or n_options, parser, **known)
     return LATIN[found] if isinstance(found, int) else found
+
+
+def response(text, options=PLANETS, **fields):
+    n_options = len(options) or 4
+    return Response(
+        audit="", id="q", variant="", n_options=n_options, gold=0, options=options, text=text, **fields
+    )
+
+
+def cases_of(kind):
+    for name, readings in KINDS[kind].items():
+        for expected, texts in readings.items():
+            yield from ((text, OPTIONS[name], expected) for text in texts)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_reply_reads_as_labelled(kind):
+    found = [(text, reading(text, options=options), expected) for text, options, expected in cases_of(kind)]
+    assert [case for case in found if (case[1] if case[1] in LATIN else "none") != case[2]] == []
 
 
 @pytest.mark.parametrize(("text", "expected"), [(t, e) for e, texts in READINGS.items() for t in texts])
@@ -136,8 +168,147 @@ def test_label_letters_inside_words_are_not_labels(words):
     assert reading("الإجابة: " + " ".join(words)) == reading(" ".join(words)) == "no label"
 
 
-@given(st.text(st.sampled_from(list("ABCEab .,\n(*أبهـو")) | st.characters(), max_size=12), st.integers(2, 5))
-def test_parsers_differ_only_on_ambiguous_text(text, n_options):
-    found = read_answer(text, n_options, "unambiguous")
-    assert found in (*range(n_options), "no label", "ambiguous", "cut off", "out of range")
-    assert found in ("ambiguous", read_answer(text, n_options, "first-label"))
+def test_first_label_reads_letters_only_and_takes_no_correction():
+    texts = ["Mars", "The second option", "A. Wait, the answer is B.", "B. Jupiter"]
+    found = [reading(text, parser="first-label", options=PLANETS) for text in texts]
+    assert found == ["no label", "no label", "A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("A. الن", RIVERS, "A"),
+        ("أ. ال\ufffd", RIVERS, "A"),
+        ("ب", RIVERS, "B"),
+        ("B\n\nالإ", RIVERS, "B"),
+        ("الإجابة: (ب", RIVERS, "B"),
+        ("الإجابة: **ب**", RIVERS, "B"),
+        ("The answer is A", PLANETS, "A"),
+        ("Mars\n\nMars is", PLANETS, "B"),
+        ("The answer is B.\n\nQuestion: Wait, which", PLANETS, "B"),
+        ("The answer is B", ("Beirut", "Doha"), "cut off"),
+        ("The answer is a", PLANETS, "cut off"),
+        ("Answer: I", OPTIONS["many"], "cut off"),
+        ("الإجابة هي ا", RIVERS, "cut off"),
+        ("الإجابة هي أ", RIVERS, "cut off"),
+        ("الإجابة هي د", RIVERS, "cut off"),
+        ("اخت", RIVERS, "cut off"),
+        ("The correct answer", PLANETS, "cut off"),
+        ("B or", PLANETS, "cut off"),
+        ("New York", OPTIONS["nested"], "cut off"),
+        ("12", OPTIONS["numbers"], "cut off"),
+        ("2", PLANETS, "cut off"),
+        ("The answer is A. Wait, I should", PLANETS, "cut off"),
+        ("Take each in turn. A is correct, and as for", PLANETS, "cut off"),
+        ("thought\nThe answer is B.", PLANETS, "cut off"),
+        ("A, B,", PLANETS, "ambiguous"),
+    ],
+)
+def test_a_cut_off_reply_is_read_only_if_its_answer_is_whole(text, options, expected):
+    found = read_response(response(text, options, cut_off=True), "unambiguous")
+    assert (LATIN[found] if isinstance(found, int) else found) == expected
+
+
+def test_a_fragment_is_no_answer_where_a_file_does_not_say_that_it_was_cut_off():
+    assert reading("الإجابة هي ا") == reading("The answer is B, or") == "cut off"
+    assert reading("أول", options=RIVERS) == reading("لا أعرف.\n\nأ") == "no label"
+    assert reading("النيل", options=RIVERS, question="النيل يمر بمصر، فأي نهر يمر بسوريا؟") == "cut off"
+
+
+def test_the_prompt_tells_a_label_from_an_option_that_is_a_letter():
+    letters, blood = ("ب", "م", "ن"), OPTIONS["blood"]
+    assert reading("ب", options=letters, prompt="أي حرف؟\nA. ب\nB. م\nC. ن") == "A"
+    assert reading("ب", options=letters, prompt="أي حرف؟\nأ. ب\nب. م\nج. ن") == "B"
+    assert reading("ب", options=letters) == "ambiguous"
+    assert reading("A", options=blood, prompt="Which?\nA. O\nB. A\nC. B\nD. AB") == "A"
+
+
+def test_a_digit_is_a_label_where_the_prompt_numbers_its_options():
+    assert reading("3", prompt="Which?\n1. Venus\n2. Mars\n3. Jupiter\n4. Saturn") == "C"
+    assert reading("3") == "no label"
+
+
+def test_the_question_tells_an_answer_from_a_remark():
+    asked = {"options": PLANETS, "question": "Which is the red planet?"}
+    assert reading("Mars is the red planet.", **asked) == reading("B is the red planet.", **asked) == "B"
+    assert reading("Venus is the hottest planet.", **asked) == "no label"
+    assert reading("Question: Which is the red planet?\nAnswer: B", **asked) == "B"
+    assert reading("Question: Which has rings?\nAnswer: D", **asked) == "no label"
+    review = "Let me see. A is correct. B is incorrect."
+    assert reading(review, **asked) == "A"
+    assert reading(review, options=PLANETS, question="Which statement is NOT true?") == "no label"
+
+
+def test_every_reading_of_the_cases_passes_the_invariant():
+    responses = [response(text, options) for kind in KINDS for text, options, _ in cases_of(kind)]
+    assert (
+        score_checks.misread(responses, "unambiguous") == score_checks.misread(responses, "first-label") == []
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["Both are", "Marsh", "Secondly", "12", "بغداد", "بَغداد", "الثانوية", "Saturn"]
+)
+def test_the_invariant_trips_on_a_label_a_text_or_a_position_inside_a_word(text, monkeypatch):
+    def faulty(reply, parser):
+        return 1 if reply.id == "q" else read_response(reply, parser)
+
+    monkeypatch.setattr("harness.choice.marks.read_response", faulty)
+    assert score_checks.misread([response(text)], "unambiguous") == [f"{text!r} to question 'q' is read as B"]
+
+
+PIECES = [
+    *"ABCEIabx .,:?\n()[]{}*_\\\"'<>/-12أابهـوَ",
+    *(
+        "The answer is ",
+        "الإجابة ",
+        " or ",
+        "not ",
+        " is correct",
+        "Wait, ",
+        "Question: ",
+        "option ",
+        "second",
+    ),
+    *("<think>", "</think>", "\\boxed{", '{"answer": ', "Mars", "New York", "الثاني", "\\u0628", "&#66;"),
+]
+REPLIES = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=12).map("".join)
+
+
+@settings(max_examples=200, deadline=None)
+@given(REPLIES, st.sampled_from(list(OPTIONS.values())) | st.tuples(REPLIES, REPLIES), st.booleans())
+def test_any_text_gives_a_reason_or_an_option_that_it_names(text, options, cut_off):
+    reply = response(text, options, cut_off=cut_off)
+    for parser in ("unambiguous", "first-label"):
+        found = read_response(reply, parser)
+        assert found in (*range(reply.n_options), "no label", "ambiguous", "cut off", "out of range")
+        assert score_checks.misread([reply], parser) == []
+
+
+HOSTILE = [
+    *(" ", "\n", "(", "*", "_", "<", "#", "- ", "َّ", "\u0f73", "A", "A, ", "A\nB\n", "1. a\n", "Mars ", "?\n"),
+    *("answer to ", "The answer is A. Wait, ", "الإجابة ", "not B or ", "<think>", "\\text{", '{"answer": "'),
+    *(', "answer": [', "Question: \nA. x\n", "so ", "most ", "<p ", "a\n\n"),
+]
+
+
+@pytest.mark.parametrize("piece", HOSTILE, ids=ascii)
+def test_time_is_linear_in_length(piece):
+    def seconds(length):
+        text, start = f"A. {piece * (length // len(piece))}x", time.process_time()
+        read_answer.__wrapped__(text, 4, "unambiguous", options=PLANETS)
+        return time.process_time() - start
+
+    assert seconds(16_000) < 20 * seconds(2_000) + 0.05  # Linear is 8 times, and quadratic 64.
+
+
+def test_clear_final_answers_to_mmlu_pro_are_read(public_data):
+    with zipfile.ZipFile(
+        public_data / "results/mmlu-pro/model_outputs_DeepSeek-Coder-V2_5shots.zip"
+    ) as archive:
+        rows = [row for row in json.loads(archive.read(archive.namelist()[0])) if isinstance(row, dict)][::4]
+    ends = [(row, re.search(r"The answer is \(([A-J])\)\.\s*$", row["model_outputs"])) for row in rows]
+    clear = [(row, end[1]) for row, end in ends if end and end[1] in LATIN[: len(row["options"])]]
+    lost = [row for row, end in clear if reading(row["model_outputs"], options=tuple(row["options"])) != end]
+    assert len(clear) > 2000
+    assert len(lost) < len(clear) / 2000

@@ -1,0 +1,51 @@
+"""Turns JSON, LaTeX, HTML and Markdown into plain text. What they mark as the answer gets a cue in words."""
+
+import html
+import re
+
+from harness.choice.parser.normalize import normalize, pattern
+
+_CUE = " final answer: "
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_ENTITY = re.compile(r"&#?\w{1,8};")
+_FIELD = pattern(
+    r"""[{,]\s*+(["'])(?:(?:final|correct|best|selected|predicted|chosen|my)[_ ]?)?"""
+    r"(?:(?P<answer>answer|(?:ال)?(?:إجابة|جواب)(?:[_ ]ال\w{4,7})?)"
+    r"|choice|option|letter|label|prediction|الخيار)"
+    r"(?:[_ ]?(?:letter|label|choice|option|key))?\1\s*+:\s*+"
+    r"""(?P<value>"[^"\n]*+"?|'[^'\n]*+'?|\[[^][{}]*+\]|\w++)"""
+)
+_REWRITES = [
+    (pattern(source), plain)
+    for source, plain in (
+        (r"\\(?:boxed|fbox)\b|<(?:final_?)?answer>|<\|begin_of_box\|>", _CUE),
+        (r"<\|end\|>[\s\S]*+", ""),
+        (r"<\|\w{1,30}\|>|</?(?:p|br|div|li|ul|ol|h\d|tr|response|output|solution)\b[^<>]{0,200}>", "\n"),
+        (r"</(?:final_?)?answer>", "\n"),
+        # <B> is a label in brackets, and <b> is bold.
+        (r"</\w{1,12}>|<(?-i:[biu]|em|strong|span|code|mark|font|td)(?: [^<>]{0,200})?>", ""),
+        (r"\\(?:text|math)[a-z]{0,6} ?\{([^{}]*+)\}", r"\1"),
+        (r"\\(?:(?:text|math)[a-z]{0,6}|left|right|displaystyle|bf|[][()])|```\w*+|[`$]", ""),
+        (r"\\(?:[ ,;!]|quad)", " "),
+        (r"(?<![\w*])[*_]++(?=\S)(?<!___)|(?<=[^\s*_])[*_]++(?![^\W_])", ""),
+        (r"(?<!\S)\) ?(\w) ?\(", r"(\1)"),  # Brackets as right-to-left text is often typed.
+        (r"  ++", " "),
+        (r" (?=[.,;:!?](?:\s|$))", ""),
+        (r"(?m)^ ?(?:(?:[-+*•>]|#++) |[•✓👉] ?|#++(?!\d))*+| $", ""),
+        (r"\n\n\n++", "\n\n"),
+    )
+]
+_MARKED_UP = re.compile(r"[\\<`$*_#•>✓👉\n(]| [ .,;:!?]|^ ?[-+] ")
+
+
+def plain_text(text: str) -> str:
+    """Normalized, with single spaces and at most one blank line in a row."""
+    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
+    text = normalize(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    if fields := list(_FIELD.finditer(text)):
+        answers = [field for field in fields if field["answer"]] or fields
+        text = "\n".join(_CUE + field["value"] for field in answers)
+    if _MARKED_UP.search(text):
+        for markup, plain in _REWRITES:
+            text = markup.sub(plain, text)
+    return text.strip()

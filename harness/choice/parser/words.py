@@ -1,0 +1,149 @@
+"""The parser's vocabulary, as patterns: English, standard and spoken Arabic, and a little French.
+
+Arabic is in ordinary spelling here, and `normalize.pattern` folds it as replies are folded.
+"""
+
+
+def any_of(alternatives: str) -> str:
+    """A pattern for any of the whole words or phrases given. Spaces part them, and ~ is a space in one."""
+    return "(?:" + "|".join(alternatives.split()).replace("~", r"\x20") + r")(?!\w)"
+
+
+ORDINALS = (
+    "first|1st|أولى?",
+    "second|2nd|[ثت]انية?",
+    "third|3rd|[ثت]ال[ثت]ة?",
+    "fourth|4th|رابعة?",
+    "fifth|5th|خامسة?",
+    "sixth|6th|سادسة?",
+    "seventh|7th|سابعة?",
+    "eighth|8th|[ثت]امنة?",
+    "ninth|9th|تاسعة?",
+    "tenth|10th|عاشرة?",
+)
+LAST = "last|أخيرة?"
+LETTER_NAMES = ("ألف", "باء", "جيم", "دال", "هاء")
+NUMBER = any_of(
+    r"""zero one two three four five six seven eight nine ten once twice half single double triple
+    i{1,3} iv vi{0,3} ix صفر واحدة? إ[ثت]ن\w+ \w{2,}تان مرتين [ثت]لا[ثت]\w* أربع\w* خمس\w* ستة? سبع\w*
+    [ثت]مان\w* تسع\w* عشر\w*"""
+)
+OPTION = any_of("option choice alternative letter lettre (?:ال)?(?:خيار|اختيار|بديل|حرف|رمز)")
+ANSWER = any_of("answer (?:ال)?(?:إجابة|جواب)")
+
+_GOOD = any_of(
+    r"""correct right best final closest nearest (?:most|more)~(?:\w+ly~)?\w+ appropriate accurate
+    (?:ال)?(?:صحيح|صائب|نهائي|مناسب|سليم|م[ظضز]بوط)ة? (?:ال)?(?:صح|صواب|أصح|أنسب|أفضل|أقرب|أدق|أرجح)"""
+)
+_SURELY = any_of(
+    """clearly definitely certainly obviously probably likely most therefore thus then indeed actually simply
+    still again here of~course in~fact I~think I~believe approximately about hence
+    بالتأكيد بالطبع طبعا أكيد غالبا حتما إذن إذا هنا بلا~شك على~الأرجح في~رأيي برأيي ديالي بتاعتي تبعي"""
+)
+_ASIDE = rf"(?:,? {_SURELY},?){{0,3}}"
+_IS = any_of(
+    r"""is (?:would|must|should|will|has~to|seems~to|appears~to)(?:~\w+ly)?~be remains becomes est
+    ه[يو][اهي]? اه[يو] هما (?:[سهحب]|رح~|راح~|غادي~)?[يت](?:كون|بقى) h[ei]+y+a h[ou]+w+a"""
+)
+_ANSWER = (
+    any_of(
+        rf"""answers? ans r[ée]ponse(?:~correcte)? [ae]l~?(?:[ei][gj]aba|[gj]awab)
+        (?:{_GOOD}|my)~(?:option|choice|letter|one|response|pick|guess|match|selection|statement)
+        (?:ال)?(?:إجابة|جواب) إجابتي جوابي اختياري خياري الحل الصحيح الصح الصواب الأصح
+        (?:ال)?(?:خيار|اختيار|بديل|حرف|عبارة)~{_GOOD}"""
+    )
+    + rf"(?: (?:choice|option|letter)\b)?(?: {_GOOD}){{0,2}}"
+)
+_ABOUT = rf" {any_of('to for from among that which based given على عن لهذا للسؤال من')}[^.:\n]{{0,80}}?"
+_COLON = r"""["']? ?(?:[-=]>|[:=→⇒]-?|-(?!\d))"""
+
+STATES = (
+    rf"{_ANSWER}(?:(?:{_ABOUT})??(?:{_ASIDE}(?: {_IS}|'s){_ASIDE}(?: {_IS})?(?:{_COLON}|\.\.\.)?|{_COLON}))"
+    rf"|(?<![^\n])(?:choice|option|solution|result|correct|الخيار|الاختيار) ?:"
+)
+"""Says that what follows is the answer."""
+CHOOSES = any_of(
+    r"""choose pick select go(?:ing)?~(?:with|for) opt~for
+    I(?:'d|~would|~will|'ll)?~(?:say|guess|answer|chose)
+    (?:[سهحب]|ها|حا|كن|بن)?[ان]?ختار اخترت أرجح"""
+)
+NAMES_ANSWER = rf"{_ANSWER}{_ASIDE}(?:(?<=ans)\.)?"
+"""With no verb or colon, as in الجواب ب. It may also begin a remark about one option."""
+CONCLUDES = any_of("so therefore thus hence overall in~conclusion لذا لذلك إذن إذا بالتالي وعليه [يت]بقى")
+CORRECTS = any_of(
+    r"""wait actually sorry oops correction I~meant? on~second~thoughts? scratch~that my~(?:mistake|bad)
+    no(?=[,.!]) that(?:'s|~is|~was)~(?:wrong|incorrect|a~mistake) I~was~wrong
+    عفوا عذرا آسف معذرة تصحيح أقصد قصدي بل لحظة مهلا أخطأت استنى في~الواقع لا(?=[,.!]|~لا)"""
+)
+IMPLIES = (
+    any_of(
+        rf"""(?:it|that|this|which)(?:'s|~{_IS}) {CONCLUDES} {CORRECTS} but yes
+        leav(?:es|ing)(?:~us~with)?(?:~only)?
+        (?:I|we)~(?:think|believe)(?:~that)? probably definitely
+        إنما إن(?:ها|ه|و) أعتقد أظن أتوقع [بك]ن?(?:ظن|عتقد) أكيد غالبا"""
+    )
+    + rf"{_ASIDE}[,:]?"
+)
+"""Leads up to the answer without calling it one."""
+POINTS = rf"{_IS}{_ASIDE}:?|{any_of('correspond(?:s|ing)~(?:to|with) match(?:es|ing) يطابق يوافق')}"
+"""Leads up to anything at all, so what follows must be plainly an option."""
+HEDGES = (
+    any_of(
+        r"""(?:could|might|may|can)(?:~also|~well)?~be (?:or~)?(?:maybe|perhaps|possibly) or
+        (?:أو~)?(?:ربما|يمكن|ممكن|قد)(?:~[يت]كون)? أو"""
+    )
+    + ",?"
+)
+_NOT = any_of("not never cannot neither nor ليست? مش مو ماشي مب")
+DENIES = rf"(?:{_NOT}|(?:is|ca)n't)(?: be| ه[يو])?|" + any_of(
+    "rather~than instead~of (?:anything|all)~but except rul(?:e|es|ing)~out eliminat(?:e|es|ing) [نا]ستبعد"
+)
+UNASSERTED = any_of(
+    rf"""{_NOT} \w+n't if whether unless suppose assum(?:e|ing) (?<!no~)(?<!a~)doubt thought tempt\w+ avoid
+    (?:some|many|one|people|you|students?)~(?:\w+~)?(?:say|think|argue|believe|choose|pick)s?
+    (?:wrong|incorrect|false|worst|least~\w+|previous|initial|another|a~common|example|your|their)(?=~?$|~answer)
+    لا(?!~شك) لن لم لو هل إذا~كانت? إن~كانت? ما(?=~$) البعض يظن يعتقد ظننت"""
+)
+"""In the clause before a cue, these keep the cue from being the model's own word."""
+NEW_CLAUSE = any_of(f"{CONCLUDES}(?!~كان) but then and because since لكن بل إنما فإن")
+
+_LINK = rf"(?:,? ?[-:=(→]? ?|\. )(?:(?:this|that|it|which) )?(?:{_IS} |are |[وف]ه[يو] |[يت]عتبر )?"
+IS_THE_ANSWER = (
+    rf"{_LINK}(?:{_SURELY} )?(?:(?:the|my) (?:only )?(?:{_GOOD} )?(?:answer|(?<!the )(?:option|choice|one))"
+    rf"|(?:الإجابة|الجواب|الخيار|الاختيار)(?: {_GOOD}|(?=\.|$)))(?!\w)(?! ?:| {_IS})"
+)
+IS_RIGHT = (
+    rf"{_LINK}(?:{_SURELY} )?(?P<also>also |أيضا )?(?:✓|"
+    + any_of(r"correct right(?!~\w) best(?!~\w) yes(?!~\w) (?:ال)?(?:صحيح(?:ة|ان|تان)?|صح|صواب|أصح|أنسب)")
+    + r")(?! (?:answer|option|choice|only if|if)\b)(?P<too> too| as well| أيضا)?"
+)
+IS_WRONG = rf"{_LINK}(?:(?:{_SURELY}|also) )?(?:✗|" + (
+    any_of(
+        rf"""wrong incorrect false no(?!~\w) (?:an?|the)~(?:wrong|incorrect|distractor) unlikely
+        (?<=is~)(?:not|too) (?<=are~)not not~(?:correct|right|true) (?:is|are|does|ca)n't does~not cannot
+        (?:can~be~)?(?:ruled~out|eliminated|excluded) (?:ال)?(?:خاطئة?|خطأ|غلط) مستبعدة?
+        (?:غير|{_NOT})~(?:ه[يو]~)?(?:{_GOOD}|الإجابة|الجواب)"""
+    )
+    + ")"
+)
+
+EXPLAINS = any_of(
+    r"""because since as which given based due but so though although however according not rather instead here
+    for~(?:this|the|sure) in~(?:this|my) I~(?:think|believe|guess) car parce
+    [لف]أن\w* لا?ن[هو] عشان علشان حيت حيث لاحقاش بسبب إذ فه[يو] وه[يو] وذلك و?ليست? و?مش
+    و?مو و?لكن طبعا أكيد
+    بالتأكيد فقط يا حسب أي"""
+)
+"""After an option, these start the reason for it: the option's name has ended."""
+STARTS_A_SENTENCE = any_of(
+    rf"{EXPLAINS} the a an it its this that these they there he she we in all explanation "
+    "ه[يو] هذ[اه] السبب الشرح"
+)
+STARTS_A_PLAN = any_of(
+    r"""first(?:ly)?, let(?:'s|~us|~me) we to~(?:find|solve|determine|answer|begin) step consider
+    (?:start|begin)~(?:by|with) identify recall أولا لنبدأ نبدأ دعنا لنفكر نحدد"""
+)
+OR = any_of("(?:or|أو|أم|ولا|والا|ou)(?:~(?:maybe|perhaps|possibly|ربما|يمكن))?")
+ASKS_FOR_THE_FALSE = any_of(
+    r"not except incorrect false least \w+n't ليست? لا عدا باستثناء (?:ال)?(?:خاطئة?|خطأ) غير"
+)
