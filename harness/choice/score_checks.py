@@ -13,6 +13,7 @@ from harness.choice.parser import read_response
 from harness.choice.records import Response
 from harness.data.messages import quoted
 from harness.errors import NotApplicable
+from harness.precision import precision
 
 _TOLERANCE = {"float32": 0.002, "float16": 0.05, "bfloat16": 0.25}
 """Of a log-probability, for each unit of 1 + its size. In half precision only gross faults stand out."""
@@ -50,8 +51,7 @@ def departures(responses: Sequence[Response], weights: Mapping[str, Any]) -> lis
     """Prompts whose likelihoods are not those in the `run_alone` of the record's `weights`."""
     if not (alone := weights.get("run_alone")):
         raise NotApplicable("none of these prompts was also run alone on local weights")
-    coarse = weights["quantize"] or weights["checkpoint_quantization"]
-    tolerance = _TOLERANCE["bfloat16" if coarse else weights["dtype"]]
+    tolerance = _TOLERANCE[precision(weights)]
     return [
         f"{response} gives {LATIN[label]} the log-probability {found:.3f}, and {expected:.3f} when run alone"
         for response in responses

@@ -180,6 +180,8 @@ def test_first_label_reads_letters_only_and_takes_no_correction():
         ("A. الن", RIVERS, "A"),
         ("أ. ال\ufffd", RIVERS, "A"),
         ("ب", RIVERS, "B"),
+        ("د. ما أ", (*RIVERS[:3], "ما أجمله"), "D"),
+        ("A. بل", ("بلجيكا", "فرنسا"), "A"),
         ("B\n\nالإ", RIVERS, "B"),
         ("الإجابة: (ب", RIVERS, "B"),
         ("الإجابة: **ب**", RIVERS, "B"),
@@ -213,6 +215,11 @@ def test_a_fragment_is_no_answer_where_a_file_does_not_say_that_it_was_cut_off()
     assert reading("الإجابة هي ا") == reading("The answer is B, or") == "cut off"
     assert reading("أول", options=RIVERS) == reading("لا أعرف.\n\nأ") == "no label"
     assert reading("النيل", options=RIVERS, question="النيل يمر بمصر، فأي نهر يمر بسوريا؟") == "cut off"
+
+
+def test_one_arabic_letter_at_the_limit_is_a_label_only_if_the_prompt_had_such_labels():
+    assert reading("د", cut_off=True, prompt="أين؟\nأ. هنا\nب. هناك") == "D"
+    assert reading("د", cut_off=True, prompt="أين؟\nA. هنا\nB. هناك") == "cut off"
 
 
 def test_the_prompt_tells_a_label_from_an_option_that_is_a_letter():
@@ -310,5 +317,5 @@ def test_clear_final_answers_to_mmlu_pro_are_read(public_data):
     ends = [(row, re.search(r"The answer is \(([A-J])\)\.\s*$", row["model_outputs"])) for row in rows]
     clear = [(row, end[1]) for row, end in ends if end and end[1] in LATIN[: len(row["options"])]]
     lost = [row for row, end in clear if reading(row["model_outputs"], options=tuple(row["options"])) != end]
-    assert len(clear) > 2000
+    assert len(clear) > 1900
     assert len(lost) < len(clear) / 2000

@@ -3,6 +3,7 @@
 The stages are `reasoning`, `normalize` and `markup`, `run_on`, `candidates` and `resolve`.
 """
 
+import re
 from functools import lru_cache
 
 from harness.choice.labels import LATIN
@@ -14,6 +15,10 @@ from harness.choice.parser.reply import Reply
 from harness.choice.parser.resolve import resolve
 from harness.choice.parser.run_on import next_question
 from harness.choice.records import Response
+
+_JUST_A_LABEL = re.compile(
+    r"\s*+(?:(?:Answer:|The answer is|الإجابة:) )?(?:\*\*|\()?([A-Z])(?:\*\*|\))?\.?\s*+"
+)
 
 
 def read_response(response: Response, parser: ParserName) -> int | str:
@@ -47,8 +52,11 @@ def read_answer(
     The keywords are as in `Response`. Without `options`, only labels and named positions are read.
     """
     first_label = parser == "first-label"
-    if (letter := text.strip()) in LATIN[:n_options] and all(len(option) > 4 for option in options):
-        return LATIN.index(letter)  # The commonest reply, where no option's text could be a letter.
+    # A shortcut for the commonest replies, where the letter cannot be or begin an option's text.
+    if (short := _JUST_A_LABEL.fullmatch(text)) and (label := LATIN.index(short[1])) < n_options:
+        alike = (one for one in options if cut_off or len(one) < 12)
+        if short[1] != "I" and not any(short[1] in one[:12].upper() for one in alike):
+            return label
     if (final := final_part(text, cut_off=cut_off)) is None:
         return "cut off"
     reply = Reply(

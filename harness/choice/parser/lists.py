@@ -3,7 +3,8 @@
 import re
 from itertools import pairwise
 
-from harness.choice.parser.references import Reference, is_complete, single_reference_at
+from harness.choice.parser.records import Reference
+from harness.choice.parser.references import is_complete, single_reference_at
 from harness.choice.parser.reply import Reply
 
 _LINE_START = re.compile(r"(?m)^(?=.)")
@@ -29,19 +30,15 @@ def listed(reply: Reply) -> dict[int, int]:
         neighbours[other.start] = one.options[0]
         answer_then_review = (
             one is items[0]
-            and fills_line(reply, one)
-            and not fills_line(reply, other)
-            and (between.count("\n") > 1 or not one.marked)
-            and len(reply.line_from(other.start).split()) > 2
+            and reply.ends_line(one.end)
+            and not reply.ends_line(other.end)
+            and (
+                not one.marked or (between.count("\n") > 1 and len(reply.line_from(other.start).split()) > 2)
+            )
         )
         if not answer_then_review:
             neighbours[one.start] = other.options[0]
     return neighbours
-
-
-def fills_line(reply: Reply, reference: Reference) -> bool:
-    """Whether only punctuation follows it on its line."""
-    return not reply.line_from(reference.end).strip(" .!,;\"'")
 
 
 def _heads_an_item(reply: Reply, head: Reference) -> bool:

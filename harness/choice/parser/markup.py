@@ -6,22 +6,24 @@ import re
 from harness.choice.parser.normalize import normalize, pattern
 
 _CUE = " final answer: "
+_ONLY_WORDS = re.compile(r"(?:[A-Za-z0-9\u0621-\u063a\u0641-\u064a]++\.? ?)*+")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _FIELD = pattern(
     r"""[{,]\s*+(["'])(?:(?:final|correct|best|selected|predicted|chosen|my)[_ ]?)?"""
     r"(?:(?P<answer>answer|(?:ال)?(?:إجابة|جواب)(?:[_ ]ال\w{4,7})?)"
-    r"|choice|option|letter|label|prediction|الخيار)"
+    r"|choice|option|letter|label|prediction|result|الخيار)"
     r"(?:[_ ]?(?:letter|label|choice|option|key))?\1\s*+:\s*+"
     r"""(?P<value>"[^"\n]*+"?|'[^'\n]*+'?|\[[^][{}]*+\]|\w++)"""
 )
 _REWRITES = [
     (pattern(source), plain)
     for source, plain in (
-        (r"\\(?:boxed|fbox)\b|<(?:final_?)?answer>|<\|begin_of_box\|>", _CUE),
+        (r"\\(?:boxed|fbox)\b|<(?:(?:final_?)?answer|choice|result)>|<\|begin_of_box\|>", _CUE),
         (r"<\|end\|>[\s\S]*+", ""),
         (r"<\|\w{1,30}\|>|</?(?:p|br|div|li|ul|ol|h\d|tr|response|output|solution)\b[^<>]{0,200}>", "\n"),
-        (r"</(?:final_?)?answer>", "\n"),
+        (r"</(?:(?:final_?)?answer|choice|result)>", "\n"),
+        (r"~~[^~\n]{1,200}~~", ""),
         # <B> is a label in brackets, and <b> is bold.
         (r"</\w{1,12}>|<(?-i:[biu]|em|strong|span|code|mark|font|td)(?: [^<>]{0,200})?>", ""),
         (r"\\(?:text|math)[a-z]{0,6} ?\{([^{}]*+)\}", r"\1"),
@@ -35,11 +37,13 @@ _REWRITES = [
         (r"\n\n\n++", "\n\n"),
     )
 ]
-_MARKED_UP = re.compile(r"[\\<`$*_#•>✓👉\n(]| [ .,;:!?]|^ ?[-+] ")
+_MARKED_UP = re.compile(r"[\\<`$*_~#•>✓👉\n(]| [ .,;:!?]|^ ?[-+] ")
 
 
 def plain_text(text: str) -> str:
     """Normalized, with single spaces and at most one blank line in a row."""
+    if _ONLY_WORDS.fullmatch(text):
+        return normalize(text).strip()
     text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
     text = normalize(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
     if fields := list(_FIELD.finditer(text)):

@@ -1,22 +1,23 @@
 """Reads the options that a reply names at a given place: by label, by their own text or by position."""
 
 import re
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from harness.choice.labels import LATIN
 from harness.choice.parser import words
 from harness.choice.parser.normalize import pattern
+from harness.choice.parser.records import Reference
 from harness.choice.parser.reply import Reply, words_in
 
 _INDEX = {letter: i for i, letter in enumerate(LATIN)} | {"أ": 0, "ا": 0, "ب": 1, "ج": 2, "د": 3, "ه": 4}
 _OPEN = r"""[ (\[{<"']{0,12}+"""
 _LEAD = pattern(
     rf"(?P<open>\s{{0,3}}+{_OPEN})(?P<the>(?:the|la|either|both|إما) {_OPEN})?"
-    rf"(?:(?:(?P<noun>{words.OPTION}:?|option(?=(?-i:[A-Z])\b))|{words.ANSWER}){_OPEN})?"
+    rf"(?:(?:(?P<noun>{words.OPTION}[:-]?|option(?=(?-i:[A-Z])\b))|{words.ANSWER}){_OPEN})?"
     rf"(?:(?:number|no\.|رقم|#){_OPEN})?"
 )
-_LETTER = re.compile(r"(?<!\w')(?:[A-Za-z]|[أابجده])(?![\w\ufffd]|'\w)")
+_KIND = pattern(rf"{words.KIND} ")
+_LETTER = re.compile(r"(?<!\w')(?:[A-Za-z]|[أابجده])(?![\w\ufffd]|'(?!s the (?:answer|right|correct))\w)")
 _POSITIONS = [*words.ORDINALS, *words.LETTER_NAMES, words.LAST]
 _POSITION = pattern(
     rf"(?:(?P<digits>\d\d?)|(?P<the>ال)?(?P<word>{'|'.join(_POSITIONS)}))(?![\w\ufffd])"
@@ -30,14 +31,16 @@ _CLOSE = re.compile(r"""(?: ?[)\]}]|[>"'](?!\w)){0,12}+""")
 _TO_TEXT = re.compile(r"""(?P<mark> ?[-.:,=/])? ?[("'{\[]?""")
 _TO_LABEL = re.compile(r"(?:,| -)? ?(?=\()")
 _IN_WORD = re.compile(r"[\w\ufffd]")
-_ENDS = r"$|\n|[.!](?!\w)|[;:](?!\w)|,(?! ?\d)(?!\w)| ?[✓✗]| - (?!\d)| final answer:"
+_EMOJI = r"[\u2600-\u27bf\U0001f300-\U0001faff]"
+_ENDS = rf"$|\n|[.!;:](?!\w)|,(?! ?\d)(?!\w)| ?{_EMOJI}| - (?!\d)| final answer:"
 _STOP = pattern(rf"{_ENDS}| \((?!\d)| {words.EXPLAINS}| and (?=\w)")
 _HARD_STOP = re.compile(r"[.!]?(?:$|\n)|\. ")
 _LETTER_STOP = pattern(r"\.(?![^\W\d]\b)|[,:]| ?-(?: |$|(?=[\u0621-\u064a]))| \(")
-_AND = r"and\b|و(?![أابجده]\b)|(?<=[\u0621-\u064a] )و|(?<=[\u0621-\u064a], )و"
+_AND = r"and\b|و(?![\u0623ابجده]\b)|(?<=[\u0621-\u064a] )و|(?<=[\u0621-\u064a], )و"
 """و may touch the next label, as in أ وب, but not in "A) وه", where it starts the option's text."""
 _JOIN = pattern(
-    rf"(?:(?:,? \(?|\. |\()(?P<or>{words.OR}),?|,? (?:{_AND})| ?[/&+]|(?:,| (?=\S))(?! ?{words.ANSWER}))"
+    rf"(?:(?:,? \(?|\. |\()(?P<or>{words.OR}),?|,? (?:{_AND})| ?[/&+]"
+    rf"|(?<=\))(?=\()|(?:,| (?=\S))(?! ?{words.ANSWER}))"
     r"(?: final answer:)?"
 )
 _ARTICLE_GOES_ON = re.compile(r" \((?![^()]{1,200}\)(?:$|[\n.,]| because| is))| and |, I")
@@ -45,20 +48,6 @@ _ARTICLE_GOES_ON = re.compile(r" \((?![^()]{1,200}\)(?:$|[\n.,]| because| is))| 
 _INITIALS = re.compile(r"\. ?[A-Z]\. ?[A-Z][a-z]")
 _ABBREVIATES = {"latin": re.compile(r"\. ([a-z]{3,})"), "arabic": re.compile(r"\. ?([\u0621-\u064a ]{4,})")}
 _SENTENCE = pattern(words.STARTS_A_SENTENCE)
-
-
-@dataclass(frozen=True, slots=True)
-class Reference:
-    """One or more options, as a stretch of the reply names them."""
-
-    options: tuple[int, ...]
-    """Several when it lists them, or when its label and its text are different options'."""
-    start: int
-    end: int
-    by: Literal["label", "text", "position"]
-    marked: bool = False
-    """Brackets, a word such as "option", or the option's own text show that it is no ordinary word."""
-    letter: str = ""
 
 
 def reference_at(reply: Reply, position: int) -> Reference | None:
@@ -84,6 +73,8 @@ def is_complete(reply: Reply, reference: Reference) -> bool:
     text, end, letter = reply.text, reference.end, reference.letter
     if reference.by == "position" and not reference.marked:
         return bool(_HARD_STOP.match(text, end))
+    if reference.by == "text" and text[end - 1].isdigit() and text.startswith(("!", " - "), end):
+        return False
     if letter and not reference.marked:
         if letter in "aAiI" and (goes_on := _ARTICLE_GOES_ON.match(text, end)):
             return letter == "A" and goes_on[0] != " ("
@@ -99,6 +90,8 @@ def single_reference_at(reply: Reply, position: int) -> Reference | None:
     if _LETTER.match(reply.text, start):
         label = _label(reply, start, named=bool(lead["noun"]))
     starts = dict.fromkeys([*range(position, lead.end("open") + 1), max(position, lead.end("the")), start])
+    if kind := _KIND.match(reply.text, start):
+        starts[kind.end()] = None
     text = next(filter(None, (_option_text(reply, start) for start in starts)), None)
     if label and text:
         return _label_or_text(reply, label, text)
@@ -141,7 +134,9 @@ def _label(reply: Reply, start: int, *, named: bool) -> Reference | None:
     if text and bare and letter in ("a", "A") and not gap[0].strip():
         return text if letter == "a" else None  # The article.
     if begins_own_text(reply, label):
-        return label
+        rest = reply.line_from(gap.end())
+        cut_short = not bare and reply.options[index].startswith(_as_start(rest))
+        return replace(label, end=gap.end() + len(rest), marked=True) if cut_short else label
     if text and gap["mark"] != "," and _HARD_STOP.match(reply.text, text.end):
         return replace(label, options=(index, *text.options), end=text.end)
     return None if not label.marked and _is_abbreviation(reply, label) else label
@@ -149,14 +144,22 @@ def _label(reply: Reply, start: int, *, named: bool) -> Reference | None:
 
 def begins_own_text(reply: Reply, label: Reference) -> bool:
     """Whether what follows a label on its line is from its option's text: its start, or one of its words."""
-    rest = reply.line_from(label.end).lstrip(" .:-").rstrip("\ufffd").lower()
+    rest = _as_start(reply.line_from(label.end).lstrip(" .:-"))
     own = "".join(reply.options[label.options[0] : label.options[0] + 1])
     if not own or not rest:
         return False
-    first = words_in(" ".join(rest.split()[:2]))
+    first = words_in(
+        " ".join(rest.split()[: 1 if reply.text[label.end - 1 : label.end + 1] == f"{label.letter} " else 2])
+    )
     return own.startswith(rest) or (
         rest not in reply.options and any(len(w) > 3 for w in first & words_in(own))
     )
+
+
+def _as_start(fragment: str) -> str:
+    """Spelt as it would be at the start of an option's text, where its last letter is not a word."""
+    fragment = fragment.rstrip("\ufffd").lower()
+    return fragment[:-1] + "ا" if fragment.endswith(" أ") else fragment
 
 
 def _is_abbreviation(reply: Reply, label: Reference) -> bool:

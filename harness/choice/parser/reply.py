@@ -9,6 +9,7 @@ from harness.choice.parser.markup import plain_text
 
 _WORD = re.compile(r"\w+")
 _VOWELLED_WORD = re.compile(r"[\w\u064b-\u065f\u0670]+")
+_SENTENCE_START = re.compile(r"[.!?] |\n")
 _FIRST_LABEL = re.compile(r"(?m)^\(?(A|أ|1)[.):-] ?\S.*\n\(?(?:B|ب|2)[.):-]")
 
 
@@ -56,6 +57,21 @@ class Reply:
     def line_from(self, position: int, length: int = 200) -> str:
         """The rest of the line, as far as `length`."""
         return self.text[position : position + length].partition("\n")[0]
+
+    def sentence_to(self, position: int) -> str:
+        """The start of the sentence that `position` is in."""
+        return _SENTENCE_START.split(self.before(position, 300))[-1]
+
+    def ends_line(self, position: int) -> bool:
+        """Whether only punctuation is left on the line."""
+        return not self.line_from(position).strip(" .!,;\"'")
+
+    def ends_sentence(self, position: int) -> bool:
+        return self.ends_line(position) or self.text.startswith(". ", position)
+
+    def ends_at(self, position: int) -> bool:
+        """Whether only punctuation is left in the reply."""
+        return len(self.text) - position < 5 and not self.text[position:].strip(" .!\n\"')")
 
     def options_in(self, text: str) -> set[int]:
         """The options whose text occurs in `text` as whole words, and not only within a longer option's."""

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from harness.choice.labels import LATIN
 from harness.choice.parser import words
-from harness.choice.parser.candidates import Candidate, Strength, closes_reply, sentence_before
 from harness.choice.parser.markup import plain_text
 from harness.choice.parser.normalize import pattern
+from harness.choice.parser.records import Candidate, Strength
 from harness.choice.parser.reply import Reply
 
 _CORRECTS = pattern(rf"\b{words.CORRECTS}")
@@ -14,7 +14,8 @@ _CONCLUDES = pattern(rf"\b[وف]?{words.CONCLUDES}")
 _RETRACTS = pattern(
     r"[^\n]{0,30}?[,.] (?:which|(?:but|however,) (?:it|this|that)) is not "
     r"(?:the )?(?:correct|right|answer)\b|"
-    rf"\W*+(?:{words.CORRECTS}\W++){{1,3}}(?:that(?:'s| is| was)|this is|هذا|هذه){words.IS_WRONG}"
+    rf"\W*+{words.TAKES_BACK}|"
+    rf"\W*+(?:{words.CORRECTS}\W++){{1,3}}(?:that(?:'s| was)?|this|هذا|هذه|ده|هيك){words.IS_WRONG}"
 )
 _ASKS_FOR_THE_FALSE = pattern(rf"\b{words.ASKS_FOR_THE_FALSE}")
 _DANGLES = pattern(rf",? (?:{words.OR}|and|و)$")
@@ -54,8 +55,10 @@ def _is_fragment(reply: Reply, candidate: Candidate) -> bool:
     written = text[reference.start :].lower()
     if reference.by == "text" and plain_text(reply.question).lower().startswith(text.lower()):
         return True  # The model has begun to repeat the question.
-    if not reply.cut_off or reference.marked or len(text) == len(reference.letter):
+    if not reply.cut_off or reference.marked:
         return False
+    if text == reference.letter:  # A limit of one token leaves just the label, in the prompt's script.
+        return not text.isascii() and reply.first_label == "A"
     others = (option for i, option in enumerate(reply.options) if i not in reference.options)
     if any(option.startswith(written) for option in others):
         return True
@@ -92,7 +95,7 @@ def _settled(reply: Reply, candidates: list[Candidate], *, cut_off: bool) -> tup
             if held and _withdraws(reply, held, new):
                 held = None
         elif held is None or _supersedes(reply, held, new, contested=bool(rivals)):
-            held, rivals = replace(new, strength=max(new.strength, held.strength if held else 0)), set()
+            held, rivals = replace(new, strength=max(new.strength, (held or new).strength)), set()
         elif options == held.reference.options:
             held = replace(new, strength=max(new.strength, held.strength))
         elif _contradicts(held, new):
@@ -131,7 +134,7 @@ def _supersedes(reply: Reply, old: Candidate, new: Candidate, *, contested: bool
     if len(old.reference.options) > 1:
         return True
     between = reply.text[max(old.reference.end, new.start - 200) : new.start]
-    concludes = closes_reply(reply, new.reference) or _CONCLUDES.search(sentence_before(reply, new.start))
+    concludes = reply.ends_at(new.reference.end) or _CONCLUDES.search(reply.sentence_to(new.start))
     by_label = old.reference.by == "text" and new.reference.by == "label"
     reasoned = len(between.split()) > _REASONING or (
         "\n\n" in between and old.start > _LONG and not contested

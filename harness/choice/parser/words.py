@@ -28,12 +28,16 @@ NUMBER = any_of(
     i{1,3} iv vi{0,3} ix صفر واحدة? إ[ثت]ن\w+ \w{2,}تان مرتين [ثت]لا[ثت]\w* أربع\w* خمس\w* ستة? سبع\w*
     [ثت]مان\w* تسع\w* عشر\w*"""
 )
-OPTION = any_of("option choice alternative letter lettre (?:ال)?(?:خيار|اختيار|بديل|حرف|رمز)")
+OPTION = any_of("option choice alternative letter lettre (?:ال)?(?:خيار|اختيار|بديل|حرف|رمز|فقرة)")
 ANSWER = any_of("answer (?:ال)?(?:إجابة|جواب)")
+KIND = any_of("(?:city|country|planet|year)(?:~of)? مدينة دولة نهر جبل بحر كوكب عام سنة")
+"""May stand before an option's text, as in مدينة الرباط."""
 
 _GOOD = any_of(
-    r"""correct right best final closest nearest (?:most|more)~(?:\w+ly~)?\w+ appropriate accurate
-    (?:ال)?(?:صحيح|صائب|نهائي|مناسب|سليم|م[ظضز]بوط)ة? (?:ال)?(?:صح|صواب|أصح|أنسب|أفضل|أقرب|أدق|أرجح)"""
+    r"""correct right best final closest nearest (?:most|more)~(?!un|in|tempting|common)(?:\w+ly~)?\w+
+    appropriate accurate selected chosen
+    (?:ال)?(?:صحيح|صائب|نهائي|مناسب|سليم|مختار|مطلوب|أكيد|م[ظضز]بوط)[ةا]?
+    (?:ال)?(?:صح|صواب|أصح|أنسب|أفضل|أقرب|أدق|أرجح)"""
 )
 _SURELY = any_of(
     """clearly definitely certainly obviously probably likely most therefore thus then indeed actually simply
@@ -42,8 +46,8 @@ _SURELY = any_of(
 )
 _ASIDE = rf"(?:,? {_SURELY},?){{0,3}}"
 _IS = any_of(
-    r"""is (?:would|must|should|will|has~to|seems~to|appears~to)(?:~\w+ly)?~be remains becomes est
-    ه[يو][اهي]? اه[يو] هما (?:[سهحب]|رح~|راح~|غادي~)?[يت](?:كون|بقى) h[ei]+y+a h[ou]+w+a"""
+    r"""is (?:would(?:~have~to)?|must|should|will|has~to|seems~to|appears~to)(?:~\w+ly)?~be remains
+    becomes est ه[يو][اهي]? اه[يو] هما (?:[سهحب]|رح~|راح~|غادي~)?[يت](?:كون|بقى) بكون h[ei]+y+a h[ou]+w+a"""
 )
 _ANSWER = (
     any_of(
@@ -54,33 +58,41 @@ _ANSWER = (
     )
     + rf"(?: (?:choice|option|letter)\b)?(?: {_GOOD}){{0,2}}"
 )
-_ABOUT = rf" {any_of('to for from among that which based given على عن لهذا للسؤال من')}[^.:\n]{{0,80}}?"
-_COLON = r"""["']? ?(?:[-=]>|[:=→⇒]-?|-(?!\d))"""
+_ABOUT = (
+    rf" {any_of('to for from among that which based given you على عن لهذا للسؤال السؤال من')}[^.:\n]{{0,80}}?"
+)
+_COLON = r"""["']? ?(?:[-=]>|[:=→⇒←]-?|-(?!\d))"""
 
 STATES = (
     rf"{_ANSWER}(?:(?:{_ABOUT})??(?:{_ASIDE}(?: {_IS}|'s){_ASIDE}(?: {_IS})?(?:{_COLON}|\.\.\.)?|{_COLON}))"
-    rf"|(?<![^\n])(?:choice|option|solution|result|correct|الخيار|الاختيار) ?:"
+    rf"|(?<![^\n])(?:choice|option|solution|response|result|correct|الخيار|الاختيار) ?:"
 )
 """Says that what follows is the answer."""
 CHOOSES = any_of(
-    r"""choose pick select go(?:ing)?~(?:with|for) opt~for
+    r"""choose pick select go(?:ing)?~(?:with|for) opt~for lean(?:ing)?~towards?
     I(?:'d|~would|~will|'ll)?~(?:say|guess|answer|chose)
-    (?:[سهحب]|ها|حا|كن|بن)?[ان]?ختار اخترت أرجح"""
+    (?:[سهحب]|ها|حا|كن|بن)?[ان]?ختار chang\w+~(?:my~answer|it)~(?:from~\w~)?to
+    اخترت أرجح أقول"""
 )
 NAMES_ANSWER = rf"{_ANSWER}{_ASIDE}(?:(?<=ans)\.)?"
 """With no verb or colon, as in الجواب ب. It may also begin a remark about one option."""
 CONCLUDES = any_of("so therefore thus hence overall in~conclusion لذا لذلك إذن إذا بالتالي وعليه [يت]بقى")
-CORRECTS = any_of(
-    r"""wait actually sorry oops correction I~meant? on~second~thoughts? scratch~that my~(?:mistake|bad)
-    no(?=[,.!]) that(?:'s|~is|~was)~(?:wrong|incorrect|a~mistake) I~was~wrong
-    عفوا عذرا آسف معذرة تصحيح أقصد قصدي بل لحظة مهلا أخطأت استنى في~الواقع لا(?=[,.!]|~لا)"""
+TAKES_BACK = any_of(
+    r"""sorry(?=[,.!]) oops correction(?=:) I~meant scratch~that my~(?:mistake|bad) I~was~wrong
+    no,?~(?:wait|no) عفوا عذرا آسف معذرة تصحيح(?=:) قصدي أخطأت لا,?~(?:لا|استنى|لحظة)"""
 )
+"""The answer just given no longer stands."""
+CORRECTS = any_of(
+    rf"""{TAKES_BACK} wait actually I~mean on~(?:second~thoughts?|reflection) chang\w+~my~answer no(?=[,.!])
+    that(?:'s|~is|~was)~(?:wrong|incorrect|a~mistake) أقصد بل لحظة مهلا استنى في~الواقع لا(?=[,.!])"""
+)
+"""An answer that follows replaces the one before."""
 IMPLIES = (
     any_of(
         rf"""(?:it|that|this|which)(?:'s|~{_IS}) {CONCLUDES} {CORRECTS} but yes
         leav(?:es|ing)(?:~us~with)?(?:~only)?
         (?:I|we)~(?:think|believe)(?:~that)? probably definitely
-        إنما إن(?:ها|ه|و) أعتقد أظن أتوقع [بك]ن?(?:ظن|عتقد) أكيد غالبا"""
+        إنما إن(?:ها|ه|و) أعتقد أظن أتوقع [بك]ن?(?:ظن|عتقد) أكيد غالبا طبعا \Aه[يو]"""
     )
     + rf"{_ASIDE}[,:]?"
 )
@@ -100,39 +112,46 @@ DENIES = rf"(?:{_NOT}|(?:is|ca)n't)(?: be| ه[يو])?|" + any_of(
 )
 UNASSERTED = any_of(
     rf"""{_NOT} \w+n't if whether unless suppose assum(?:e|ing) (?<!no~)(?<!a~)doubt thought tempt\w+ avoid
-    (?:some|many|one|people|you|students?)~(?:\w+~)?(?:say|think|argue|believe|choose|pick)s?
+    no~(?:way|chance|reason|evidence) impossible (?:wrong|mistake|incorrect)~to at~first initially originally
+    (?:some|many|one|people|you|they|he|she|user|students?)~(?:\w+~)?(?:sa(?:y|id)|think|argue|believe|claim)s?
+    (?:some|many|people|others|students)(?:~\w+)?(?=~$)
     (?:wrong|incorrect|false|worst|least~\w+|previous|initial|another|a~common|example|your|their)(?=~?$|~answer)
-    لا(?!~شك) لن لم لو هل إذا~كانت? إن~كانت? ما(?=~$) البعض يظن يعتقد ظننت"""
+    لا(?!~شك) لن لم لو هل إذا~كانت? إن~كانت? ما(?=~$|~\w{{0,2}}(?:ظن|عتقد|توقع)) م[اأ]?\w{{2,6}}(?<=[نده]|و)ش
+    [يم]ستحيل الخطأ البعض يظن يعتقد يقول ظننت كنت \w*فترض\w*"""
 )
 """In the clause before a cue, these keep the cue from being the model's own word."""
-NEW_CLAUSE = any_of(f"{CONCLUDES}(?!~كان) but then and because since لكن بل إنما فإن")
+JOINS_CLAUSES = any_of("and that only (?:al)?though أن لكن")
+NEW_CLAUSE = any_of(f"{CONCLUDES}(?!~كان) but then and because since (?-i:The) لكن بل إنما فإن")
 
 _LINK = rf"(?:,? ?[-:=(→]? ?|\. )(?:(?:this|that|it|which) )?(?:{_IS} |are |[وف]ه[يو] |[يت]عتبر )?"
 IS_THE_ANSWER = (
-    rf"{_LINK}(?:{_SURELY} )?(?:(?:the|my) (?:only )?(?:{_GOOD} )?(?:answer|(?<!the )(?:option|choice|one))"
+    rf"(?:'s |{_LINK})(?:{_SURELY} )?"
+    rf"(?:(?:the|my) (?:only )?(?:{_GOOD} )?(?:answer|(?<!the )(?:option|choice|one))"
     rf"|(?:الإجابة|الجواب|الخيار|الاختيار)(?: {_GOOD}|(?=\.|$)))(?!\w)(?! ?:| {_IS})"
 )
 IS_RIGHT = (
-    rf"{_LINK}(?:{_SURELY} )?(?P<also>also |أيضا )?(?:✓|"
-    + any_of(r"correct right(?!~\w) best(?!~\w) yes(?!~\w) (?:ال)?(?:صحيح(?:ة|ان|تان)?|صح|صواب|أصح|أنسب)")
-    + r")(?! (?:answer|option|choice|only if|if)\b)(?P<too> too| as well| أيضا)?"
+    rf"{_LINK}(?:{_SURELY} )?(?P<also>also |أيضا )?(?:✓|(?P<possible>possible|plausible|محتمل)|"
+    + any_of(
+        r"""correct right(?!~\w) (?:fits~|the~)?best(?!~\w) the~most~(?:suitable|appropriate|accurate)(?!~\w)
+        yes(?!~\w) (?:ال)?(?:صحيح(?:ة|ان|تان)?|صح|صواب|أصح|أنسب)"""
+    )
+    + r")(?! (?:answer|option|choice|only|if)\b)(?P<too> too| as well| أيضا)?"
 )
 IS_WRONG = rf"{_LINK}(?:(?:{_SURELY}|also) )?(?:✗|" + (
     any_of(
         rf"""wrong incorrect false no(?!~\w) (?:an?|the)~(?:wrong|incorrect|distractor) unlikely
-        (?<=is~)(?:not|too) (?<=are~)not not~(?:correct|right|true) (?:is|are|does|ca)n't does~not cannot
-        (?:can~be~)?(?:ruled~out|eliminated|excluded) (?:ال)?(?:خاطئة?|خطأ|غلط) مستبعدة?
-        (?:غير|{_NOT})~(?:ه[يو]~)?(?:{_GOOD}|الإجابة|الجواب)"""
+        (?<=is~)(?:not|too) (?<=are~)not not~(?:correct|right|true) (?:is|are|does|ca)n't
+        does~not cannot (?:can~be~)?(?:ruled~out|eliminated|excluded) (?:ال)?(?:خاطئة?|خطأ|غلط) مستبعدة?
+        (?:غير|{_NOT})~(?:ه[يو]~)?(?:{_GOOD}|الإجابة|الجواب) (?<=\w~)ليست?~\w\w+"""
     )
     + ")"
 )
 
 EXPLAINS = any_of(
-    r"""because since as which given based due but so though although however according not rather instead here
-    for~(?:this|the|sure) in~(?:this|my) I~(?:think|believe|guess) car parce
+    r"""because since as which given based due but so though although however according not rather
+    instead here for~(?:this|the|sure) in~(?:this|my) I~(?:think|believe|guess) car parce
     [لف]أن\w* لا?ن[هو] عشان علشان حيت حيث لاحقاش بسبب إذ فه[يو] وه[يو] وذلك و?ليست? و?مش
-    و?مو و?لكن طبعا أكيد
-    بالتأكيد فقط يا حسب أي"""
+    و?مو و?لكن طبعا أكيد بالتأكيد فقط والله يا حسب أي"""
 )
 """After an option, these start the reason for it: the option's name has ended."""
 STARTS_A_SENTENCE = any_of(
