@@ -94,9 +94,8 @@ def _stated(reply: Reply, cue: re.Match[str], reference: Reference) -> Candidate
     if not whole or (cue["chooses"] and reference.by != "label" and not reply.ends_sentence(end)):
         return None
     strength = Strength.FINAL if _FINAL.search(cue[0]) else Strength.STATED
-    return Candidate(
-        reference, strength, cue.start(), bool(_CONDITION.search(reply.sentence_to(cue.start())))
-    )
+    hedged = text.startswith(" if ", end) or bool(_CONDITION.search(reply.sentence_to(cue.start())))
+    return Candidate(reference, strength, cue.start(), hedged)
 
 
 def _is_whole(reply: Reply, reference: Reference) -> bool:

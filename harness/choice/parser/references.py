@@ -148,12 +148,11 @@ def begins_own_text(reply: Reply, label: Reference) -> bool:
     own = "".join(reply.options[label.options[0] : label.options[0] + 1])
     if not own or not rest:
         return False
-    first = words_in(
-        " ".join(rest.split()[: 1 if reply.text[label.end - 1 : label.end + 1] == f"{label.letter} " else 2])
-    )
-    return own.startswith(rest) or (
-        rest not in reply.options and any(len(w) > 3 for w in first & words_in(own))
-    )
+    if own.startswith(rest) or rest in reply.options:
+        return own.startswith(rest)
+    punctuated = not reply.text.startswith(f"{label.letter} ", label.end - 1)
+    first_words = words_in(" ".join(rest.split()[: 2 if punctuated else 1]))
+    return any(len(word) > 3 for word in first_words & words_in(own))
 
 
 def _as_start(fragment: str) -> str:

@@ -89,17 +89,19 @@ def _settled(reply: Reply, candidates: list[Candidate], *, cut_off: bool) -> tup
     """The options that stand at the end of the reply: none, one, or several that it never chose among."""
     held: Candidate | None = None
     rivals: set[int] = set()
+    disputed_to = 0
     for new in candidates:
         options = new.reference.options
         if new.strength == Strength.REJECTED:
             if held and _withdraws(reply, held, new):
                 held = None
-        elif held is None or _supersedes(reply, held, new, contested=bool(rivals)):
+        elif held is None or _supersedes(reply, held, new, disputed_to if rivals else 0):
             held, rivals = replace(new, strength=max(new.strength, (held or new).strength)), set()
         elif options == held.reference.options:
             held = replace(new, strength=max(new.strength, held.strength))
         elif _contradicts(held, new):
             rivals.update(options)
+            disputed_to = new.reference.end
     if held is None:
         return tuple(rivals) if len(rivals) > 1 else ()
     after = held.reference.end
@@ -122,7 +124,8 @@ def _withdraws(reply: Reply, old: Candidate, rejection: Candidate) -> bool:
     return same and (old.strength <= Strength.IMPLIED or _corrected(reply, old, rejection))
 
 
-def _supersedes(reply: Reply, old: Candidate, new: Candidate, *, contested: bool) -> bool:
+def _supersedes(reply: Reply, old: Candidate, new: Candidate, disputed_to: int) -> bool:
+    """Whether the new one replaces the old. `disputed_to` is where the old one's last rival ends, or 0."""
     if new.strength > old.strength and old.strength <= Strength.IMPLIED:
         return True
     if new.strength == Strength.LISTED or (new.hedged and not old.hedged):
@@ -133,11 +136,11 @@ def _supersedes(reply: Reply, old: Candidate, new: Candidate, *, contested: bool
         return old.hedged and not new.hedged and old.strength == Strength.IMPLIED
     if len(old.reference.options) > 1:
         return True
-    between = reply.text[max(old.reference.end, new.start - 200) : new.start]
+    between = reply.text[max(old.reference.end, disputed_to, new.start - 200) : new.start]
     concludes = reply.ends_at(new.reference.end) or _CONCLUDES.search(reply.sentence_to(new.start))
     by_label = old.reference.by == "text" and new.reference.by == "label"
     reasoned = len(between.split()) > _REASONING or (
-        "\n\n" in between and old.start > _LONG and not contested
+        "\n\n" in between and old.start > _LONG and not disputed_to
     )
     return new.strength >= Strength.STATED and bool(concludes) and (by_label or reasoned)
 
