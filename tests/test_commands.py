@@ -75,13 +75,24 @@ def test_tidying_keeps_a_server_s_replies_even_if_damaged(store, damaged):
     assert len(list(shelf.path.glob("replies/*.json"))) == 1
 
 
-def test_building_words_replaces_no_file(capsys):
+def test_building_words_keeps_an_earlier_build_once():
     assert [main(BUILD), main(BUILD)] == [0, 0]
+    whole = Path("words.jsonl").read_bytes()
+    assert not list(Path().glob("*.earlier-*"))
+
+    assert [main(command) for command in ([*BUILD, "--first=1"], BUILD) * 2] == [0] * 4
+
+    kept = [path.read_bytes() for path in Path().glob("words.jsonl.earlier-*")]
+    assert sorted(kept) == [whole.splitlines(keepends=True)[0], whole]
+
+
+def test_building_words_replaces_no_edited_file(capsys):
+    assert main(BUILD) == 0
     edited = Path("words.jsonl").read_bytes().replace(b"ADJ", b"NOUN")
     Path("words.jsonl").write_bytes(edited)
 
     assert main(BUILD) == 2
-    assert "words.jsonl exists and differs" in capsys.readouterr().err
+    assert "you have edited it" in capsys.readouterr().err
     assert Path("words.jsonl").read_bytes() == edited
 
 

@@ -1,13 +1,15 @@
 """Check what is read from a data file, or build a words file from a treebank."""
 
 import argparse
+import hashlib
 import json
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness.data.options import DataEntry, DataOptions, ReadOptions
 from harness.errors import InputError
-from harness.files import check_writable, write_new
+from harness.files import check_writable, write_atomically, write_new
 from harness.options import add_options, flag, given, parse
 from harness.settings import configure
 from harness.text import printable
@@ -58,9 +60,31 @@ def _build(entry: DataEntry, options: ReadOptions, args: argparse.Namespace) -> 
     with TemporaryDirectory() as folder:
         write_words(words, built := Path(folder, "words.jsonl"))
         content = built.read_bytes()
-    if not (write_new(args.output, content) or args.output.read_bytes() == content):
+    kept = _write(args.output, content)
+    return "\n".join([*table.warnings, *warnings, *kept, f"Wrote {args.output}."])
+
+
+def _write(path: Path, content: bytes) -> list[str]:
+    """Replace only an unedited earlier build, and keep that. Returns a sentence on where it went."""
+    built = path.with_name(f".{path.name}.sha256")
+    known = set(built.read_bytes().split()) if built.is_file() else set()
+    earlier = path.read_bytes() if path.is_file() else None
+    if earlier == content:
+        return []
+    if os.path.lexists(path) and (path.is_symlink() or earlier is None or _checksum(earlier) not in known):
         raise InputError(
-            f"{args.output} exists and differs from these words, so it was left as it is. "
+            f"{path} exists, and Miqyas did not write it or you have edited it, so it was left as it is. "
             "Name another file with -o, or delete that one."
         )
-    return "\n".join([*table.warnings, *warnings, f"Wrote {args.output}."])
+    notes = []
+    if earlier is not None:
+        kept = path.with_name(f"{path.name}.earlier-{_checksum(earlier)[:8].decode()}")
+        write_new(kept, earlier)
+        notes.append(f"The earlier build is kept as {kept}.")
+    write_atomically(built, b"\n".join(sorted({*known, _checksum(content)})))
+    write_atomically(path, content)
+    return notes
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
