@@ -1,9 +1,10 @@
 """The one record of an answered prompt, whether from local weights, a server or a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from harness.choice.duplicates import merged_units
 from harness.choice.labels import LATIN
 from harness.data.cells import column_name
 from harness.data.messages import some
@@ -29,6 +30,8 @@ class Response:
     variant: str
     cluster: str = ""
     """Shared by translations of one question. Empty when the question stands alone."""
+    duplicates: str = ""
+    """The unit that holds a copy of this question. A `Transcript` works it out."""
     n_options: int
     gold: int
     order: tuple[int, ...] | None = None
@@ -62,7 +65,11 @@ class Response:
 
     @property
     def unit(self) -> str:
-        """What is resampled and permuted as one: the cluster, or else the question."""
+        """What is resampled and permuted as one: a question with its translations and its copies."""
+        return self.duplicates or self.stated_unit
+
+    @property
+    def stated_unit(self) -> str:
         return f"cluster {self.cluster}" if self.cluster else f"question {self.id}"
 
     def column(self, name: str) -> str:
@@ -104,6 +111,18 @@ class Transcript:
     asked: tuple[Key, ...]
     """The prompts that were put. For a file without its prompts, those that it answers."""
     notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "responses", with_duplicates_merged(self.responses))
+
+
+def with_duplicates_merged(responses: Sequence[Response]) -> tuple[Response, ...]:
+    merged = merged_units(responses)
+    return tuple(
+        response if response.duplicates == unit else replace(response, duplicates=unit)
+        for response in responses
+        for unit in [merged.get(response.stated_unit, "")]
+    )
 
 
 def slice_columns(by: Sequence[str], responses: Sequence[Response]) -> list[str]:

@@ -1,0 +1,53 @@
+"""Questions that a data set holds more than once. Copies add no evidence, so they share a cluster."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+from harness.data.spelling import folded
+
+if TYPE_CHECKING:
+    from harness.choice.records import Response
+
+_NUMBERING = re.compile(r"^\d+ ?[-.)] ")
+_TOKEN = re.compile(r"\w+|[^\w\s.,:;?!؟،؛\"'«»]")
+
+
+def merged_units(responses: Sequence["Response"]) -> dict[str, str]:
+    """For each question or cluster that shares a question with another: the one that stands for them all."""
+    shown: dict[str, Response] = {}
+    for response in responses:
+        known = shown.get(response.id)
+        if (response.question and not (known and known.question)) or (response.prompt and not known):
+            shown[response.id] = response
+    # One text on every row, with no options, is a placeholder or a template's name.
+    if len({(r.question, r.prompt) for r in shown.values()}) == 1 and not any(
+        r.options for r in shown.values()
+    ):
+        return {}
+    first: dict[Hashable, str] = {}
+    leader: dict[str, str] = {}
+
+    def top(unit: str) -> str:
+        while unit in leader:
+            leader[unit] = leader.get(leader[unit], leader[unit])  # Keeps the chains short.
+            unit = leader[unit]
+        return unit
+
+    for response in shown.values():
+        own = response.stated_unit
+        low, high = sorted((top(own), top(first.setdefault(_content(response), own))))
+        if low != high:
+            leader[high] = low
+    return {unit: top(unit) for unit in list(leader)}
+
+
+def _content(response: "Response") -> Hashable:
+    """Equal for copies that differ in spelling, punctuation, numbering or the order of their options."""
+    around = response.prompt.replace(response.question, "", 1)
+    passage = around or response.extra.get("context") or response.extra.get("passage", "")
+    return (
+        tuple(_TOKEN.findall(_NUMBERING.sub("", folded(response.question)))),
+        frozenset(map(folded, response.options)) or response.gold,
+        tuple(sorted(_TOKEN.findall(folded(passage)))),
+    )
