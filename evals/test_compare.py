@@ -1,4 +1,7 @@
-"""A model against --baseline, paired on the same questions or words. Without one, these are not collected."""
+"""A model against --baseline, or its untrained weights, paired on the same questions or words.
+
+A run with nothing to compare with does not collect these.
+"""
 
 import pytest
 
@@ -6,7 +9,7 @@ import pytest
 @pytest.mark.finding
 @pytest.mark.gate
 def test_answers_are_no_worse_than_the_baseline(audit, against_baseline, decide):
-    """Accuracy is less than --max-drop below the baseline's."""
+    """Accuracy is less than --max-drop below the baseline's, overall and as asked, and no audit is worse."""
     decide(against_baseline(audit).no_worse())
 
 
@@ -28,3 +31,9 @@ def test_gain_over_the_baseline_is_real(audit, scoring, against_baseline, decide
 def test_probes_beat_the_baseline(probing, against_baseline, decide):
     """On unseen lemmas, the probes' mean macro-F1 is above the baseline's."""
     decide(against_baseline(probing).gain())
+
+
+@pytest.mark.finding
+def test_training_helps(probing, against_untrained, decide):
+    """On unseen lemmas, the probes' mean macro-F1 is above that of the same model with untrained weights."""
+    decide(against_untrained(probing).gain())

@@ -1,11 +1,13 @@
-"""The part of a run that needs a model: done ahead of analysis, or only costed."""
+"""The part of a run that needs a model: checked first, done ahead of analysis, or only costed."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from harness.choice.audit import requests_for
+from harness.choice.audit import Audit
+from harness.choice.plan import plan
+from harness.choice.records import slice_columns
 from harness.data.requests import Request
-from harness.errors import InputError
-from harness.probing.design import Design
+from harness.errors import InputError, NotApplicable
 from harness.store.bundles import Targets
 from harness.suite import Pair, Suite
 
@@ -20,12 +22,8 @@ class Job:
         model = self.pair.model
         if isinstance(self.work, list):
             answerer = self.suite.answerer(model)
-            if not answerer.identity()["revision"]:
-                raise InputError(
-                    f"The server gives no digest of {model}, so its replies cannot be stored. "
-                    "State a --revision."
-                )
-            return f"{self._title}: {len(answerer.answer(self.work)):,} replies are stored."
+            count, run = len(answerer.answer(self.work)), answerer.record().get("stored_as")
+            return f"{self._title}: {count:,} replies are stored{f' as --revision={run}' if run else ''}."
         bundle = self.suite.local(model).bundle(self.work)
         rows = len(next(iter(bundle.places.values())))
         return f"{self._title}: the states of {rows:,} rows under {', '.join(bundle.places)} are stored."
@@ -55,12 +53,39 @@ class Job:
 
 def jobs(suite: Suite) -> list[Job]:
     """All data is read and checked before the first job is handed out. Recordings need no model."""
-    work: dict[str, Targets | list[Request]] = {}
-    for data, kind in suite.kinds.items():
-        if kind == "words":
-            work[data] = Design(suite.words(data), suite.axes).targets
-        elif kind == "questions":
-            work[data] = requests_for(suite.questions(data), suite.settings)
-    if found := [Job(suite, pair, work[pair.data]) for pair in suite.pairs if work.get(pair.data)]:
-        return found
-    raise InputError("There is nothing to extract: give words to a local model, or questions to any.")
+    suite.read_data()
+    wanted = {pair.data: suite.kinds[pair.data] for pair in suite.pairs}
+    work = {data: _work(suite, data) for data, kind in wanted.items() if kind != "responses"}
+    return [Job(suite, pair, work[pair.data]) for pair in suite.pairs if pair.data in work]
+
+
+def check_input(suite: Suite, models: Collection[str]) -> None:
+    """Raises InputError for all data that would be refused, and for any of `models` that cannot run."""
+    errors = []
+    for job in jobs(suite):
+        try:
+            if job.pair.model in models:
+                suite.answerer(job.pair.model).check(job.work if isinstance(job.work, list) else ())
+        except InputError as error:
+            errors.append(str(error))
+    if errors:
+        raise InputError("\n".join(dict.fromkeys(errors)))
+    for pair in suite.pairs:
+        if suite.kinds[pair.data] == "responses" and (suite.settings.by or suite.settings.audit):
+            audit = suite.evaluation(pair)
+            try:
+                slice_columns(suite.settings.by, audit.responses if isinstance(audit, Audit) else ())
+            except NotApplicable as reason:
+                raise InputError(f"There is nothing to measure in {pair.data}: {reason}.") from None
+
+
+def _work(suite: Suite, data: str) -> Targets | list[Request]:
+    if suite.kinds[data] == "words":
+        from harness.probing.design import Design
+
+        return Design(suite.words(data), suite.axes).targets
+    planned = plan(suite.questions(data).rows, suite.settings)
+    if not planned.requests:
+        reasons = "; ".join(dict.fromkeys(f"{name}, where {why}" for name, why in planned.left_out))
+        raise InputError(f"There is nothing to ask in {data}: every question is left out of {reasons}.")
+    return list(planned.requests)

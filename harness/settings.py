@@ -51,6 +51,8 @@ class Measurement(ChoiceOptions, ProbingOptions, DataOptions, ModelOptions, Subj
 class Comparing(Measurement):
     max_drop: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Fail unless the score is shown to be less than this far below the baseline's, such as 0.02."""
+    text_only: bool = False
+    """Compare the text of the answers alone, as when the new model gives no likelihoods."""
 
 
 class Settings(Comparing):

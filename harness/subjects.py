@@ -13,6 +13,8 @@ from harness.settings import Measurement, Registry
 from harness.text import slug
 
 STARTER_DATA = ("starter-words", "starter-questions")
+UNTRAINED = "-untrained"
+"""Ends the id of a model's control with random weights."""
 Entry = TypeVar("Entry", ModelEntry, DataEntry)
 
 
@@ -26,17 +28,21 @@ def models(settings: Measurement, registry: Registry, named: Iterable[str] = ())
         raise InputError(
             f"default_model = {registry.default_model!r} is not an id that `miqyas models` lists."
         )
-    chosen += [
-        registry.models[name] for name in (registry.models if settings.all_models else [*default, *named])
-    ]
+    if settings.all_models:
+        chosen += [
+            entry for entry in registry.models.values() if settings.stored_only or not entry.cannot_run
+        ]
+    else:
+        chosen += [registry.models[name] for name in [*default, *named]]
     chosen = _with_unique_ids(chosen, registry.models)
     if settings.random_weights:
         controls = [entry for entry in chosen if not (entry.base_url or entry.random_weights)]
-        chosen += [
-            entry.model_copy(update={"id": f"{entry.id}-untrained", "random_weights": True})
-            for entry in controls
-        ]
+        chosen += map(_untrained, controls)
     return chosen
+
+
+def _untrained(entry: ModelEntry) -> ModelEntry:
+    return entry.model_copy(update={"id": entry.id + UNTRAINED, "random_weights": True})
 
 
 def data(settings: Measurement, registry: Registry) -> list[DataEntry]:
@@ -56,10 +62,13 @@ def _one_each(settings: Measurement, option: str, count: int) -> Sequence[str | 
 def _model(
     name: str, url: str | None, revision: str | None, settings: Measurement, registry: Registry
 ) -> ModelEntry:
+    if not url and _names_a_control(name, registry):
+        trained = _model(name.removesuffix(UNTRAINED), url, revision, settings, registry)
+        return _untrained(_with_unique_ids([trained], registry.models)[0])
     source, attached = (name, None) if url else split_revision(name)
     stated = {"base_url": url, "revision": attached or revision, "base_model": settings.base_model}
     known = registry.models.get(source.lower())
-    if not (known or url or Path(source).is_dir()):
+    if not (known or url or Path(source).exists()):
         known = next(
             (
                 entry
@@ -75,6 +84,13 @@ def _model(
         return known.model_copy(update=changed)
     source = source if url else str(Path(source).expanduser()) if source.startswith("~") else source
     return ModelEntry.model_validate({"source": source, **stated})
+
+
+def _names_a_control(name: str, registry: Registry) -> bool:
+    """`M-untrained`, unless a model really has that name, as one on the hub may."""
+    if not name.endswith(UNTRAINED) or name.lower() in registry.models or Path(name).expanduser().exists():
+        return False
+    return "/" not in name or Path(name.removesuffix(UNTRAINED)).expanduser().exists()
 
 
 def _data(name: str, registry: Registry) -> DataEntry:
@@ -107,7 +123,7 @@ def _names(entry: ModelEntry | DataEntry) -> Iterator[str]:
         return
     path = (
         Path(entry.source).resolve()
-        if not entry.base_url and Path(entry.source).is_dir()
+        if not entry.base_url and Path(entry.source).exists()
         else Path(entry.source)
     )
     short = entry.id or path.name

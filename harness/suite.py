@@ -41,6 +41,7 @@ class Suite:
         self.axes = axes(settings, registry.prompts)
         self.store = Store(settings.store.expanduser())
         self.machine = Machine(threads=settings.threads, device=settings.device, locks=locks)
+        self._served: dict[str, Answerer] = {}
         self._words: dict[str, DataSet[Word]] = {}
         self._questions: dict[str, DataSet[Question]] = {}
 
@@ -82,7 +83,18 @@ class Suite:
             return self.local(model)
         from harness.models.served import ServedModel
 
-        return ServedModel(self.models[model], self.settings, self.store)
+        if model not in self._served:  # Without a revision, one of these is one run.
+            self.check_keys()
+            self._served[model] = ServedModel(self.models[model], self.settings, self.store)
+        return self._served[model]
+
+    def check_keys(self, *others: ModelEntry) -> None:
+        """Refuses to send one key to several hosts. `others` are models that the run asks besides these."""
+        served = [entry for entry in (*self.models.values(), *others) if entry.base_url]
+        if served and not self.settings.stored_only:
+            from harness.models.server_http import check_key_has_one_host
+
+            check_key_has_one_host(served)
 
     def evaluation(self, pair: Pair) -> Evaluation:
         model, data = pair.model, pair.data

@@ -67,19 +67,24 @@ def test_a_pages_commands_run(reader, page, request):
             shutil.copytree(reader.folder / "results", reader.folder / "runs" / name)
     if page == "compare.md":
         (reader.folder / "miqyas.toml").write_text(SETTINGS.replace(', audit = ["option-position"]', ""))
-        reader.miqyas("extract", "--model=smollm2-135m", "--model=./my-adapter", "--data=exam.xlsx")
+        reader.miqyas(
+            "extract", "--model=smollm2-135m", "--model=./my-adapter", "--data=exam.xlsx", "--likelihood-only"
+        )
     for program, *args in commands(page):
         if "--data=arabicmmlu-pilots" in args:
             request.getfixturevalue("public_data")
         args = [
             str(path) for arg in args for path in (sorted(reader.folder.glob(arg)) if "*" in arg else [arg])
         ]
-        readable = ["--parse-tolerance=1"] if program == "pytest" or "--max-drop=0.02" in args else []
+        # Random weights write no labels.
+        readable = ["--likelihood-only"] if program == "pytest" or "--max-drop=0.02" in args else []
 
         run = getattr(reader, program)(*args, *readable)
 
-        # Eight questions cannot pass a gate.
-        assert "inconclusive" in run.output if "--max-drop=0.02" in args else run.status == 0, (args, run)
+        # Eight questions cannot pass a gate: it is inconclusive.
+        gated = {"pytest": 1, "miqyas": 3}[program]
+        assert run.status == (gated if "--max-drop=0.02" in args else 0), (args, run)
+        assert "--max-drop=0.02" not in args or "Gate at --max-drop=0.02: inconclusive" in run.output
 
 
 def test_the_examples_of_extending_run(reader, monkeypatch):

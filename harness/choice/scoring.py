@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.choice import checks
 from harness.choice.analysis import Analysis
-from harness.choice.metrics import METRICS
+from harness.choice.metrics import SHOWN
 from harness.choice.options import DEFAULT_PARSER, ScoreOptions
 from harness.choice.recorded import read_transcripts
 from harness.choice.records import Transcript, slice_columns
@@ -57,6 +57,9 @@ def _invalid(analysis: Analysis, tolerance: float) -> Iterator[Row]:
     with suppress(NotApplicable):
         if (failures := checks.strict_failures(analysis.responses, analysis.parser)).rate > tolerance:
             yield {"scoring": "text", "why": str(failures)}
+    for marks in analysis.scored_by("likelihood"):
+        if marks.why_no_evidence:
+            yield marks.name | {"why": f"In {marks.audit}, {marks.why_no_evidence}"}
     for check in (checks.unbalanced, checks.altered):
         with suppress(NotApplicable):
             if faults := check(analysis.responses):
@@ -72,7 +75,7 @@ def describe(score: Score) -> str:
         own = {name: _rows_of(row, rows) for name, rows in tables.items()}
         size = f"{row['n_prompts']:,} prompts, {row['n_questions']:,} questions"
         lines.append(f"{row['audit']}, by {row['scoring']} ({size}){mark[row['scoring']]}")
-        lines += [_line(name, row, name) for name in METRICS if row[name] is not None]
+        lines += [_line(name, row, name) for name in SHOWN if row[name] is not None]
         lines.append(
             f"  {'predictions':<30} " + "  ".join(f"{r['label']} {r['count']}" for r in own["choice_labels"])
         )

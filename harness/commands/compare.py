@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         if flag not in _NOT_ITS_OWN:
             parser.add_argument(flag, **settings)
 
-    parser.epilog = "Exit status: 0 not worse, 1 worse, 2 bad input or nothing to compare, 3 inconclusive."
+    parser.epilog = "Exit status: 0 not worse, 1 worse, 2 invalid or bad input, 3 inconclusive."
     parser.add_argument("base", help="A responses file, or a stored model named as --model names one.")
     parser.add_argument("new", help="Likewise.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
@@ -25,23 +25,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from harness.compare.comparison import Comparison
+    from harness.compare.comparison import Comparison, Side
     from harness.compare.gate import EXIT_STATUS, deciding
     from harness.compare.stored import stored_evaluations
     from harness.compare.text import section
-    from harness.plugin.soundness import faults_of
+    from harness.plugin.soundness import invariants_of
+    from harness.progress import say
 
     typed = given(Comparing, args)
     settings, registry = configure(typed, Path.cwd())
     comparisons = [
-        Comparison(base, new, settings, faults_of(base, new), notes)
-        for base, new, notes in stored_evaluations((args.base, args.new), settings, registry, typed)
+        Comparison(
+            Side(base, [*invariants_of(base)]), Side(new, [*invariants_of(new)]), settings, left, unfit
+        )
+        for base, new, left, unfit in stored_evaluations((args.base, args.new), settings, registry, typed)
     ]
     summaries = [comparison.summary() for comparison in comparisons]
     if args.results:
         from harness.compare.results import add_to_folder
 
-        add_to_folder(summaries, settings.recorded(), args.results)
+        for note in add_to_folder(summaries, settings.recorded(), args.results).notes:
+            say(note)
     if args.json:
         print(
             json.dumps(
@@ -51,4 +55,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         print("\n\n".join("\n\n".join(section(summary)) for summary in summaries))
     gates = [gate for comparison in comparisons for gate in comparison.gates]
-    return EXIT_STATUS[deciding(gates).verdict] if gates else 0
+    if gates:
+        return EXIT_STATUS[deciding(gates).verdict]
+    return 0 if all(comparison.readable for comparison in comparisons) else EXIT_STATUS["invalid"]

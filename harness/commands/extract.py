@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from harness.errors import InputError
 from harness.options import add_options, given
 from harness.settings import Measurement, configure
 
@@ -20,7 +21,9 @@ def run(args: argparse.Namespace) -> int:
     from harness.text import printable
 
     suite = Suite(*configure(given(Measurement, args), Path.cwd()))
-    for job in jobs(suite):
+    if not (work := jobs(suite)):
+        raise InputError("There is nothing to extract: give words to a local model, or questions to any.")
+    for job in work:
         print(printable(job.forecast() if args.dry_run else job.fill()), flush=True)
     if not args.dry_run:
         print(

@@ -8,7 +8,7 @@ from typing import Any
 from harness.choice.options import ScoreOptions
 from harness.options import add_options, given, parse
 
-_FOR_OTHER_DATA = ("--answers", "--skip-invalid", "--analyzer", "--camel-db")
+_FOR_OTHER_DATA = ("--skip-invalid", "--analyzer", "--camel-db")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

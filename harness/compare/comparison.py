@@ -1,110 +1,135 @@
 """One new model against one baseline, on one data set."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from harness.choice.audit import Audit
 from harness.compare import conditions
 from harness.compare.contenders import UNNAMED_DATA
 from harness.compare.differences import Difference, Row, corrected
+from harness.compare.faults import Fault, of_invariants
 from harness.compare.gains import NO_GAIN, REAL, UNDETERMINED
-from harness.compare.gate import EXIT_STATUS, Fault, Gate, deciding, gate
+from harness.compare.gate import EXIT_STATUS, Gate, deciding, gate
 from harness.compare.pairing import Pairing
 from harness.compare.questions import compare_questions
 from harness.data.cells import column_name
-from harness.data.messages import counted, some
-from harness.errors import InputError, NotApplicable
+from harness.errors import NotApplicable
 from harness.evaluation import Evaluation
 from harness.probing.evaluation import Probing
+from harness.report.claims import Claim
 from harness.settings import Settings
 from harness.stats.estimates import Finding, Verdict, above_zero
 
 _AS_FINDING: dict[str, Verdict] = {"not worse": "supported", "worse": "refuted"}
 
 
+@dataclass(frozen=True, slots=True)
+class Side:
+    """One of the two models, with the outcome of every invariant that a whole run would check for it."""
+
+    evaluation: Evaluation
+    invariants: Sequence[Claim]
+
+
 class Comparison:
     def __init__(
         self,
-        base: Evaluation,
-        new: Evaluation,
+        base: Side,
+        new: Side,
         settings: Settings,
-        faults: Sequence[Fault],
         mismatches: Sequence[str] = (),
+        unfit: Sequence[Fault] = (),
     ) -> None:
-        """`faults` are the invariants that fail for either of the two."""
-        self.model, self.data, self.of = new.model, new.data, new.kind
-        self.baseline = base.model if base.model != new.model else f"{base.model}-baseline"
-        self._settings, self.faults = settings, list(faults)
+        """`mismatches` and `unfit` are what the caller knows that the two evaluations do not show."""
+        old, fresh = base.evaluation, new.evaluation
+        self.model, self.data, self.of = fresh.model, fresh.data, fresh.kind
+        self.baseline = old.model if old.model != fresh.model else f"{old.model}-baseline"
+        self._settings, self._records = settings, (old.record(), fresh.record())
+        self.faults = [
+            *of_invariants(base.invariants, "the baseline"),
+            *of_invariants(new.invariants, "the new model"),
+        ]
         self.mismatches = list(mismatches)
         self.notes: list[str] = []
-        if isinstance(base, Audit) and isinstance(new, Audit):
-            self._compare_questions(base, new)
-        elif isinstance(base, Probing) and isinstance(new, Probing):
-            self._compare_probes(base, new)
+        self._unfit = [*unfit, *conditions.faults(*self._records)]
+        """Faults only under a gate: without one, comparing two prompts or a part of the questions is fair."""
+        self._same = conditions.same_weights(*self._records)
+        if isinstance(old, Audit) and isinstance(fresh, Audit):
+            self._compare_questions(old, fresh)
+        elif isinstance(old, Probing) and isinstance(fresh, Probing):
+            self._compare_probes(old, fresh)
         else:
-            raise TypeError(f"cannot compare {base.kind} with {new.kind}")
-        scorings = {"", *(one.name.get("scoring") for one in self.compared.headlines)}
-        self.faults = [fault for fault in self.faults if fault.scoring in scorings]
-        self._records = base.record(), new.record()
-        stated = [conditions.conditions(record) for record in self._records]
-        self.mismatches += conditions.differing(*stated)
-        self.notes += [*(conditions.unknown(*stated) if self.of == Audit.kind else ())]
-        self.notes += self._on_same_weights(namesakes=base.model == new.model)
-        self.gates = [
-            gate(one, settings.max_drop, self.faults) for one in self.compared.headlines if settings.max_drop
-        ]
+            raise TypeError(f"cannot compare {old.kind} with {fresh.kind}")
+        self.mismatches += conditions.mismatches(*self._records)
+        if self._same:
+            self.notes.append("Both sides are the same model.")
+            why = (
+                "Both sides are the same weights or the same run, so nothing new is tested. Check both names."
+            )
+            self._unfit.append(Fault(why=why, drop_stands=True))
+        if settings.max_drop:
+            self.faults += self._unfit
+        headlines = [replace(one, must_pass=True) for one in self.compared.headlines]
+        self._differences = [*corrected(headlines), *corrected(self.compared.details)]
+        self.gates = [*self._gates(settings.max_drop)] if settings.max_drop else []
 
     def _compare_questions(self, base: Audit, new: Audit) -> None:
         pairing = Pairing(base, new, self._settings)
         self.compared = compare_questions(pairing, new.parser, self._settings.by)
+        self.faults = [fault for fault in self.faults if fault.scoring in ("", *pairing.scored)]
+        self.faults += [*self.compared.unreadable, *pairing.unanswered()]
+        self._unfit += pairing.incomplete()
         self.mismatches += pairing.mismatches()
         if len({base.data, new.data} - {UNNAMED_DATA}) > 1:
-            self.mismatches.append(f"The data is {base.data} for the baseline, {new.data} for the new model.")
-        self.notes.append(f"Both are read with the parser {new.parser}. An unparsed answer counts as wrong.")
-        if (skipped := pairing.unanswered()) and self._settings.max_drop:
-            why = (
-                f"The new model lacks answers to {counted(len(skipped), 'question')} of the baseline's "
-                f"({some(skipped)}), which could hide a drop. Answer them, or remove them from both."
-            )
-            self.faults.append(Fault(why=why))
+            why = f"The data is {base.data} for the baseline, {new.data} for the new model."
+            self.mismatches.append(why)
+            if not all(
+                old.question for old in (*base.responses, *new.responses) if old.variant != "options-only"
+            ):
+                self._unfit.append(Fault(why=f"{why} The files do not show that the questions are the same."))
+        if self._same is None and base.model == new.model and pairing.identical():
+            self._same = all(record.get("model_named", True) for record in self._records)
+        self.notes += [
+            f"Both are read with the parser {new.parser}. An unparsed answer counts as wrong.",
+            *pairing.notes,
+            *conditions.unknown(*self._records),
+        ]
 
     def _compare_probes(self, base: Probing, new: Probing) -> None:
         from harness.compare.probes import compare_probes
 
         self.compared = compare_probes(base.analysis, new.analysis, self._settings.by)
-        self.notes.append("The intervals are conditional on the fitted probes.")
         self.notes += [
             f"{self.data} has no column {name}, so it is not sliced by it."
             for name in self._settings.by
             if not any(new.analysis.design.keys(column_name(name)))
         ]
 
-    def _on_same_weights(self, *, namesakes: bool) -> Iterator[str]:
-        base, new = (record.get("weights", {}) for record in self._records)
-        if not base.get("revision") or any(base.get(key) != new.get(key) for key in ("revision", "base")):
-            return
-        if namesakes and base.get("source") != new.get("source"):
-            # Absent weights are found in the store by name, so a mistyped folder finds its namesake.
-            raise InputError(
-                f"There is nothing to compare: {base['source']} and {new['source']} lead to the same "
-                "weights. Check both names."
-            )
-        yield "Both models have the same revision."
+    def _gates(self, max_drop: float) -> Iterator[Gate]:
+        """One for each score, and then one for each fault, which may concern a score that is absent."""
+        yield from (gate(one, max_drop, self.faults) for one in self._differences)
+        yield from (Gate(verdict="invalid", reason=fault.why) for fault in self.faults)
 
     @property
     def gate(self) -> Gate | None:
         return deciding(self.gates) if self.gates else None
 
+    @property
+    def readable(self) -> bool:
+        """Whether both models' answers are evidence under some scoring."""
+        spoilt = {fault.scoring for fault in self.compared.unreadable}
+        return any(one.name.get("scoring") not in spoilt for one in self.compared.headlines)
+
     def no_worse(self) -> Finding:
         if not self.gate:
             raise NotApplicable("there is no --max-drop")
-        difference = self.gate.difference
+        difference = self.gate.difference or self._differences[0]
         return Finding(
             verdict=_AS_FINDING.get(self.gate.verdict, "inconclusive"),
-            quantity=f"{difference.name['metric']} less {self.baseline}'s",
+            quantity=f"{difference} less {self.baseline}'s",
             estimate=difference.estimate,
-            note=" ".join([f"{self.gate.verdict}. {self.gate.reason}", *self.mismatches]),
+            note=f"{self.gate.verdict}. {self.gate.reason}",
         )
 
     def gain(self) -> Finding:
@@ -113,14 +138,14 @@ class Comparison:
         return above_zero(headline.estimate, f"{headline.name['metric']} less {self.baseline}'s")
 
     def real_gain(self, scoring: str) -> Finding:
-        """Refuted by a loss, or by a gain that has only other causes."""
+        """Refuted by a gain that has only other causes, or is shown to be below the margin."""
         estimate, cause = self._headline(scoring).estimate, self.compared.causes[scoring]
-        undecided = cause in (NO_GAIN, UNDETERMINED) and estimate.high > 0
+        undecided = cause in (NO_GAIN, UNDETERMINED) and estimate.high >= self._settings.margin
         return Finding(
             verdict="supported" if cause.startswith(REAL) else "inconclusive" if undecided else "refuted",
             quantity=f"accuracy less {self.baseline}'s",
             estimate=estimate,
-            note=f"cause: {cause}",
+            note=f"cause: {cause}; the margin is {self._settings.margin:g}",
         )
 
     def _headline(self, scoring: str | None) -> Difference:
@@ -134,11 +159,11 @@ class Comparison:
     def tables(self) -> dict[str, list[Row]]:
         """The first rows of `compare` are the headlines. A table with no rows is left out."""
         compared = self.compared
-        rows = corrected([*compared.headlines, *compared.details])
+        rows = [difference.row() for difference in self._differences]
         for number, row in enumerate(rows):
             row["headline"] = number < len(compared.headlines)
             row["cause"] = compared.causes.get(row.get("scoring", "")) if row["headline"] else None
-            own = self.gates[number] if number < len(self.gates) else None
+            own = self.gates[number] if self.gates else None
             row |= {"gate": own and own.verdict, "questions_needed": own and own.needed}
         tables = {"compare": rows, **compared.tables}
         return {

@@ -1,46 +1,100 @@
-"""Conditions of measurement that differ between two runs, and so could pass for a difference of models."""
+"""What two measurement records say about whether their scores can be set against each other."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from harness.compare.faults import Fault
 from harness.data.messages import quoted
 
-NAMES = {
-    "chat_template": "chat templates",
+Record = Mapping[str, Any]
+_OF_THE_ASKING = {
+    "chat_template_off": "--no-chat-template switches",
     "question_template": "question templates",
     "template": "templates",
     "system": "system prompts",
     "shots": "solved examples",
+    "shots_checksum": "texts of the solved examples",
     "thinking": "thinking switches",
+    "greedy": "decodings (greedy or not)",
     "max_tokens": "token limits",
-    "data_checksum": "data checksums",
-    "recorded_parser": "parsers first used",
+}
+"""A difference in these could pass for a difference of models, or hide one."""
+_HARMLESS = {
+    "chat_template": "chat templates",
     "backend": "back ends",
     "dtype": "dtypes",
     "quantize": "quantizations",
     "checkpoint_quantization": "checkpoints' quantizations",
+    "recorded_parser": "parsers first used",
+    "data_checksum": "data checksums",
 }
-_UNSTATED = ("chat_template", "system")
+"""Parts of the model that is released, and what pairing and parsing again make equal."""
+_WEIGHTS = ("revision", "base", "dtype", "quantize", "random_weights")
+_SIDES = ("the baseline", "the new model")
 
 
-def conditions(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that a measurement record states."""
-    stated = {**record.get("weights", {}), **record}
-    return {key: stated[key] for key in NAMES if key in stated}
+def mismatches(base: Record, new: Record) -> Iterator[str]:
+    yield from _differing(base, new, _OF_THE_ASKING | _HARMLESS)
+    for side, record in zip(_SIDES, (base, new), strict=True):
+        for key in ("stand_in", "older"):
+            if sentence := _stated(record).get(key):
+                yield f"For {side}: {sentence}"
 
 
-def differing(base: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
-    for key in NAMES:
-        if key in base and key in new and (base[key] or None) != (new[key] or None):
-            yield (
-                f"The {NAMES[key]} differ: {_shown(base[key])} for the baseline, {_shown(new[key])} for the "
-                "new model."
+def faults(base: Record, new: Record) -> Iterator[Fault]:
+    """What keeps the gate from passing, whatever the scores are."""
+    for mismatch in _differing(base, new, _OF_THE_ASKING):
+        yield Fault(why=f"{mismatch} Run both models with the same options.")
+    ours, theirs = _stated(base), _stated(new)
+    for name in ("template", "system"):
+        if ours.get(name) and name not in theirs:
+            yield Fault(why=f"Only the baseline states its `{name}`. Give that column in both files.")
+    if bool(ours.get("older")) != bool(theirs.get("older")):
+        yield Fault(why="Only one of the two was computed by an earlier Miqyas. Measure that one again.")
+    for side, stated in zip(_SIDES, (ours, theirs), strict=True):
+        if stated.get("unverified_path"):
+            yield Fault(
+                why=f"The folder of {side} is gone, and only its last name matches the stored model. "
+                "If that is the one, name it as `miqyas store` lists it."
             )
 
 
-def unknown(base: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
-    if unstated := [NAMES[key] for key in _UNSTATED if key not in base or key not in new]:
-        yield f"The {' and '.join(unstated)} are not on record for both models, so they may differ."
+def unknown(base: Record, new: Record) -> Iterator[str]:
+    if "system" not in _stated(base) or "system" not in _stated(new):
+        yield "How the two were asked (system prompt, solved examples) is not on record for both."
+
+
+def same_weights(base: Record, new: Record) -> bool | None:
+    """None where the records cannot tell, as for a server at two different times."""
+    ours, theirs = base.get("weights", {}), new.get("weights", {})
+    if ours.get("backend") == theirs.get("backend") == "server":
+        if ours.get("base_url") != theirs.get("base_url"):
+            return False
+        # llama.cpp answers to any name, so what it says that it is counts for more.
+        named = "answered_as" if ours.get("answered_as") and theirs.get("answered_as") else "source"
+        if ours.get(named) != theirs.get(named):
+            return False
+        if not (base.get("from_file") or new.get("from_file")):
+            return len({ours.get("revision"), theirs.get("revision")} - {None}) < 2
+    if not (ours.get("revision") and theirs.get("revision")):
+        return None
+    return all(ours.get(key) == theirs.get(key) for key in _WEIGHTS)
+
+
+def _stated(record: Record) -> Record:
+    weights = record.get("weights", {})
+    switched = {"chat_template_off": not record.get("chat_template")} if weights.get("chat_template") else {}
+    return {**weights, **record, **switched}
+
+
+def _differing(base: Record, new: Record, names: Mapping[str, str]) -> Iterator[str]:
+    ours, theirs = _stated(base), _stated(new)
+    for key, name in names.items():
+        if key in ours and key in theirs and (ours[key] or None) != (theirs[key] or None):
+            yield (
+                f"The {name} differ: {_shown(ours[key])} for the baseline, {_shown(theirs[key])} for the "
+                "new model."
+            )
 
 
 def _shown(value: object) -> str:

@@ -25,7 +25,8 @@ _STATED_IN_COLUMNS = ("chat_template", "question_template", "template", "system"
 
 def is_file(name: str) -> bool:
     path = Path(name).expanduser()
-    return path.is_file() or (path.suffix.lower() in _FILE_SUFFIXES and not path.is_dir())
+    suffix = path.suffix.lower()
+    return (path.is_file() and suffix != ".gguf") or (suffix in _FILE_SUFFIXES and not path.is_dir())
 
 
 class Contender:
@@ -64,16 +65,22 @@ class Contender:
 
     def is_own(self, pair: Pair, suite: Suite) -> bool:
         """Whether a pair of another suite is this very model."""
-        if is_file(self.name) or pair not in self.pairs:
+        if is_file(self.name):
+            return self.is_file_at(suite.data[pair.data].path)
+        if pair not in self.pairs:
             return False
         return suite.models.get(pair.model) == self.suite.models.get(pair.model)
+
+    def is_file_at(self, path: str | None) -> bool:
+        paths = [Path(name).expanduser() for name in (self.name, path or "")]
+        return all(map(Path.is_file, paths)) and paths[0].samefile(paths[1])
 
     @cached_property
     def _recorded(self) -> dict[Pair, Audit]:
         path = Path(self.name).expanduser()
         if not path.is_file():
             raise InputError(f"{path}: there is no such file. Name a responses file or a model.")
-        runs = read_transcripts(path, self._settings)
+        runs = read_transcripts(path, self._settings.model_copy(update={"limit": None}))
         if len(models := {slug(model) for model, _ in runs}) > 1:
             raise InputError(
                 f"{path} holds several models ({some(sorted(models))}). Name two of them as the models, "
@@ -89,6 +96,7 @@ class Contender:
                 'or tell them apart with a `variant` column, and write an empty response as "".'
             )
         record: dict[str, Any] = {"source": path.name} | _in_columns(transcript) | _beside(path, run)
+        record |= {"from_file": True, "model_named": bool(run[0])}
         if "parser" in record:
             record["recorded_parser"] = record["parser"]
         source = Source(transcript=transcript, identity={}, record=record)

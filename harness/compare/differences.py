@@ -1,14 +1,15 @@
 """What comparing questions and comparing probes share: paired outcomes, their slices and their flips."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.choice.metrics import cells
+from harness.compare.faults import Fault
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm, paired_p
@@ -31,6 +32,13 @@ class Difference:
     clusters_needed: Callable[[float], int]
     """For the interval to clear a bound."""
     counts: Row = field(default_factory=dict)
+    p_holm: float = 1.0
+    must_pass: bool = False
+    """The gate needs it shown not worse. Any other score must only not be shown worse."""
+
+    def __str__(self) -> str:
+        which = ", ".join(value for key, value in self.name.items() if key != "metric" and value != "all")
+        return f"{self.name['metric']} ({which})"
 
     def row(self) -> Row:
         return {
@@ -42,6 +50,7 @@ class Difference:
             **cells("difference", self.estimate),
             **self.counts,
             "p": self.p,
+            "p_holm": self.p_holm,
         }
 
 
@@ -50,11 +59,12 @@ class Compared:
     """All that comparing one kind of evaluation finds."""
 
     headlines: Sequence[Difference]
-    """What a gate tests."""
     details: Sequence[Difference]
     tables: Mapping[str, list[Row]]
     causes: Mapping[str, str] = field(default_factory=dict)
     """What the gain is made of, by scoring."""
+    unreadable: Sequence[Fault] = ()
+    """Where a score that must pass rests on answers that are no evidence."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,10 +103,11 @@ class Outcomes:
         members = defaultdict(list)
         for row, value in enumerate(values):
             members[value].append(row)
-        return corrected(
+        differences = [
             self[rows].difference(name | {"column": column, "value": value})
             for value, rows in sorted(members.items())
-        )
+        ]
+        return [difference.row() for difference in corrected(differences)]
 
     def flips(self, name: Row, describe: Callable[[int], Row]) -> Iterator[Row]:
         """Items that one model gets right more often, the largest loss first. Each shows one such row."""
@@ -116,7 +127,7 @@ class Outcomes:
             }
 
 
-def corrected(differences: Iterable[Difference]) -> list[Row]:
-    """Their rows, with Holm's correction over all of them."""
-    rows = [difference.row() for difference in differences]
-    return [row | {"p_holm": p} for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True)]
+def corrected(differences: Sequence[Difference]) -> list[Difference]:
+    """With Holm's correction over all of them."""
+    adjusted = holm([difference.p for difference in differences])
+    return [replace(one, p_holm=p) for one, p in zip(differences, adjusted, strict=True)]

@@ -1,43 +1,62 @@
 """What a gain in accuracy is made of, and whether it survives rotation and rewording."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from harness.choice.marks import Marks
 from harness.choice.metrics import cells
-from harness.choice.variants import REFERENCE, ROTATED, variant_named
-from harness.compare.differences import Difference, Outcomes, Row
+from harness.choice.records import Response
+from harness.choice.variants import OFFICIAL, REFERENCE, ROTATED, variant_named
+from harness.compare.differences import Difference, Outcomes, Row, corrected
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
 from harness.stats.shares import ALPHA
 
-REAL, NO_GAIN, UNDETERMINED = "real", "no gain shown", "undetermined"
+REAL, LOSS, NO_GAIN, UNDETERMINED = "real", "loss", "no gain shown", "undetermined"
 _GONE = "does not survive"
 _TIED_TO = {"rotation": "option order", "rewording": "wording"}
 
 
 def explain(base: Marks, new: Marks, outcomes: Outcomes, headline: Difference) -> tuple[str, list[Row]]:
-    """The causes of the gain, joined by "and", and the rows that show them."""
+    """The causes of the gain, joined by "and", and the rows that show them. `headline` is Holm-corrected."""
     parts = {
         name: Paired.of(change, outcomes.cluster).estimate()
         for name, change in _parts(base, new, outcomes.change).items()
     }
     shown = [name for name, part in parts.items() if part.low > 0]
-    rows = [
-        _row("part", name, part, "shown" if name in shown else "not shown") for name, part in parts.items()
-    ]
+    rows = [_row("part", name, part, _sign(part, "shown")) for name, part in parts.items()]
     asked, checks = _survival(base, outcomes, headline)
     rows += checks
+    if headline.estimate.high < 0 and headline.p_holm < ALPHA:
+        return LOSS, rows
     if not (_gains(headline) or _gains(asked)):
         return NO_GAIN, rows
     causes = [name for name in shown if name in ("formatting", "label preference")]
     if "remainder" in shown:
-        causes = ([_TIED_TO[row["name"]] for row in checks if row["verdict"] == _GONE] or [REAL]) + causes
+        tied = [_TIED_TO[row["name"]] for row in checks if row["verdict"] == _GONE]
+        causes = (tied or [REAL] * _gains(headline)) + causes
     return " and ".join(causes) or UNDETERMINED, rows
 
 
 def _gains(difference: Difference) -> bool:
-    return difference.estimate.low > 0 and difference.p < ALPHA
+    return difference.estimate.low > 0 and difference.p_holm < ALPHA
+
+
+def _sign(estimate: Estimate, gain: str) -> str:
+    return gain if estimate.low > 0 else LOSS if estimate.high < 0 else "not shown"
+
+
+def as_asked(responses: Sequence[Response]) -> NDArray[np.bool_]:
+    """True on the prompts that put the questions as they were written."""
+    variants = [variant_named(response.variant) for response in responses]
+    own = next((variant for variant in variants if variant.factor == "other"), None)
+    for wanted in (REFERENCE, own, OFFICIAL):
+        if wanted in variants:
+            return np.array([variant == wanted for variant in variants])
+    unmoved = np.array([response.order == tuple(range(response.n_options)) for response in responses])
+    return unmoved if unmoved.any() else ~unmoved
 
 
 def _parts(base: Marks, new: Marks, change: NDArray) -> dict[str, NDArray]:
@@ -71,18 +90,17 @@ def _survival(base: Marks, outcomes: Outcomes, headline: Difference) -> tuple[Di
     """The difference on the questions as they were written, and whether it is still there otherwise."""
     variants = [variant_named(response.variant) for response in base.responses]
     rotated = np.array([response.audit == ROTATED.audit for response in base.responses])
-    plain = np.array([variant is REFERENCE for variant in variants])
     reworded = np.array([variant.factor == "wording" for variant in variants])
-    written = plain if plain.any() else ~rotated
-    asked = outcomes[written].difference({}) if written.any() and not written.all() else headline
+    written = as_asked(base.responses)
+    asked = headline if written.all() else corrected([outcomes[written].difference({})])[0]
     rows = [] if asked is headline else [_row("check", "as asked", asked.estimate, None)]
     for name, members in {"rotation": rotated, "rewording": reworded}.items():
         if not members.any():
             rows.append(_row("check", name, None, "not run"))
             continue
         left = Paired.of(outcomes.change[members], outcomes.cluster[members]).estimate()
-        gone = _gains(asked) and left.high < asked.estimate.value
-        rows.append(_row("check", name, left, "survives" if left.low > 0 else _GONE if gone else "not shown"))
+        gone = _gains(asked) and left.low <= 0 and left.high < asked.estimate.value
+        rows.append(_row("check", name, left, _GONE if gone else _sign(left, "survives")))
     return asked, rows
 
 

@@ -1,30 +1,25 @@
-"""The non-inferiority test: is the new model worse than the baseline by more than a margin?"""
+"""The release gate: is the new model shown to be less than a margin worse than the baseline?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from harness.compare.differences import Difference
+from harness.compare.faults import Fault
 from harness.stats.estimates import Estimate
+from harness.stats.shares import ALPHA
 
 EXIT_STATUS = {"worse": 1, "invalid": 2, "inconclusive": 3, "not worse": 0}
 """Of several verdicts, the earliest here decides."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Fault:
-    """A failed invariant, of either model."""
-
-    why: str
-    scoring: str = ""
-    """Set when it spoils only text scores."""
+NOT_SHOWN_WORSE = "not shown worse"
+"""All that is asked of a score that the gate only watches."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Gate:
     verdict: str
-    difference: Difference
     reason: str
+    difference: Difference | None = None
     needed: int | None = None
     """When inconclusive: how many questions or words like these would settle it, four times in five."""
 
@@ -37,14 +32,25 @@ def verdict_on(estimate: Estimate, max_drop: float) -> str:
 
 
 def gate(difference: Difference, max_drop: float, faults: Sequence[Fault]) -> Gate:
-    """Unreadable answers are wrong ones, so they can make a model worse. No fault lets one pass."""
+    """The verdict on one score. No fault lets it pass."""
     verdict = verdict_on(difference.estimate, max_drop)
     own = [fault for fault in faults if fault.scoring in ("", difference.name.get("scoring"))]
-    if own and not (verdict == "worse" and all(fault.scoring for fault in own)):
-        return Gate(verdict="invalid", difference=difference, reason=own[0].why)
-    if verdict != "inconclusive":
-        side = "more" if verdict == "worse" else "less"
-        return Gate(verdict=verdict, difference=difference, reason=f"Any drop is {side} than {max_drop:g}.")
+    if spoiling := [fault for fault in own if not (verdict == "worse" and fault.drop_stands)]:
+        return Gate(verdict="invalid", difference=difference, reason=spoiling[0].why)
+    if verdict == "not worse":
+        return Gate(verdict=verdict, difference=difference, reason=f"Any drop is less than {max_drop:g}.")
+    if verdict == "inconclusive":
+        if difference.must_pass:
+            return _undecided(difference, max_drop)
+        return Gate(verdict=NOT_SHOWN_WORSE, difference=difference, reason="")
+    reason = f"The drop in {difference} is more than {max_drop:g}"
+    if difference.must_pass or difference.p_holm < ALPHA:
+        return Gate(verdict=verdict, difference=difference, reason=f"{reason}.")
+    reason += ", but among so many scores that could be chance. More data would settle it."
+    return Gate(verdict="inconclusive", difference=difference, reason=reason)
+
+
+def _undecided(difference: Difference, max_drop: float) -> Gate:
     # No sample settles a drop that is exactly the margin.
     on_margin = math.isclose(difference.estimate.value, -max_drop)
     clusters = max(
@@ -53,12 +59,15 @@ def gate(difference: Difference, max_drop: float, faults: Sequence[Fault]) -> Ga
     needed = math.ceil(clusters * difference.n_items / difference.estimate.n_clusters)
     items = "questions" if "scoring" in difference.name else "words"
     reason = (
-        f"A drop of {max_drop:g} is neither shown nor ruled out. About {needed:,} {items} like these "
-        f"{difference.n_items:,} would {'tell it from no drop' if on_margin else 'settle it'}."
+        f"A drop of {max_drop:g} in {difference} is neither shown nor ruled out. About {needed:,} {items} "
+        f"like these {difference.n_items:,} would {'tell it from no drop' if on_margin else 'settle it'}."
     )
-    return Gate(verdict=verdict, difference=difference, reason=reason, needed=needed)
+    return Gate(verdict="inconclusive", difference=difference, reason=reason, needed=needed)
 
 
-def deciding(gates: Sequence[Gate]) -> Gate:
+def deciding(gates: Iterable[Gate]) -> Gate:
     """Every score must pass, which needs no correction: a worse one still has to pass its own test."""
-    return min(gates, key=lambda one: (list(EXIT_STATUS).index(one.verdict), -(one.needed or 0)))
+    return min(
+        (one for one in gates if one.verdict in EXIT_STATUS),
+        key=lambda one: (list(EXIT_STATUS).index(one.verdict), -(one.needed or 0)),
+    )

@@ -1,73 +1,179 @@
-"""Which prompts two models both answered, and what sets their two runs apart."""
+"""Two models' responses to the same prompts, and what either of them lacks."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from harness.choice import checks
 from harness.choice.audit import Audit
-from harness.choice.options import ChoiceOptions
-from harness.choice.records import SCORINGS, Key, Response, Scoring
+from harness.choice.contrasts import CONTROL
+from harness.choice.marks import Marks
+from harness.choice.records import SCORINGS, Key, Response, Scoring, with_duplicates_merged
+from harness.choice.variants import variant_named
+from harness.compare.faults import Fault
 from harness.data.messages import counted, quoted, some
-from harness.errors import InputError
+from harness.errors import InputError, NotApplicable
+from harness.settings import Comparing
 
+Pairs = list[tuple[Response, Response]]
 _CONTENT = {"question": "question", "options": "options", "order": "option order", "cluster": "cluster"}
+_OF_THE_PROMPT = (*_CONTENT, "strict")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scored:
+    """The prompts that the baseline answered under one scoring."""
+
+    pairs: Pairs
+    """In the audits where the new model has such answers too."""
+    missing: list[Response]
+    """The new model's responses among them that lack an answer, and so count as wrong."""
+    absent_audits: list[str]
+    """Where the new model has none at all."""
 
 
 class Pairing:
-    def __init__(self, base: Audit, new: Audit, options: ChoiceOptions) -> None:
-        self._sides = {"the baseline": _by_key(base, options), "the new model": _by_key(new, options)}
-        ours, theirs = self._sides.values()
-        self.pairs = [(response, theirs[key]) for key, response in ours.items() if key in theirs]
-        _require_same_questions(self.pairs)
-        self.pairs = [(_completed(old, fresh), fresh) for old, fresh in self.pairs]
-        self._scorings = [scoring for scoring in SCORINGS if scoring != "text" or not options.likelihood_only]
-        self._scored = {
-            side: {(marks.scoring, marks.audit) for marks in audit.analysis.marks}
-            for side, audit in zip(self._sides, (base, new), strict=True)
-        }
+    def __init__(self, base: Audit, new: Audit, options: Comparing) -> None:
+        self._base, self._new = _by_key(base, options), _by_key(new, options)
+        record = new.record()
+        if options.limit and record.get("source") == "live":  # The sample that the user asked for.
+            sampled = {response.id for response in new.responses}
+            self._base = {key: response for key, response in self._base.items() if response.id in sampled}
+        pairs = [(response, self._new[key]) for key, response in self._base.items() if key in self._new]
+        _require_same_questions(pairs)
+        self._strict_by_baseline = any(old.strict > fresh.strict for old, fresh in pairs)
+        olds = with_duplicates_merged([_completed(old, fresh) for old, fresh in pairs])
+        self.pairs = [(old, _completed(fresh, old)) for old, (_, fresh) in zip(olds, pairs, strict=True)]
+        left_out = {"text": options.likelihood_only, "likelihood": options.text_only}
+        self._scorings = [scoring for scoring in SCORINGS if not left_out[scoring]]
+        self._from_server = record.get("weights", {}).get("backend") == "server"
+        self._parser, self._tolerance = new.parser, new.parse_tolerance
+        self.notes: list[str] = []
+        self.scored = {scoring: own for scoring in self._scorings if (own := self._scored(scoring))}
 
-    def scored(self) -> dict[Scoring, list[tuple[Response, Response]]]:
-        """The pairs that can be marked each way on both sides."""
-        both = set.intersection(*self._scored.values())
-        found = {s: [pair for pair in self.pairs if (s, pair[0].audit) in both] for s in self._scorings}
-        return {scoring: pairs for scoring, pairs in found.items() if pairs}
+    def _scored(self, scoring: Scoring) -> Scored | None:
+        """The baseline alone decides what is compared, so nothing that the new model lacks is let off."""
+        audits: dict[str, Pairs] = defaultdict(list)
+        for old, new in self.pairs:
+            if _answers(old, scoring) and not _is_control(old):
+                doubted = scoring == "likelihood" and self._in_doubt(old, new)
+                audits[old.audit].append((old, replace(new, logprobs=None) if doubted else new))
+        for name in list(audits) if scoring == "likelihood" else []:
+            if why := Marks([old for old, _ in audits[name]], scoring, self._parser).why_no_evidence:
+                self.notes.append(f"The baseline's likelihoods in {name} are not compared. {why}")
+                del audits[name]
+        if not audits:
+            return None
+        absent = [name for name, own in audits.items() if not any(_answers(new, scoring) for _, new in own)]
+        pairs = [pair for name, own in audits.items() if name not in absent for pair in own]
+        missing = [new for _, new in pairs if not _answers(new, scoring)]
+        return Scored(pairs=pairs, missing=missing, absent_audits=absent)
 
-    def unanswered(self) -> list[str]:
-        """Questions that the new model skipped, in variants that it did answer."""
-        base, new = self._sides.values()
-        variants = {(audit, variant) for audit, _, variant in new}
-        return _ids([key for key in base if key not in new and (key[0], key[2]) in variants])
+    def _in_doubt(self, old: Response, new: Response) -> bool:
+        """Whether a label that only the baseline has a likelihood for could be the new model's answer.
 
-    def mismatches(self) -> Iterator[str]:
-        shared = {old.key for old, _ in self.pairs}
-        both = set.intersection(*self._scored.values())
-        for side, responses in self._sides.items():
-            if alone := [key for key in responses if key not in shared]:
-                variants = some(dict.fromkeys(variant or audit for audit, _, variant in alone))
-                yield (
-                    f"The question sets differ: only {side} answered {counted(len(alone), 'prompt')} "
-                    f"({variants}) of {counted(len(_ids(alone)), 'question')} ({some(_ids(alone))}). "
-                    "They are left out."
+        A server lists its likeliest tokens, so there an unknown label is not.
+        """
+        if self._from_server or None not in (new.logprobs or ()):
+            return False
+        both = list(zip(old.logprobs or (), new.logprobs or (), strict=False))
+        known = [math.exp(min(ours, 1)) for _, ours in both if ours is not None]
+        lost = any(ours is None and theirs is not None for theirs, ours in both)
+        return lost and not 0 <= round(1 - sum(known), 2) < max(known, default=0)
+
+    def unanswered(self) -> Iterator[Fault]:
+        """The new model's answers that count as wrong for being absent or unreadable, past the tolerance."""
+        for scoring, scored in self.scored.items():
+            if len(scored.missing) > self._tolerance * len(scored.pairs):
+                yield Fault(
+                    why=f"The new model has no {scoring} answer, or no complete one, to "
+                    f"{_prompts(scored.missing)}. They count as wrong. Answer them, or accept a share of "
+                    "them with --parse-tolerance.",
+                    scoring=scoring,
+                    drop_stands=True,
                 )
-            for scoring in self._scorings:
-                audits = {audit for own, audit in self._scored[side] - both if own == scoring}
-                if audits := audits & {key[0] for key in shared}:
-                    yield f"Only {side} has {scoring} scores in {some(sorted(audits))}. They are left out."
-        if reworded := [(a, b) for a, b in self.pairs if a.prompt and b.prompt and a.prompt != b.prompt]:
-            old, new = reworded[0]
-            start = len(_common_lines(old.prompt, new.prompt))
-            yield (
-                f"The prompt templates differ in {counted(len(reworded), 'prompt')}: {old} has "
-                f"{quoted(old.prompt[start:])} for the baseline and {quoted(new.prompt[start:])} for the "
-                "new model."
+        if self._strict_by_baseline and "text" in self.scored:
+            with suppress(NotApplicable):
+                failures = checks.strict_failures([new for _, new in self.pairs], self._parser)
+                if failures.rate > self._tolerance:
+                    yield Fault(why=f"For the new model, {failures}", scoring="text", drop_stands=True)
+
+    def incomplete(self) -> Iterator[Fault]:
+        """What the baseline has and the new model lacks, and prompts that are not the same."""
+        for scoring, scored in self.scored.items():
+            if scored.absent_audits:
+                other = "--likelihood-only" if scoring == "text" else "--text-only"
+                yield Fault(
+                    why=f"Only the baseline has {scoring} answers in {some(scored.absent_audits)}, which "
+                    f"could hide a drop. Measure them, or compare without them: {other}.",
+                    scoring=scoring,
+                    drop_stands=True,
+                )
+        if skipped := [r for key, r in self._base.items() if key not in self._new and not _is_control(r)]:
+            yield Fault(
+                why=f"The new model lacks {_prompts(skipped)}, which could hide a drop. Answer them, remove "
+                "them from both, or name the audits to compare with --audit."
+            )
+        if reworded := self._reworded():
+            yield Fault(why=f"{reworded} Run both models on the same prompts.")
+        if unshown := [old for old, new in self.pairs if old.prompt and not new.prompt]:
+            yield Fault(
+                why=f"Only the baseline's file has the text of {_prompts(unshown)}, so the new model may "
+                "have been asked otherwise. Give `prompt` in both files."
             )
 
+    def mismatches(self) -> Iterator[str]:
+        for side, own, other in (("baseline", self._base, self._new), ("new model", self._new, self._base)):
+            if alone := [response for key, response in own.items() if key not in other]:
+                yield f"The question sets differ: only the {side} has {_prompts(alone)}. They are left out."
+        for scoring, scored in self.scored.items():
+            if scored.absent_audits:
+                audits = some(scored.absent_audits)
+                yield f"Only the baseline has {scoring} answers in {audits}. They are left out."
+        for scoring in self._scorings:
+            if only := [new for old, new in self.pairs if _answers(new, scoring) > _answers(old, scoring)]:
+                yield f"Only the new model has {scoring} answers to {_prompts(only)}. They are left out."
+        if reworded := self._reworded():
+            yield reworded
 
-def _by_key(audit: Audit, options: ChoiceOptions) -> dict[Key, Response]:
+    def identical(self) -> bool:
+        return all((old.text, old.logprobs) == (new.text, new.logprobs) for old, new in self.pairs)
+
+    def _reworded(self) -> str:
+        if not (found := [(a, b) for a, b in self.pairs if a.prompt and b.prompt and a.prompt != b.prompt]):
+            return ""
+        old, new = found[0]
+        start = len(_common_lines(old.prompt, new.prompt))
+        return (
+            f"The prompt templates differ in {counted(len(found), 'prompt')}: {old} has "
+            f"{quoted(old.prompt[start:])} for the baseline and {quoted(new.prompt[start:])} for the "
+            "new model."
+        )
+
+
+def _by_key(audit: Audit, options: Comparing) -> dict[Key, Response]:
     return {r.key: r for r in audit.responses if not options.audit or r.audit in options.audit}
 
 
-def _ids(keys: Sequence[Key]) -> list[str]:
-    return list(dict.fromkeys(id for _, id, _ in keys))
+def _answers(response: Response, scoring: Scoring) -> bool:
+    if scoring == "text":
+        return response.text is not None
+    return any(logprob is not None for logprob in response.logprobs or ())
+
+
+def _is_control(response: Response) -> bool:
+    """Guessing from the options alone is no ability that a model should keep."""
+    return variant_named(response.variant).factor == CONTROL
+
+
+def _prompts(responses: Sequence[Response]) -> str:
+    ids = dict.fromkeys(response.id for response in responses)
+    variants = some(dict.fromkeys(response.variant or response.audit for response in responses))
+    return (
+        f"{counted(len(responses), 'prompt')} ({variants}) of {counted(len(ids), 'question')} ({some(ids)})"
+    )
 
 
 def _common_lines(one: str, other: str) -> str:
@@ -75,7 +181,7 @@ def _common_lines(one: str, other: str) -> str:
     return one[: one.rfind("\n", 0, min(shared, len(other))) + 1]
 
 
-def _require_same_questions(pairs: Sequence[tuple[Response, Response]]) -> None:
+def _require_same_questions(pairs: Pairs) -> None:
     """Ids that only number the rows would pair unrelated questions, so none of the pairs can be trusted."""
     if faults := [f"{old} differs in its {what}" for old, new in pairs if (what := _conflict(old, new))]:
         raise InputError(
@@ -87,15 +193,19 @@ def _require_same_questions(pairs: Sequence[tuple[Response, Response]]) -> None:
 def _conflict(old: Response, new: Response) -> str:
     if old.gold != new.gold:
         return "correct answer"
+    if old.logprobs and new.logprobs and len(old.logprobs) != len(new.logprobs):
+        return "number of options"
     stated = ((what, getattr(old, field), getattr(new, field)) for field, what in _CONTENT.items())
     return next((what for what, one, other in stated if one and other and one != other), "")
 
 
-def _completed(old: Response, new: Response) -> Response:
-    """The baseline's response, with what only the other file says about the question."""
-    if (old.cluster, old.question, old.extra) == (new.cluster, new.question, new.extra):
-        return old
-    extra = {**new.extra, **{name: value for name, value in old.extra.items() if value}}
-    return replace(
-        old, cluster=old.cluster or new.cluster, question=old.question or new.question, extra=extra
-    )
+def _completed(own: Response, other: Response) -> Response:
+    """A response, with what only the other file says about its prompt. Both are then read alike."""
+    lacking = {
+        name: value for name in _OF_THE_PROMPT if not getattr(own, name) and (value := getattr(other, name))
+    }
+    if other.n_options > own.n_options and not own.logprobs:
+        lacking["n_options"] = other.n_options
+    if own.extra != other.extra:
+        lacking["extra"] = {**other.extra, **{name: value for name, value in own.extra.items() if value}}
+    return replace(own, **lacking) if lacking else own

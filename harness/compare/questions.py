@@ -1,49 +1,112 @@
-"""Two models' answers to the same prompts."""
+"""Two models' answers to the same prompts, as differences in accuracy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
-from harness.choice.contrasts import CONTROL
 from harness.choice.labels import LATIN
 from harness.choice.marks import Marks
 from harness.choice.options import ParserName
-from harness.choice.records import slice_columns
-from harness.choice.variants import variant_named
-from harness.compare.differences import Compared, Difference, Outcomes, Row
-from harness.compare.gains import explain
+from harness.choice.records import Scoring, slice_columns
+from harness.choice.variants import ROTATED
+from harness.compare.differences import Compared, Difference, Outcomes, Row, corrected
+from harness.compare.faults import Fault
+from harness.compare.gains import as_asked, explain
 from harness.compare.pairing import Pairing
 from harness.errors import InputError
+
+AS_ASKED, BOTH_READABLE = "as asked", "readable for both"
+
+
+@dataclass(frozen=True, slots=True)
+class _Marked:
+    """The two models' answers under one scoring."""
+
+    base: Marks
+    new: Marks
+
+    @property
+    def outcomes(self) -> Outcomes:
+        base = self.base
+        return Outcomes(base=base.correct, new=self.new.correct, item=base.question, cluster=base.cluster)
+
+    def difference(self, name: str, rows: NDArray[np.bool_]) -> Difference:
+        return self.outcomes[rows].difference({"scoring": self.base.scoring, "audit": name})
 
 
 def compare_questions(pairing: Pairing, parser: ParserName, by: Sequence[str]) -> Compared:
     """A scoring's headline pools every prompt that shows its question. An unparsed answer is wrong."""
-    headlines: list[Difference] = []
-    details: list[Difference] = []
+    marked: dict[Scoring, _Marked] = {
+        scoring: _Marked(*(Marks(side, scoring, parser) for side in zip(*scored.pairs, strict=True)))
+        for scoring, scored in pairing.scored.items()
+        if scored.pairs
+    }
+    if not marked:
+        raise InputError(
+            " ".join(
+                [
+                    "There is nothing to compare: no question is scored for both.",
+                    *pairing.mismatches(),
+                    *pairing.notes,
+                ]
+            )
+        )
+    headlines = corrected([_headline(one) for one in marked.values()])
     tables: dict[str, list[Row]] = {"compare_slices": [], "compare_gain": [], "compare_flips": []}
     causes: dict[str, str] = {}
-    for scoring, pairs in pairing.scored().items():
-        if not (shown := [pair for pair in pairs if variant_named(pair[0].variant).factor != CONTROL]):
-            continue
-        base, new = (Marks(side, scoring, parser) for side in zip(*shown, strict=True))
-        outcomes = Outcomes(base=base.correct, new=new.correct, item=base.question, cluster=base.cluster)
-        audit = np.array([response.audit for response in base.responses])
-        audits = list(dict.fromkeys(audit.tolist()))
+    for (scoring, one), headline in zip(marked.items(), headlines, strict=True):
         name: Row = {"scoring": scoring}
-        headlines.append(outcomes.difference(name | {"audit": "all" if audits[1:] else audits[0]}))
-        details += [outcomes[audit == one].difference(name | {"audit": one}) for one in audits if audits[1:]]
-        for column in slice_columns(by, base.responses):
-            values = [response.column(column) for response in base.responses]
-            tables["compare_slices"] += outcomes.slices(name, column, values)
-        causes[scoring], parts = explain(base, new, outcomes, headlines[-1])
+        for column in slice_columns(by, one.base.responses):
+            values = [response.column(column) for response in one.base.responses]
+            tables["compare_slices"] += one.outcomes.slices(name, column, values)
+        causes[scoring], parts = explain(one.base, one.new, one.outcomes, headline)
         tables["compare_gain"] += [name | part for part in parts]
-        tables["compare_flips"] += outcomes.flips(name, partial(_flip, base, new))
-    if not headlines:
-        raise InputError(
-            " ".join(["There is nothing to compare: no question is scored for both.", *pairing.mismatches()])
-        )
-    return Compared(headlines=headlines, details=details, tables=tables, causes=causes)
+        tables["compare_flips"] += one.outcomes.flips(name, partial(_flip, one.base, one.new))
+    details = [difference for one in marked.values() for difference in _details(one)]
+    unreadable = [fault for one in marked.values() for fault in _unreadable(one, parser)]
+    return Compared(headlines=headlines, details=details, tables=tables, causes=causes, unreadable=unreadable)
+
+
+def _headline(marked: _Marked) -> Difference:
+    first, *others = dict.fromkeys(response.audit for response in marked.base.responses)
+    return marked.difference("all" if others else first, marked.base.every)
+
+
+def _details(marked: _Marked) -> Iterator[Difference]:
+    """Every part of the pool in which a drop could hide: no set of prompts twice."""
+    responses = marked.base.responses
+    audit = np.array([response.audit for response in responses])
+    # One rotation alone would only show a change of favourite label.
+    variant = np.array([r.audit if r.audit == ROTATED.audit else f"{r.audit}/{r.variant}" for r in responses])
+    parts = {AS_ASKED: as_asked(responses)}
+    parts |= {name: names == name for names in (audit, variant) for name in dict.fromkeys(names.tolist())}
+    # Answers that became readable must not make up for answers that became wrong.
+    parts[BOTH_READABLE] = marked.base.parsed & marked.new.parsed
+    seen = {marked.base.every.tobytes()}
+    for name, rows in parts.items():
+        if rows.any() and (rows.tobytes() not in seen or (name in audit and not rows.all())):
+            seen.add(rows.tobytes())
+            yield replace(marked.difference(name, rows), must_pass=name == AS_ASKED)
+
+
+def _unreadable(marked: _Marked, parser: ParserName) -> Iterator[Fault]:
+    """Two models that say nothing readable are not thereby equally good."""
+    written, scoring = as_asked(marked.base.responses), marked.base.scoring
+    for side, marks in {"the baseline": marked.base, "the new model": marked.new}.items():
+        why = marks.why_no_evidence
+        if not (why or written.all()):
+            why = Marks(list(compress(marks.responses, written)), scoring, parser).why_no_evidence
+        if why:
+            other = "--likelihood-only" if scoring == "text" else "--text-only"
+            yield Fault(
+                why=f"For {side}: {why} {other} compares without them.",
+                scoring=scoring,
+                drop_stands=scoring == "text",
+            )
 
 
 def _flip(base: Marks, new: Marks, row: int) -> Row:

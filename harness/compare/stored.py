@@ -7,6 +7,7 @@ from typing import Any
 from harness.choice.audit import Audit
 from harness.choice.options import ScoreOptions
 from harness.compare.contenders import Contender, is_file
+from harness.compare.faults import Fault
 from harness.data.messages import some
 from harness.errors import InputError, NotStored
 from harness.evaluation import Evaluation
@@ -16,13 +17,14 @@ from harness.settings import Registry, Settings
 from harness.suite import Pair
 
 _EACH = ("base_url", "revision")
-_FOR_FILES = {*ScoreOptions.model_fields, "audit", "likelihood_only", "max_drop", "store"}
+_OF_THE_GATE = ("audit", "likelihood_only", "text_only", "max_drop", "store")
+_FOR_FILES = {*ScoreOptions.model_fields, *_OF_THE_GATE} - {"limit"}
 
 
 def stored_evaluations(
     names: tuple[str, str], settings: Settings, registry: Registry, typed: Mapping[str, Any]
-) -> Iterator[tuple[Evaluation, Evaluation, list[str]]]:
-    """The baseline's and the new model's on each data set, and mismatches. `typed` is the command line."""
+) -> Iterator[tuple[Evaluation, Evaluation, list[str], list[Fault]]]:
+    """Both models' on each data set, with mismatches and faults. `typed` is the options."""
     if all(map(is_file, names)) and (idle := sorted(typed.keys() - _FOR_FILES)):
         raise InputError(
             f"{flag(idle[0])} has no effect on responses that are already recorded. Leave it out."
@@ -40,8 +42,16 @@ def stored_evaluations(
         for pair in side.pairs
         if pair not in used
     ]
+    kinds = {pair.kind for pair in new.pairs}
+    unfit = [
+        Fault(why=f"{new.name} lacks the data {pair.data}, which could hide a drop. Measure it there too.")
+        for pair in base.pairs
+        if pair not in matched.values() and (pair.kind in kinds or is_file(base.name))
+    ]
+    if base.is_file_at(new.name):
+        unfit.append(Fault(why=f"{base.name} and {new.name} are one file. Name two models' responses."))
     for pair, counterpart in matched.items():
-        yield _loaded(base, counterpart, typed), _loaded(new, pair, typed), left
+        yield _loaded(base, counterpart, typed), _loaded(new, pair, typed), left, unfit
 
 
 def _settings_of(side: int, settings: Settings) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from harness.report.grids import grid
-from harness.text import printable, with_interval
+from harness.text import p_text, printable, with_interval
 
 Row = Mapping[str, Any]
 _NAMES = ("scoring", "audit", "interface", "task", "split", "column", "value")
@@ -15,7 +15,7 @@ _FLIP = ("change", "id", "under", "answer", "base_answer", "new_answer")
 def section(summary: Row) -> tuple[str, str]:
     """A title and a text, from what `Comparison.summary` gives."""
     sample = f", a sample of {summary['limit']:,}" if summary["limit"] else ""
-    status = "invalid" if summary["invalid"] else "valid"
+    status = min((fault["status"] for fault in summary["invalid"]), default="valid")
     title = f"{summary['model']} against {summary['baseline']} on {summary['data']}{sample}: {status}"
     return printable(title), printable("\n\n".join(filter(None, _blocks(summary))))
 
@@ -35,7 +35,7 @@ def _blocks(summary: Row) -> Iterator[str]:
         )
     yield from _flips(tables.get("compare_flips", []))
     yield "\n".join(f"- {note}" for note in summary["notes"])
-    yield "\n".join(f"INVALID: {fault['why']}" for fault in summary["invalid"])
+    yield "\n".join(f"{fault['status'].upper()}: {fault['why']}" for fault in summary["invalid"])
     if gate := summary["gate"]:
         reason = "No such score passes." if gate["verdict"] == "invalid" else gate["reason"]
         yield f"Gate at --max-drop={gate['max_drop']:g}: {gate['verdict']}. {reason}"
@@ -53,7 +53,7 @@ def _differences(rows: Sequence[Row], spoilt: set[str]) -> str:
                 f"{row['n_items']:,}",
                 *(f"{row[side]:.3f}" for side in ("base", "new")),
                 _interval(row),
-                f"{row['p_holm']:.3f}" if row["p_holm"] >= 0.001 else "<0.001",
+                p_text(row["p_holm"]),
                 *(row[name] or "" for name in gated),
             )
             for row in rows

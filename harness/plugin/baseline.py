@@ -1,26 +1,29 @@
-"""--baseline: claims that compare each model with it. A run without one does not have them."""
+"""Claims that compare a model with --baseline, or with its untrained weights. Other runs do not have them."""
 
 import json
-from collections.abc import Callable, Generator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.compare.contenders import Contender
+from harness.compare.contenders import Contender, is_file
 from harness.errors import InputError, NotApplicable
 from harness.evaluation import Evaluation
-from harness.plugin.cases import pair_of
-from harness.plugin.outcomes import ATTACHED, PROGRESS, Progress
-from harness.plugin.session import as_usage_error, suite_of
-from harness.suite import Pair
+from harness.plugin.cases import expected_invariants, pair_of, rivals_of
+from harness.plugin.fixtures import evaluation_of
+from harness.plugin.outcomes import ATTACHED, PROGRESS
+from harness.plugin.rivals import RIVALS, Rival
+from harness.plugin.session import as_usage_error, checks_models, suite_of
+from harness.report.claims import with_those_not_run
+from harness.subjects import UNTRAINED
+from harness.suite import Pair, Suite
 from harness.text import printable
 
 if TYPE_CHECKING:
     from harness.compare.comparison import Comparison
 
-_BASELINE = pytest.StashKey[Contender]()
-_COUNTERPARTS = pytest.StashKey[dict[Pair, Pair]]()
-_LATEST = pytest.StashKey[dict[Pair, "Comparison"]]()
+_LATEST = pytest.StashKey[dict[Rival, "Comparison"]]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -30,88 +33,120 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
-    """A gate that would test nothing is refused, so that it cannot pass for one that held."""
     config, suite = session.config, suite_of(session.config)
-    settings = suite.settings
+    rivals: dict[Rival, Callable[[], Evaluation]] = {
+        Rival(pair, "control"): partial(suite.evaluation, control)
+        for pair in suite.pairs
+        if (control := Pair(pair.model + UNTRAINED, pair.data, pair.kind)) in suite.pairs
+    }
+    config.stash[RIVALS] = rivals
     with as_usage_error():
-        if not settings.baseline:
+        if not suite.settings.baseline:
             if config.option.max_drop:
                 raise InputError("--max-drop needs a --baseline to compare with.")
             return
-        # One --base-url serves every model. A --revision is that of --model alone.
-        own = {"base_url": settings.base_url if len(settings.base_url) == 1 else (), "revision": ()}
-        baseline = Contender(
-            settings.baseline, settings.model_copy(update=own), suite.registry, suite.machine.locks
-        )
-        controls = {name for name, entry in suite.models.items() if entry.random_weights}
-        found = {
-            pair: counterpart
-            for pair in suite.pairs
-            if pair.model not in controls and (counterpart := baseline.counterpart(pair, suite.pairs))
-        }
-        # Among several models, the baseline need not be compared with itself.
-        found = {p: c for p, c in found.items() if not baseline.is_own(p, suite)} or found
-        if not found:
+        baseline = _baseline(suite, suite.settings.baseline)
+        found = _counterparts(suite, baseline)
+        if not is_file(baseline.name):
+            from harness.jobs import check_input
+
+            suite.check_keys(*baseline.suite.models.values())
+            if checks_models(config):
+                check_input(baseline.suite, baseline.suite.models)
+    rivals |= {Rival(pair, "baseline"): partial(baseline.evaluation, own) for pair, own in found.items()}
+
+
+def _baseline(suite: Suite, name: str) -> Contender:
+    """One --base-url serves every model. A --revision is that of --model alone."""
+    settings = suite.settings
+    own = {"base_url": settings.base_url if len(settings.base_url) == 1 else (), "revision": ()}
+    return Contender(name, settings.model_copy(update=own), suite.registry, suite.machine.locks)
+
+
+def _counterparts(suite: Suite, baseline: Contender) -> dict[Pair, Pair]:
+    """A gate that would test nothing, or only a part, is refused: it would pass for one that held."""
+    controls = {name for name, entry in suite.models.items() if entry.random_weights}
+    pairs = [pair for pair in suite.pairs if pair.model not in controls]
+    found = {pair: own for pair in pairs if (own := baseline.counterpart(pair, suite.pairs))}
+    if not found:
+        raise InputError(f"--baseline={baseline.name} shares no data with this run: nothing to compare.")
+    # Among several models, the baseline need not be compared with itself.
+    others = {pair: own for pair, own in found.items() if not baseline.is_own(pair, suite)}
+    if suite.settings.max_drop:
+        if not others:
             raise InputError(
-                f"--baseline={settings.baseline} shares no data with this run: nothing to compare."
+                f"--baseline={baseline.name} is the very model that is measured, so the gate would test "
+                "nothing. Name the model that it replaces."
             )
-    config.stash[_BASELINE], config.stash[_COUNTERPARTS] = baseline, found
+        kinds = {pair.kind for pair in found}
+        if lacking := [pair.data for pair in pairs if pair not in found and pair.kind in kinds]:
+            raise InputError(
+                f"--baseline={baseline.name} has no responses to {lacking[0]}, so the gate would not test "
+                "it. Leave that data out, or measure the baseline on it."
+            )
+    return others or found
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:
-    if _BASELINE not in config.stash:
+    suite = suite_of(config)
+    if not suite.settings.baseline:
         return []
-    left = ", ".join(str(pair) for pair in suite_of(config).pairs if pair not in config.stash[_COUNTERPARTS])
-    return [printable(f"baseline: {config.stash[_BASELINE].name}" + (left and f"; not compared: {left}"))]
+    left = ", ".join(str(pair) for pair in suite.pairs if Rival(pair, "baseline") not in config.stash[RIVALS])
+    return [printable(f"baseline: {suite.settings.baseline}" + (left and f"; not compared: {left}"))]
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_pycollect_makeitem() -> Generator[None, Any, Any]:
-    made = yield
-    return [item for item in made if _applies(item)] if isinstance(made, list) else made
+def must_pass(config: pytest.Config, running: Collection[str]) -> Iterator[Pair]:
+    """The pairs whose gate decides the run. Only -k can leave a model out: `running` are those it keeps."""
+    if suite_of(config).settings.max_drop:
+        pairs = [rival.pair for rival in config.stash[RIVALS] if rival.role == "baseline"]
+        yield from [pair for pair in pairs if config.option.keyword and pair.model in running] or pairs
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    gates = [item for item in session.items if item.get_closest_marker("gate")]
-    if session.config.option.max_drop and not gates:
-        raise pytest.UsageError(
-            '--max-drop would test nothing: its claims are deselected. Add them: -m "invariant or gate".'
-        )
-
-
-def _applies(item: pytest.Item) -> bool:
-    if "against_baseline" not in getattr(item, "fixturenames", ()):
-        return True
-    if item.get_closest_marker("gate") and not suite_of(item.config).settings.max_drop:
-        return False
-    return pair_of(item) in item.config.stash.get(_COUNTERPARTS, {})
+    gated = {pair_of(item) for item in session.items if item.get_closest_marker("gate") and rivals_of(item)}
+    running = {pair.model for pair in map(pair_of, session.items) if pair}
+    # A worker cannot raise a usage error. Its controller fails the run at the end instead.
+    if not hasattr(session.config, "workerinput"):
+        for pair in set(must_pass(session.config, running)) - gated:
+            raise pytest.UsageError(
+                f"--max-drop would test nothing of {pair.model} on {pair.data}: its gate is deselected. "
+                'Select it, as -m "invariant or gate" does.'
+            )
 
 
 @pytest.fixture
 def against_baseline(request: pytest.FixtureRequest) -> Callable[[Evaluation], "Comparison"]:
     """Compare `audit` or `probing` with the baseline's, which is measured if the store lacks it."""
-
-    def compare(new: Evaluation) -> "Comparison":
-        pair, latest = Pair(new.model, new.data, new.kind), request.config.stash.setdefault(_LATEST, {})
-        if pair not in latest:
-            latest.clear()
-            try:
-                latest[pair] = _comparison(request.config, pair, new)
-            except NotApplicable as reason:  # A skipped gate would let the run pass.
-                raise InputError(f"There is nothing to compare on {pair.data}: {reason}") from None
-            request.node.stash.setdefault(ATTACHED, {})["compared"] = json.dumps(latest[pair].summary())
-        return latest[pair]
-
-    return compare
+    return partial(_compared, request, "baseline")
 
 
-def _comparison(config: pytest.Config, pair: Pair, new: Evaluation) -> "Comparison":
-    from harness.compare.comparison import Comparison
-    from harness.compare.gate import Fault
-    from harness.plugin.soundness import faults_of
+@pytest.fixture
+def against_untrained(request: pytest.FixtureRequest) -> Callable[[Evaluation], "Comparison"]:
+    """Compare `probing` with the same architecture's under --random-weights."""
+    return partial(_compared, request, "control")
 
-    base = config.stash[_BASELINE].evaluation(config.stash[_COUNTERPARTS][pair])
-    faults = faults_of(base, new)
-    if pair in config.stash.get(PROGRESS, Progress()).invalid and all(fault.scoring for fault in faults):
-        faults.append(Fault(why="One of this suite's own invariants fails for the new model."))
-    return Comparison(base, new, suite_of(config).settings, faults)
+
+def _compared(request: pytest.FixtureRequest, role: str, new: Evaluation) -> "Comparison":
+    from harness.compare.comparison import Comparison, Side
+
+    config, rival = request.config, Rival(Pair(new.model, new.data, new.kind), role)
+    latest, settings = config.stash.setdefault(_LATEST, {}), suite_of(config).settings
+    if rival not in latest:
+        latest.clear()
+        sides = [
+            Side(
+                evaluation_of(config, subject),
+                with_those_not_run(
+                    config.stash[PROGRESS].invariants[subject],
+                    expected_invariants(config, subject, comparing=False),
+                ),
+            )
+            for subject in (rival, rival.pair)
+        ]
+        ungated = settings.model_copy(update={"max_drop": None})
+        try:
+            latest[rival] = Comparison(sides[0], sides[1], settings if role == "baseline" else ungated)
+        except NotApplicable as reason:  # A skipped gate would let the run pass.
+            raise InputError(f"There is nothing to compare on {new.data}: {reason}") from None
+        request.node.stash.setdefault(ATTACHED, {})["compared"] = json.dumps(latest[rival].summary())
+    return latest[rival]

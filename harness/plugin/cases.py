@@ -6,39 +6,53 @@ from typing import Any
 
 import pytest
 
+from harness.plugin.rivals import RIVALS, ROLES, Rival
 from harness.plugin.session import suite_of
 from harness.plugin.shipped import shipped_claims
 from harness.report.claims import KINDS, Claim
 from harness.suite import Pair
 
+Subject = Pair | Rival
 _KIND_OF_FIXTURE = {"probing": "probing", "audit": "choice"}
-_INVARIANTS = pytest.StashKey[list[Claim]]()
+_INVARIANTS = pytest.StashKey[dict[Subject, dict[str, pytest.Item]]]()
+"""Every invariant that was collected, selected or not, by its subject and node id."""
+
+
+def subject_of(item: pytest.Item) -> Subject | None:
+    """What the item's `probing` or `audit` is an evaluation of."""
+    return next((value for value in _parameters(item) if isinstance(value, Subject)), None)
 
 
 def pair_of(item: pytest.Item) -> Pair | None:
-    return next((value for value in _parameters(item) if isinstance(value, Pair)), None)
+    return _own_pair(subject_of(item))
+
+
+def rivals_of(item: pytest.Item) -> list[Rival]:
+    """Those that the item compares its model with."""
+    pair, fixtures = pair_of(item), getattr(item, "fixturenames", ())
+    return [Rival(pair, role) for fixture, role in ROLES.items() if pair and fixture in fixtures]
 
 
 def claim_of(item: pytest.Item) -> Claim | None:
     """The claim, not yet run; None for a test that is no claim."""
     if not isinstance(item, pytest.Function):
         return None
-    case = " ".join(str(value) for value in _parameters(item) if not isinstance(value, Pair))
+    case = " ".join(str(value) for value in _parameters(item) if not isinstance(value, Subject))
     return _claim(item.originalname, item.function, item.iter_markers(), pair_of(item), case)
 
 
-def expected_invariants(config: pytest.Config, pair: Pair) -> list[Claim]:
-    """All that a whole run would check for this pair: deselected ones, and shipped ones never collected."""
-    claims = [
-        claim
-        for claim in config.stash.get(_INVARIANTS, [])
-        if (claim.model, claim.data) == (pair.model, pair.data)
-    ]
+def expected_invariants(config: pytest.Config, subject: Subject, *, comparing: bool = True) -> list[Claim]:
+    """All that a whole run would check: deselected ones, and shipped ones never collected.
+
+    Without `comparing`, those that themselves need a comparison are left out.
+    """
+    items = config.stash.get(_INVARIANTS, {}).get(subject, {}).values()
+    claims = [claim for item in items if (comparing or not rivals_of(item)) and (claim := claim_of(item))]
     collected = {claim.name for claim in claims}
     for name, function in shipped_claims().items():
         kinds = map(_KIND_OF_FIXTURE.get, inspect.signature(function).parameters)
-        claim = _claim(name, function, getattr(function, "pytestmark", []), pair, "")
-        if claim and claim.kind == "invariant" and pair.kind in kinds and name not in collected:
+        claim = _claim(name, function, getattr(function, "pytestmark", []), _own_pair(subject), "")
+        if claim and claim.kind == "invariant" and subject.kind in kinds and name not in collected:
             claims.append(claim)
     return claims
 
@@ -47,14 +61,17 @@ def expected_invariants(config: pytest.Config, pair: Pair) -> list[Claim]:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """Every claim is parametrized by model, so `-k MODEL` keeps the model-free ones too."""
     suite = suite_of(metafunc.config)
+    subjects: list[Subject] = [*suite.pairs]
+    if metafunc.definition.get_closest_marker("invariant") and ROLES.keys().isdisjoint(metafunc.fixturenames):
+        subjects += metafunc.config.stash[RIVALS]
     for fixture, kind in _KIND_OF_FIXTURE.items():
         if fixture in metafunc.fixturenames and not _own_parameter(metafunc, fixture):
-            pairs = [
-                pytest.param(pair, id=str(pair), marks=pytest.mark.xdist_group(pair.model))
-                for pair in suite.pairs
-                if pair.kind == kind
+            cases = [
+                pytest.param(subject, id=str(subject), marks=pytest.mark.xdist_group(pair.model))
+                for subject in subjects
+                if subject.kind == kind and (pair := _own_pair(subject))
             ]
-            metafunc.parametrize(fixture, pairs or [pytest.param(None, id="absent")], indirect=True)
+            metafunc.parametrize(fixture, cases or [pytest.param(None, id="absent")], indirect=True)
     if "probing" in metafunc.fixturenames:
         axes = suite.axes
         names = {
@@ -71,22 +88,25 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
-    """Drops claims that the run has no data for, and notes each invariant before any is deselected."""
+    """Drops claims that lack their data or rival, and notes each invariant before any is deselected."""
     made = yield
     if not isinstance(made, list):
         return made
-    items = [item for item in made if not _lacks_data(item)]
-    claims = (claim for item in items if (claim := claim_of(item)) and claim.kind == "invariant")
-    collector.config.stash.setdefault(_INVARIANTS, []).extend(claims)
+    items = [item for item in made if _applies(item)]
+    invariants = collector.config.stash.setdefault(_INVARIANTS, {})
+    for item in items:
+        if (subject := subject_of(item)) and _kind(item) == "invariant":
+            invariants.setdefault(subject, {})[item.nodeid] = item
     return items
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(
     config: pytest.Config, items: list[pytest.Item]
 ) -> Generator[None, None, None]:
-    """One model and data set at a time, with its invariants first."""
+    """One model and data set at a time: its invariants, its rivals', and then the rest."""
     suite, had_claims = suite_of(config), any(map(pair_of, items))
+    items[:] = [item for item in items if not isinstance(subject_of(item), Rival)]
     yield
     if had_claims and config.option.keyword and not items:
         running = ", ".join(dict.fromkeys(pair.model for pair in suite.pairs))
@@ -94,12 +114,45 @@ def pytest_collection_modifyitems(
             f"-k {config.option.keyword!r} matches no claim of the running models ({running}). A registered "
             f"model joins a run when -k has its whole id: {', '.join(suite.registry.models)}."
         )
+    _add_needed_invariants(config, items)
 
-    def place(item: pytest.Item) -> tuple[int, int]:
-        pair, claim = pair_of(item), claim_of(item)
-        return suite.pairs.index(pair) if pair else -1, KINDS.index(claim.kind) if claim else len(KINDS)
+    def place(item: pytest.Item) -> tuple[int, int, bool, str]:
+        subject, pair, kind = subject_of(item), pair_of(item), _kind(item)
+        return (
+            suite.pairs.index(pair) if pair else -1,
+            KINDS.index(kind) if kind else len(KINDS),
+            kind == "invariant" and bool(rivals_of(item)),
+            subject.role if isinstance(subject, Rival) else "",
+        )
 
     items.sort(key=place)
+
+
+def _add_needed_invariants(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """A comparison, and writing a snapshot, need valid scores, so their invariants cannot be deselected."""
+    freezing = config.option.update_snapshots or config.option.update_new_snapshots_only
+    needed: dict[Subject | None, None] = {}
+    for item in items:
+        if rivals_of(item) or (freezing and "freeze" in getattr(item, "fixturenames", ())):
+            needed |= dict.fromkeys([pair_of(item), *rivals_of(item)])
+    selected, known = {item.nodeid for item in items}, config.stash.get(_INVARIANTS, {})
+    added = {
+        nodeid: item
+        for subject in filter(None, needed)
+        for nodeid, item in known.get(subject, {}).items()
+        if nodeid not in selected and not rivals_of(item)
+    }
+    items += added.values()
+    if (reporter := config.pluginmanager.get_plugin("terminalreporter")) and "deselected" in reporter.stats:
+        reporter.stats["deselected"] = [i for i in reporter.stats["deselected"] if i.nodeid not in added]
+
+
+def _own_pair(subject: Subject | None) -> Pair | None:
+    return subject.pair if isinstance(subject, Rival) else subject
+
+
+def _kind(item: pytest.Item) -> str:
+    return next((mark.name for mark in item.iter_markers() if mark.name in KINDS), "")
 
 
 def _claim(
@@ -123,10 +176,13 @@ def _parameters(item: pytest.Item) -> list[object]:
     return list(item.callspec.params.values()) if hasattr(item, "callspec") else []
 
 
-def _lacks_data(item: pytest.Item) -> bool:
-    return hasattr(item, "callspec") and any(
-        item.callspec.params.get(name, True) is None for name in _KIND_OF_FIXTURE
-    )
+def _applies(item: pytest.Item) -> bool:
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    if any(params.get(name, True) is None for name in _KIND_OF_FIXTURE):
+        return False
+    if rivals_of(item) and item.get_closest_marker("gate") and not suite_of(item.config).settings.max_drop:
+        return False
+    return all(rival in item.config.stash[RIVALS] for rival in rivals_of(item))
 
 
 def _own_parameter(metafunc: pytest.Metafunc, name: str) -> bool:

@@ -1,16 +1,19 @@
 """What a passed or failed test means for each kind of claim."""
 
+import inspect
+from collections import defaultdict
 from collections.abc import Generator
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from itertools import dropwhile
+from typing import Any, cast
 
 import pytest
 
 from harness.errors import InputError, NotApplicable
-from harness.plugin.cases import claim_of, pair_of
+from harness.plugin.cases import Subject, claim_of, pair_of, rivals_of, subject_of
+from harness.plugin.rivals import Rival
 from harness.plugin.session import suite_of
 from harness.report.claims import Claim
-from harness.suite import Pair
 from harness.text import printable
 
 _PASSED = {"invariant": "held", "finding": "supported", "frozen": "unchanged"}
@@ -23,15 +26,19 @@ _TOLERATED = {"refuted": "r", "inconclusive": "i", "not frozen": "n"}
 class Progress:
     """What this process has seen so far."""
 
-    blocked: set[Pair] = field(default_factory=set)
+    blocked: set[Subject] = field(default_factory=set)
     """Those that could not be measured. Their other claims would only repeat the error."""
-    invalid: set[Pair] = field(default_factory=set)
+    invariants: dict[Subject, list[Claim]] = field(default_factory=lambda: defaultdict(list))
 
 
 PROGRESS = pytest.StashKey[Progress]()
 ATTACHED = pytest.StashKey[dict[str, Any]]()
 """What goes to the controller on the item's next report."""
 _CONCLUDED = pytest.StashKey[dict[str, Any]]()
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[PROGRESS] = Progress()
 
 
 def conclude(item: pytest.Item, **fields: Any) -> None:
@@ -56,10 +63,11 @@ def pytest_runtest_makereport(
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
     attached, item.stash[ATTACHED] = item.stash.get(ATTACHED, {}), {}
-    pair, claim = pair_of(item), claim_of(item)
-    if not (pair or claim):
+    subject, claim, progress = subject_of(item), claim_of(item), item.config.stash[PROGRESS]
+    if not (subject or claim):
         return report
-    progress = item.config.stash.setdefault(PROGRESS, Progress())
+    if isinstance(subject, Rival):
+        attached["rival"] = subject.role
     if report.failed and call.excinfo:
         if call.excinfo.errisinstance(InputError):
             report.longrepr = attached["bad_input"] = printable(str(call.excinfo.value))
@@ -69,13 +77,14 @@ def pytest_runtest_makereport(
             entry.frame.f_globals.get("__name__", "").startswith("harness.models.")
             for entry in call.excinfo.traceback
         )
-        if pair and ("bad_input" in attached or in_a_model):
-            progress.blocked.add(pair)
+        # A comparison's bad input says nothing about the model's own claims.
+        if subject and ("bad_input" in attached or in_a_model):
+            progress.blocked.update(rivals_of(item) or [subject])
     if claim and (call.when == "call" or (call.when == "setup" and not report.passed)):
         claim = _concluded(claim, item, call, report)
         _tolerate(claim, item, report)
-        if pair and claim.outcome == "failed" and not claim.scoring:
-            progress.invalid.add(pair)
+        if subject and claim.kind == "invariant":
+            progress.invariants[subject].append(claim)
         values = {
             name: value
             for name in ("outcome", "value", "low", "high")
@@ -89,7 +98,12 @@ def pytest_runtest_makereport(
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] | None:
-    outcome = getattr(report, "miqyas", {}).get("claim", {}).get("outcome")
+    attached = getattr(report, "miqyas", {})
+    outcome = attached.get("claim", {}).get("outcome")
+    if report.failed and (outcome == "error" or "bad_input" in attached):
+        return "error", "E", "ERROR"  # The claim has not failed: it could not be checked.
+    if report.skipped and outcome == "failed" and "rival" in attached:
+        return f"failed for the {attached['rival']}", "b", "UNSOUND"
     return (
         (outcome, _TOLERATED[outcome], outcome.upper()) if report.skipped and outcome in _TOLERATED else None
     )
@@ -102,7 +116,7 @@ def _concluded(claim: Claim, item: pytest.Item, call: pytest.CallInfo, report: p
     detail = str(call.excinfo.value).partition("\nassert ")[0]
     if report.skipped:
         return replace(replace(claim, detail=detail), **stated)
-    if call.when != "call" or not call.excinfo.errisinstance((AssertionError, pytest.fail.Exception)):
+    if call.when != "call" or not _is_its_verdict(item, call.excinfo):
         return replace(claim, outcome="error", detail=detail)
     failed = replace(claim, outcome=_FAILED[claim.kind], detail=detail)
     return (
@@ -112,10 +126,24 @@ def _concluded(claim: Claim, item: pytest.Item, call: pytest.CallInfo, report: p
     )
 
 
+def _is_its_verdict(item: pytest.Item, raised: pytest.ExceptionInfo) -> bool:
+    """Whether the claim itself said no, and not an assertion in a library or a time-out beneath it.
+
+    It may say so through a helper in its own file, or one that sets `__tracebackhide__`, like numpy.testing.
+    """
+    if not raised.errisinstance((AssertionError, pytest.fail.Exception)):
+        return False
+    own = inspect.unwrap(cast(pytest.Function, item).function).__code__.co_filename
+    beneath = list(dropwhile(lambda entry: entry.frame.code.raw.co_filename != own, raised.traceback))
+    return all(entry.frame.code.raw.co_filename == own or entry.ishidden(raised) for entry in beneath)
+
+
 def _tolerate(claim: Claim, item: pytest.Item, report: pytest.TestReport) -> None:
+    """A rival's failed invariant spoils the comparison with it, and so fails the run only through a gate."""
     settings = suite_of(item.config).settings
     demanded = settings.strict_findings if claim.kind == "finding" else settings.require_frozen
-    if report.failed and claim.outcome in _TOLERATED and not (demanded or item.get_closest_marker("gate")):
+    tolerated = claim.outcome in _TOLERATED and not (demanded or item.get_closest_marker("gate"))
+    if report.failed and (tolerated or (claim.outcome == "failed" and isinstance(subject_of(item), Rival))):
         report.outcome = "skipped"
         report.longrepr = (
             str(item.path),

@@ -11,16 +11,17 @@ from typing import Any
 import pytest
 
 from harness import progress
-from harness.choice.audit import requests_for
 from harness.data.review import review
 from harness.errors import InputError
 from harness.options import given
 from harness.plugin.selection import named_models
+from harness.report.keeping import Destination, destination
 from harness.settings import Settings, configure
 from harness.suite import Suite
 from harness.text import printable
 
 _SUITE = pytest.StashKey[Suite]()
+DESTINATION = pytest.StashKey[Destination]()
 _PROBLEMS_SHOWN = 5
 
 
@@ -91,6 +92,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "frozen: a table equals its snapshot")
     if is_worker(config):
         config.option.loadgroup = True
+    progress.allow_any_text()
     # Capture is off just now, so this is the real terminal, in a worker too.
     stream = progress.stream = os.fdopen(os.dup(2), "w", encoding="utf-8")
     config.add_cleanup(stream.close)
@@ -104,22 +106,45 @@ def pytest_testnodeready(node: Any) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session: pytest.Session) -> None:
-    suite = suite_of(session.config)
+    config, suite = session.config, suite_of(session.config)
+    settings = suite.settings
+    if (settings.baseline or settings.random_weights) and config.option.dist != "no":
+        config.option.dist = "loadgroup"  # A comparison reads the outcomes of invariants in its own process.
     with as_usage_error():
         if not suite.pairs:
             raise InputError(
                 "Nothing to measure: a server has no hidden states to probe. Give it questions with --data."
             )
-        if not (is_worker(session.config) or session.config.option.collectonly):
-            suite.read_data()
-            for data in _question_sets(suite):
-                requests_for(suite.questions(data), suite.settings)
+        if not (is_worker(config) or config.option.collectonly):
+            from harness.jobs import check_input
+
+            named = [settings.baseline, settings.shots_from, settings.question_template, settings.camel_db]
+            inputs = [*named, *(entry.path for entry in suite.data.values())]
+            config.stash[DESTINATION] = destination(settings.results, inputs)
+            check_input(suite, _asked_for(config) if checks_models(config) else [])
+
+
+def checks_models(config: pytest.Config) -> bool:
+    """Whether this process checks the models before the claims. Those of --tx may be on other hosts."""
+    remote = any(spec != "popen" for spec in config.option.tx)
+    return not (is_worker(config) or config.option.collectonly or remote)
+
+
+def _asked_for(config: pytest.Config) -> list[str]:
+    """The models that the user named and that are sure to run."""
+    suite = suite_of(config)
+    picked = named_models(suite.models, config.option.keyword, config.option.file_or_dir)
+    typed = suite.settings.model and not suite.settings.all_models
+    if not picked and typed and (len(suite.settings.model) == 1 or not config.option.keyword):
+        return list(suite.models)
+    return picked
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:
     """What is wrong with the questions themselves is said before any inference."""
     suite = suite_of(config)
     lines = [f"miqyas: data {', '.join(suite.data)}; store {suite.store.path}"]
+    lines += config.stash[DESTINATION].notes if DESTINATION in config.stash else ()
     for data in [] if config.option.collectonly else _question_sets(suite):
         questions = suite.questions(data)
         found = review(questions.rows)

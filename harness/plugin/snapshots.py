@@ -1,25 +1,21 @@
-"""Frozen tables, through syrupy: one file for each model, data set, table and identity.
+"""Frozen tables, under syrupy's options: one file for each model, data set, table and identity.
 
-The controller's folder is the only real one. A remote worker gets a copy, and sends back what it writes.
+Only the controller writes them, once it knows that the scores are valid. A remote worker reads a copy.
 """
 
 import tempfile
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import pytest
-from syrupy.assertion import SnapshotAssertion
-from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from harness.digests import digest
 from harness.errors import InputError
 from harness.evaluation import Evaluation
 from harness.files import write_atomically
 from harness.plugin import snapshot_format
-from harness.plugin.cases import pair_of
-from harness.plugin.outcomes import ATTACHED, PROGRESS, conclude
+from harness.plugin.outcomes import ATTACHED, conclude
 from harness.plugin.session import from_controller
 from harness.text import slug
 
@@ -27,9 +23,6 @@ _FOLDER = pytest.StashKey[Path]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    # Otherwise --snapshot-update deletes the files of models that this run left out.
-    config.option.disable_unused_snapshots = True
-    config.addinivalue_line("filterwarnings", r"ignore:\s*Can not relate snapshot name")
     config.stash[_FOLDER] = config.rootpath / "snapshots"
     if (copies := from_controller(config, "snapshots")) is not None:
         temporary = tempfile.TemporaryDirectory()
@@ -37,13 +30,6 @@ def pytest_configure(config: pytest.Config) -> None:
         config.stash[_FOLDER] = Path(temporary.name)
         for name, content in copies.items():
             write_atomically(config.stash[_FOLDER] / name, content)
-
-
-@pytest.hookimpl(wrapper=True, trylast=True)
-def pytest_terminal_summary(config: pytest.Config) -> Generator[None, None, None]:
-    """Syrupy's own summary would only advise against the setting above."""
-    config._syrupy.report = SimpleNamespace(lines=[])  # type: ignore[attr-defined]
-    return (yield)
 
 
 def pytest_configure_node(node: Any) -> None:
@@ -54,35 +40,32 @@ def pytest_configure_node(node: Any) -> None:
         }
 
 
-def keep_snapshot(config: pytest.Config, name: str, content: bytes) -> None:
-    """On the controller: a file that a remote worker wrote."""
-    write_atomically(
-        config.stash[_FOLDER].joinpath(*(part for part in Path(name).parts[-3:] if part == slug(part))),
-        content,
-    )
+def write_snapshot(config: pytest.Config, name: str, content: str) -> None:
+    parts = [part for part in Path(name).parts[-3:] if part not in ("/", "..")]
+    write_atomically(config.stash[_FOLDER].joinpath(*parts), content.encode())
 
 
 @pytest.fixture
-def freeze(request: pytest.FixtureRequest, snapshot: SnapshotAssertion) -> Callable[[Evaluation, str], None]:
+def freeze(request: pytest.FixtureRequest) -> Callable[[Evaluation, str], None]:
     """Compare one of an evaluation's tables with its snapshot, or write that under --snapshot-update."""
     config, item = request.config, request.node
 
     def freeze(evaluation: Evaluation, table: str) -> None:
+        __tracebackhide__ = True
         frozen = evaluation.freezable(table)
         name = Path(
             slug(evaluation.model), slug(evaluation.data), f"{slug(table)}.{digest(frozen.identity)[:10]}.csv"
         )
         path, current = config.stash[_FOLDER] / name, snapshot_format.serialize(frozen)
-        updating = config.option.update_snapshots or (
-            config.option.update_new_snapshots_only and not path.exists()
-        )
-        if not updating and not path.exists():
-            conclude(item, outcome="not frozen")
-            pytest.fail(_never_frozen(path, table, current), pytrace=False)
-        if updating and pair_of(item) in config.stash[PROGRESS].invalid:
-            pytest.fail("An invariant failed, so these scores are invalid and are not frozen.", pytrace=False)
         changes = _moved(path, current) if path.exists() else ["new"]
-        if current != snapshot.use_extension(_extension(path)):
+        if not changes:
+            return
+        if config.option.update_snapshots or (config.option.update_new_snapshots_only and not path.exists()):
+            conclude(item, outcome="frozen")
+            attached = item.stash.setdefault(ATTACHED, {})
+            attached.setdefault("snapshots", {})[name.as_posix()] = current
+            attached["frozen"] = evaluation.model, evaluation.data
+        elif path.exists():
             heading = (
                 f"{len(changes)} cells of snapshots/{name.as_posix()} moved by more than {frozen.tolerance}:"
             )
@@ -90,10 +73,9 @@ def freeze(request: pytest.FixtureRequest, snapshot: SnapshotAssertion) -> Calla
                 "\n  ".join([heading, *changes, "If that is intended, run with --snapshot-update."]),
                 pytrace=False,
             )
-        if changes:
-            conclude(item, outcome="frozen")
-            if from_controller(config, "snapshots") is not None:
-                item.stash.setdefault(ATTACHED, {})["snapshot"] = (name.as_posix(), path.read_bytes())
+        else:
+            conclude(item, outcome="not frozen")
+            pytest.fail(_never_frozen(path, table, current), pytrace=False)
 
     return freeze
 
@@ -123,26 +105,3 @@ def _never_frozen(path: Path, table: str, current: str) -> str:
         + (f" with this {', '.join(nearest)}" if nearest else "")
         + "; --snapshot-update writes one."
     )
-
-
-def _extension(path: Path) -> type[SingleFileSnapshotExtension]:
-    class Table(SingleFileSnapshotExtension):
-        _write_mode = WriteMode.TEXT
-        file_extension = "csv"
-
-        @classmethod
-        def dirname(cls, **_: Any) -> str:
-            return str(path.parent)
-
-        @classmethod
-        def get_snapshot_name(cls, **_: Any) -> str:
-            return path.stem
-
-        @classmethod
-        def matches_test_location(cls, **_: Any) -> bool:
-            return True
-
-        def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:
-            return not snapshot_format.moved(snapshot_data, serialized_data)
-
-    return Table

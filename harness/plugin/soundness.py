@@ -1,32 +1,29 @@
-"""The shipped invariants as plain calls, for the two sides of a comparison."""
+"""The shipped invariants as plain calls, for `miqyas compare`."""
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from harness.compare.gate import Fault
 from harness.data.messages import some
 from harness.errors import NotApplicable
 from harness.evaluation import Evaluation
 from harness.plugin.shipped import shipped_claims
 from harness.probing.evaluation import Probing
+from harness.report.claims import Claim
 
 
-def faults_of(base: Evaluation, new: Evaluation) -> list[Fault]:
-    return [*_faults(base, "the baseline"), *_faults(new, "the new model")]
-
-
-def _faults(evaluation: Evaluation, side: str) -> Iterator[Fault]:
-    """The first failing case of each invariant."""
+def invariants_of(evaluation: Evaluation) -> Iterator[Claim]:
     arguments = _arguments(evaluation)
-    for name, claim in shipped_claims().items():
-        mark = next((mark for mark in getattr(claim, "pytestmark", []) if mark.name == "invariant"), None)
-        subject, *others = inspect.signature(claim).parameters
+    for name, function in shipped_claims().items():
+        mark = next((mark for mark in getattr(function, "pytestmark", []) if mark.name == "invariant"), None)
+        subject, *others = inspect.signature(function).parameters
         if mark and subject in arguments:
-            cases = product(*(arguments[parameter] for parameter in (subject, *others)))
-            if why := next(filter(None, (_failure(claim, case) for case in cases)), None):
-                yield Fault(why=f"{name} fails for {side}. {why}", scoring=mark.kwargs.get("scoring", ""))
+            claim = Claim(kind="invariant", name=name, statement="", scoring=mark.kwargs.get("scoring", ""))
+            for case in product(*(arguments[parameter] for parameter in (subject, *others))):
+                outcome, detail = _outcome(function, case)
+                yield replace(claim, outcome=outcome, detail=detail)
 
 
 def _arguments(evaluation: Evaluation) -> dict[str, Sequence[Any]]:
@@ -50,11 +47,11 @@ def _rule_out(faults: Sequence[str], consequence: str) -> None:
         raise AssertionError(f"{consequence}: {some(faults, 3)}")
 
 
-def _failure(claim: Callable[..., None], case: Sequence[Any]) -> str | None:
+def _outcome(claim: Callable[..., None], case: Sequence[Any]) -> tuple[str, str]:
     try:
         claim(*case)
     except NotApplicable:
-        return None
+        return "not applicable", ""
     except AssertionError as error:
-        return str(error) or "It gives no reason."
-    return None
+        return "failed", str(error)
+    return "held", ""

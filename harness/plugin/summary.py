@@ -1,19 +1,25 @@
-"""On the controller: gather what the workers measured, write the results, and close with the tables."""
+"""On the controller: gather what the workers measured, decide the run's status, and write the results."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from harness.data.messages import some
 from harness.errors import InputError
-from harness.plugin.session import is_worker, suite_of
-from harness.plugin.snapshots import keep_snapshot
+from harness.plugin.baseline import must_pass
+from harness.plugin.session import DESTINATION, is_worker, suite_of
+from harness.plugin.snapshots import write_snapshot
 from harness.plugin.transfer import unpack
-from harness.report.claims import Claim, Validity
+from harness.report.claims import Claim, Validity, with_those_not_run
 from harness.text import printable
 
 if TYPE_CHECKING:
     from harness.report.results import Results
+
+_NOTHING_CHECKED = ("not applicable", "not run", "not frozen")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -27,75 +33,124 @@ class Summary:
         self._claims: list[Claim] = []
         self._expected: list[Claim] = []
         self._measured: dict[tuple[str, str], str] = {}
-        self._compared: list[dict[str, Any]] = []
+        self._compared: dict[tuple[str, ...], dict[str, Any]] = {}
+        self._snapshots: dict[Claim, dict[str, str]] = {}
         self._bad_input: list[str] = []
+        self._failures: list[str] = []
+        """Why the run fails, although no claim may have."""
         self._results: Results | None = None
-        self._written = False
+        self._notes: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         attached: dict[str, Any] = vars(report).get("miqyas", {})
-        if "claim" in attached:
+        if "claim" in attached and "rival" not in attached:
             self._claims.append(Claim(**attached["claim"]))
         if "measured" in attached:
             self._measured[tuple(attached["pair"])] = attached.pop("measured")
             self._expected += [Claim(**claim) for claim in attached.pop("expected")]
         if "compared" in attached:
-            self._compared.append(json.loads(attached.pop("compared")))
-        if "snapshot" in attached:
-            keep_snapshot(self._config, *attached["snapshot"])
+            summary = json.loads(attached.pop("compared"))
+            self._compared[summary["model"], summary["data"], summary["baseline"]] = summary
+        if "snapshots" in attached:
+            model, data = attached["frozen"]
+            unmarked = Claim(kind="frozen", name=report.nodeid, statement="", model=model, data=data)
+            self._snapshots[self._claims[-1] if "claim" in attached else unmarked] = attached.pop("snapshots")
         if "bad_input" in attached:
             self._bad_input.append(attached["bad_input"])
 
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if self._bad_input and session.testsfailed == len(self._bad_input):
+        if self._config.option.collectonly or exitstatus == pytest.ExitCode.USAGE_ERROR:
+            return
+        only_bad_input = self._bad_input and session.testsfailed == len(self._bad_input)
+        # An interrupted run leaves the earlier results as they were.
+        if exitstatus != pytest.ExitCode.INTERRUPTED or session.testsfailed:
+            try:
+                self._write()
+            except InputError as error:
+                self._bad_input.append(str(error))
+                only_bad_input = True
+        if only_bad_input:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
-        if not self._measured and any(claim.outcome == "failed" for claim in self._claims):
-            from harness.report.folder import clear_results
+        elif exitstatus == pytest.ExitCode.OK:
+            self._failures += [*self._unpassed_gates(), *self._nothing_checked()]
+            if self._failures:
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-            clear_results(suite_of(self._config).settings.results)  # They would still say "valid".
-        # Any other run that is interrupted, or measures nothing, leaves the earlier results as they were.
-        if not self._measured or (exitstatus == pytest.ExitCode.INTERRUPTED and not session.testsfailed):
+    def _write(self) -> None:
+        from harness.report.keeping import withdraw
+
+        where = self._config.stash[DESTINATION]
+        if not self._measured:
+            if any(claim.outcome == "failed" for claim in self._claims):
+                self._notes += withdraw(where.folder)  # They would be taken for this run's.
             return
         from harness.compare.results import with_comparisons
         from harness.report.publishing import publish
         from harness.report.results import assemble
 
-        settings = suite_of(self._config).settings
-        claims = self._with_those_not_run()
-        self._results = assemble(
-            map(unpack, self._measured.values()), claims, Validity.from_claims(claims), settings.recorded()
-        )
-        try:
-            publish(with_comparisons(self._results, self._compared), settings.results)
-        except InputError as error:
-            self._bad_input.append(str(error))
-            session.exitstatus = pytest.ExitCode.USAGE_ERROR
-        else:
-            self._written = True
+        # Workers finish in any order, and a rerun must give the same files.
+        claims = sorted(with_those_not_run(self._claims, self._expected), key=lambda c: (c.model, c.data))
+        validity = Validity.from_claims(claims)
+        refused = {claim: why for claim in self._snapshots if (why := self._freeze(claim, validity))}
+        self._failures += refused.values()
+        claims = [replace(c, outcome="not frozen", detail=refused[c]) if c in refused else c for c in claims]
+        settings = suite_of(self._config).settings.recorded()
+        self._results = assemble(map(unpack, self._measured.values()), claims, validity, settings)
+        written = publish(with_comparisons(self._results, [*self._compared.values()]), where.folder)
+        self._notes += [*where.notes, *written.notes]
+        self._notes.append(f"Tables, record.json and report.html are in {written.folder}")
 
+    def _freeze(self, claim: Claim, validity: Validity) -> str:
+        """Writes the claim's snapshots, or says why not."""
+        if (status := validity.of(claim.model, claim.data)) != "valid":
+            remedy = " Select the invariants too." if status == "unchecked" else ""
+            return (
+                f"The scores of {claim.model} on {claim.data} are {status}, so they are not frozen.{remedy}"
+            )
+        for name, content in self._snapshots[claim].items():
+            write_snapshot(self._config, name, content)
+        return ""
+
+    def _unpassed_gates(self) -> Iterator[str]:
+        """A gate that was skipped, expected to fail or never run has not passed."""
+        gates = {key[:2]: summary["gate"] for key, summary in self._compared.items() if summary["gate"]}
+        for pair in must_pass(self._config, {claim.model for claim in self._claims}):
+            verdict = gates.get((pair.model, pair.data), {"verdict": "it did not run"})["verdict"]
+            if verdict != "not worse":
+                yield f"{pair.model} on {pair.data} has not passed the gate: {verdict}."
+
+    def _nothing_checked(self) -> Iterator[str]:
+        if self._claims and all(claim.outcome in _NOTHING_CHECKED for claim in self._claims):
+            yield f"No claim was checked: {_reasons(self._claims)}"
+            return
+        for pair in suite_of(self._config).pairs:
+            own = [claim for claim in self._claims if (claim.model, claim.data) == (pair.model, pair.data)]
+            unscored = (
+                not self._results.has_scores(pair.model, pair.data, pair.kind)
+                if self._results and (pair.model, pair.data) in self._measured
+                else all(claim.outcome in _NOTHING_CHECKED for claim in own)
+            )
+            if own and unscored:
+                notes = self._results.notes(pair.model, pair.data) if self._results else []
+                why = " ".join(notes) or _reasons(own)
+                yield f"Nothing was measured for {pair.model} on {pair.data}: {why}"
+
+    @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._results:
             from harness.compare.text import section
             from harness.report.terminal import sections
 
             width = self._config.get_terminal_writer().fullwidth
-            for title, text in [*sections(self._results, width), *map(section, self._compared)]:
+            for title, text in [*sections(self._results, width), *map(section, self._compared.values())]:
                 terminalreporter.section(title, bold=True, red=title.endswith(": invalid"))
                 terminalreporter.write_line(text + "\n")
-        if self._written:
-            terminalreporter.write_line(
-                f"Tables, record.json and report.html are in {suite_of(self._config).settings.results}"
-            )
-        for message in dict.fromkeys(self._bad_input):
+        for note in self._notes:
+            terminalreporter.write_line(printable(note))
+        for message in dict.fromkeys([*self._bad_input, *self._failures]):
             terminalreporter.write_line(printable(f"ERROR: {message}"), red=True)
 
-    def _with_those_not_run(self) -> list[Claim]:
-        def key(claim: Claim) -> tuple[str, ...]:
-            return claim.model, claim.data, claim.name, claim.case
 
-        ran = set(map(key, self._claims))
-        claims = [
-            *self._claims,
-            *{key(claim): claim for claim in self._expected if key(claim) not in ran}.values(),
-        ]
-        return sorted(claims, key=lambda claim: (claim.model, claim.data))
+def _reasons(claims: list[Claim]) -> str:
+    return some(dict.fromkeys(claim.detail for claim in claims if claim.detail), 3) or "all were skipped."

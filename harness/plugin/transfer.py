@@ -1,6 +1,8 @@
 """Results travel from a worker to the controller on test reports, so the two need share no disk."""
 
 import json
+import zlib
+from base64 import b64decode, b64encode
 from dataclasses import replace
 
 from harness.evaluation import Measured
@@ -15,13 +17,14 @@ def pack(measured: Measured) -> str:
         for name, table in measured.tables.items()
     }
     head = {"model": measured.model, "data": measured.data, "kind": measured.kind, "record": measured.record}
-    return json.dumps(head | {"tables": tables})
+    # The controller holds every model's at once, and a full benchmark's responses take 450 MB as JSON.
+    return b64encode(zlib.compress(json.dumps(head | {"tables": tables}).encode(), 1)).decode()
 
 
 def unpack(text: str) -> Measured:
     from pandas import DataFrame
 
-    measured = Measured(**json.loads(text))
+    measured = Measured(**json.loads(zlib.decompress(b64decode(text))))
     return replace(
         measured,
         tables={

@@ -29,6 +29,10 @@ class Claim:
     low: float | None = None
     high: float | None = None
 
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.model, self.data, self.name, self.case
+
 
 @dataclass(frozen=True, slots=True)
 class Validity:
@@ -46,7 +50,16 @@ class Validity:
     def of(self, model: str, data: str, scoring: str = "") -> str:
         """valid, invalid (an invariant failed) or unchecked (not all of them ran)."""
         own = self.invariants.get((model, data), [])
-        outcomes = {claim.outcome for claim in own if not scoring or claim.scoring in ("", scoring)}
-        if "failed" in outcomes:
-            return "invalid"
-        return "valid" if outcomes and outcomes <= {"held", "not applicable"} else "unchecked"
+        return status_from(claim for claim in own if not scoring or claim.scoring in ("", scoring))
+
+
+def status_from(invariants: Iterable[Claim]) -> str:
+    """The one rule for the status of a score. Being valid takes at least one invariant that held."""
+    outcomes = {claim.outcome for claim in invariants} - {"not applicable"}
+    return "invalid" if "failed" in outcomes else "valid" if outcomes == {"held"} else "unchecked"
+
+
+def with_those_not_run(ran: Iterable[Claim], expected: Iterable[Claim]) -> list[Claim]:
+    claims = list(ran)
+    done = {claim.key for claim in claims}
+    return [*claims, *{claim.key: claim for claim in expected if claim.key not in done}.values()]

@@ -58,12 +58,6 @@ def read_results(folder: Path, *, responses: bool = True) -> Results:
     return Results(tables=tables, record=record, claims=claims)
 
 
-def clear_results(folder: Path) -> None:
-    from harness.report.keeping import withdraw
-
-    withdraw(folder)
-
-
 def as_csv(table: pd.DataFrame) -> bytes:
     safe = {
         name: table[name].astype("str").str.replace(FORMULA, r"'\1", regex=True)

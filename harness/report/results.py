@@ -29,6 +29,15 @@ class Results:
     """`evaluations` holds one measurement record for each model and data set."""
     claims: Sequence[Claim]
 
+    def has_scores(self, model: str, data: str, kind: str) -> bool:
+        """Whether the evaluation's main table has a score that is not invalid."""
+        table = self.tables[kind]
+        return bool(((table.model == model) & (table.data == data) & (table.status != "invalid")).any())
+
+    def notes(self, model: str, data: str) -> list[str]:
+        own = [one for one in self.record["evaluations"] if (one["model"], one["data"]) == (model, data)]
+        return own[0]["notes"] if own else []
+
 
 def assemble(
     measured: Iterable[Measured], claims: Sequence[Claim], validity: Validity, settings: Mapping[str, Any]
@@ -78,6 +87,9 @@ def _labelled(table: pd.DataFrame, one: Measured, validity: Validity) -> pd.Data
         status = table.scoring.map(
             {scoring: validity.of(one.model, one.data, scoring) for scoring in table.scoring.unique()}
         )
+    for scores in one.record.get("unusable", ()):
+        if scores.keys() <= set(table):
+            status = status.mask(table[list(scores)].eq(pd.Series(scores)).all(axis=1), "invalid")
     limit = one.record.get("limit")
     labelled = table.assign(
         model=one.model, data=one.data, status=status, **({"limit": limit} if limit else {})

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 
 import pytest
 import tiny
@@ -36,7 +37,7 @@ def test_a_mistyped_folder_is_not_taken_for_its_namesake(project):
     run = project.miqyas("compare", "no/such/tiny", project.model, *QUESTIONS, "--max-drop=0.9")
 
     assert run.status == 2, run
-    assert "same weights" in run.output
+    assert "does not hold no/such/tiny" in run.output
 
 
 def test_the_gate_is_a_claim_only_with_a_baseline_and_a_margin(project, other):
@@ -56,12 +57,12 @@ def test_pytest_measures_the_baseline_and_fails_unless_it_is_not_worse(project, 
 
     assert inconclusive.status == 1, inconclusive
     assert "would settle it" in inconclusive.output
-    assert project.table("compare").gate.tolist() == ["inconclusive"]
+    assert {*project.table("compare").gate} == {"inconclusive"}
     assert {*project.table("choice").status} == {"valid"}
     assert project.table("compare").new[0] == project.table("choice").accuracy_all[0]
     passed = project.pytest(*options, "--max-drop=0.9", "-n", "1")
     assert passed.status == 0, passed
-    assert project.table("compare").gate.tolist() == ["not worse"]
+    assert {*project.table("compare").gate} == {"not worse"}
 
 
 def test_a_released_responses_file_is_a_baseline_and_worse_fails(project):
@@ -82,7 +83,7 @@ def test_a_released_responses_file_is_a_baseline_and_worse_fails(project):
         *QUESTIONS, f"--model={project.model}", "--baseline=last.jsonl", "--max-drop=0.02", "-m=gate"
     )
     assert worse.status == 1, worse
-    assert project.table("compare").gate.tolist() == ["worse"]
+    assert {*project.table("compare").gate} == {"worse"}
 
 
 def test_probes_are_compared_on_the_scores_that_each_run_prints(project, other):
@@ -98,21 +99,19 @@ def test_probes_are_compared_on_the_scores_that_each_run_prints(project, other):
     assert headline.difference != 0
     assert set(project.table("compare_slices").column) == {"gender"}
 
-    run = project.miqyas("compare", other, other, "--data=words.csv", *options, "--max-drop=0.02", "--json")
+    run = project.miqyas("compare", other, other, "--data=words.csv", *options, "--max-drop=0.9", "--json")
     result = json.loads(run.output)
-    assert (run.status, result["difference"]) == (3, 0)
-    assert result["questions_needed"] > 160
+    assert (run.status, result["difference"]) == (2, 0)
+    assert "same weights" in result["gate"]["reason"]
 
 
-def test_a_fault_in_the_probes_keeps_them_from_passing(project):
+def test_a_fault_in_the_probes_keeps_them_from_passing(project, other):
     (project.folder / "conftest.py").write_text(
         (project.folder / "conftest.py").read_text()
         + "from harness.probing import baselines\n"
         + "baselines.majority = lambda labels, fold: labels.max()\n"
     )
-    run = project.probe(
-        "--prompt=free", "--task=pos", f"--baseline={project.model}", "--max-drop=0.9", "-m=gate"
-    )
+    run = project.probe("--prompt=free", "--task=pos", f"--baseline={other}", "--max-drop=0.9", "-m=gate")
     headline = project.table("compare").iloc[0]
 
     assert run.status == 1, run
@@ -125,3 +124,25 @@ def test_a_gate_that_is_deselected_is_refused(project, other):
 
     assert run.status == pytest.ExitCode.USAGE_ERROR
     assert "would test nothing" in run.output
+
+
+def test_the_same_weights_under_another_name_do_not_pass(project):
+    shutil.copytree(project.model, project.folder / "renamed")
+
+    run = project.pytest(*QUESTIONS, f"--model={project.model}", "--baseline=./renamed", "--max-drop=0.9")
+
+    assert (run.status, "same weights" in run.output) == (1, True), run
+
+
+def test_training_is_compared_with_untrained_weights(project):
+    options = ("--data=words.csv", "--prompt=free", "--task=pos")
+    run = project.pytest(f"--model={project.model}", *options, "--random-weights", "-k", "training_helps")
+    (claim,) = [claim for claim in project.record()["claims"] if claim["name"] == "test_training_helps"]
+
+    assert run.status == 0, run
+    assert claim["outcome"] in ("inconclusive", "refuted"), "this model was never trained"
+    for control in (f"{project.model}-untrained", "tiny-untrained"):
+        compared = project.miqyas("compare", control, project.model, *options, "--json")
+        assert compared.status == 0, compared
+        result = json.loads(compared.output[compared.output.index("{") :])
+        assert (result["baseline"], result["difference"]) == ("tiny-untrained", pytest.approx(claim["value"]))

@@ -133,10 +133,16 @@ def test_stored_only_lists_all_that_is_missing(project):
     run = project.probe("--data=questions.csv", "--stored-only")
 
     assert run.status == pytest.ExitCode.USAGE_ERROR
+    assert "does not hold states or replies" in run.output
+    assert not (project.store / "models").exists()
+    project.miqyas("extract", f"--model={project.model}", "--data=words.csv", "--limit=30")
+
+    run = project.probe("--data=questions.csv", "--stored-only")
+
+    assert run.status == pytest.ExitCode.USAGE_ERROR
     assert "does not hold states of these" in run.output
     assert "does not hold replies to these" in run.output
-    assert "2 failed" in run.output
-    assert not (project.store / "models").exists()
+    assert "FAILED" not in run.output
 
 
 @pytest.mark.parametrize("data", ["padt-4701", "arabicmmlu"])
