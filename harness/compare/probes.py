@@ -2,10 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import product
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,100 +11,77 @@ from harness.compare.differences import Compared, Difference, Outcomes, Row
 from harness.data.cells import column_name
 from harness.probing.analysis import Analysis
 from harness.probing.fits import REAL
+from harness.probing.intervals import STRETCH, Resampled
 from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE
-from harness.stats.estimates import Estimate
 from harness.stats.paired import Z_POWER, Z
-from harness.stats.shares import ALPHA
 
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Drawn:
-    """Two macro-F1 scores under the same resamples."""
-
-    base: NDArray[np.float64]
-    """(1 + resamples,) as observed, then under each resample."""
-    new: NDArray[np.float64]
-    unseen: float
-    """How far the score could move through changes that the sample happens not to show."""
+Cell = tuple[str, str, str]
+"""An interface, a task and a split."""
 
 
 def compare_probes(base: Analysis, new: Analysis, by: Sequence[str]) -> Compared:
     """The headline is the mean over interfaces and tasks, on unseen lemmas where the data allows."""
-    design = new.design
-    held_out = next(
-        split for split in (LEMMA, ROOT, SURFACE, RANDOM, *design.splits) if split in design.splits
+    base, new = base.without(new.design.unknown), new.without(base.design.unknown)
+    design, cells = new.design, new.design.cells()
+    # The headline's split must have every task, or a drop in one could pass the gate.
+    held_out = max(
+        (split for split in (LEMMA, ROOT, SURFACE, RANDOM, *design.splits) if split in design.splits),
+        key=lambda split: sum(design.has(task=task, split=split) for task in design.tasks),
     )
-    drawn = {cell: _drawn(base, new, *cell) for cell in design.cells()}
-    details = [_difference(new, cell, one) for cell, one in drawn.items()]
-    pooled = [
-        drawn[interface, task, held_out] for interface, task in product(design.interfaces, design.tasks)
-    ]
-    mean = Drawn(
-        base=np.mean([one.base for one in pooled], axis=0),
-        new=np.mean([one.new for one in pooled], axis=0),
-        unseen=float(np.mean([one.unseen for one in pooled])),
-    )
+    pooled = [cell for cell in cells if cell[2] == held_out]
     tables: dict[str, list[Row]] = {"compare_slices": [], "compare_flips": []}
-    for task in design.tasks:
+    for task in dict.fromkeys(cell[1] for cell in pooled):
         name, (outcomes, predicted) = {"task": task, "split": held_out}, _outcomes(base, new, task, held_out)
         for column in map(column_name, by):
             if any(keys := design.keys(column)):
                 tables["compare_slices"] += outcomes.slices(name, column, [keys[i] for i in outcomes.item])
         tables["compare_flips"] += outcomes.flips(name, partial(_flip, new, task, outcomes, predicted))
     return Compared(
-        headlines=[_difference(new, ("all", "all", held_out), mean)], details=details, tables=tables
+        headlines=[mean_difference(base, new, ("all", "all", held_out), pooled)],
+        details=[mean_difference(base, new, cell, [cell]) for cell in cells],
+        tables=tables,
     )
 
 
-def unseen(gold: NDArray, clusters: NDArray) -> float:
-    """The exact bound on an event seen in no cluster, for the rarest class's share of the score."""
-    counts = [len(np.unique(clusters[gold == label])) for label in np.unique(gold[gold >= 0])]
-    return (1 - (ALPHA / 2) ** (1 / min(counts))) / len(counts)
+def mean_difference(base: Analysis, new: Analysis, name: Cell, cells: Sequence[Cell]) -> Difference:
+    """The change in the mean macro-F1 over `cells`, which share a split."""
 
+    def scores(side: Analysis, subject: str = "") -> list[Resampled]:
+        return [
+            side.resample((subject or interface, split), task, REAL, new.unit(split))["macro_f1"]
+            for interface, task, split in cells
+        ]
 
-def widened(drawn: Estimate, unseen: float) -> Estimate:
-    """A percentile interval is far too narrow when few predictions differ, and empty when none does."""
-    return Estimate(
-        value=drawn.value,
-        low=max(-1.0, drawn.value - math.hypot(drawn.value - drawn.low, unseen)),
-        high=min(1.0, drawn.value + math.hypot(drawn.high - drawn.value, unseen)),
-        n_clusters=drawn.n_clusters,
-    )
-
-
-def _drawn(base: Analysis, new: Analysis, interface: str, task: str, split: str) -> Drawn:
-    unit = new.unit(split)
-    old, fresh = (side.resample((interface, split), task, REAL, unit)["macro_f1"] for side in (base, new))
-    return Drawn(base=old, new=fresh, unseen=unseen(new.design.tasks[task].labels, new.clusters(unit)))
-
-
-def _difference(analysis: Analysis, cell: tuple[str, str, str], drawn: Drawn) -> Difference:
-    (interface, task, split), change = cell, drawn.new - drawn.base
-    estimate = widened(analysis.bootstrap(analysis.unit(split)).estimate(change), drawn.unseen)
-    error = float(np.nanstd(change[1:]))
-    labels = analysis.design.tasks[task].labels if task in analysis.design.tasks else None
+    old, fresh = scores(base), scores(new)
+    change = Resampled.mean([one - other for one, other in zip(fresh, old, strict=True)])
+    estimate, error = change.estimate(), STRETCH * float(np.nanstd(change.values[1:]))
 
     def clusters_needed(bound: float) -> int:
-        """The sampling error shrinks with the root of the size, and `unseen` with the size itself."""
+        """The sampling error shrinks with the root of the size, and the unseen part with the size itself."""
         gap, spread = abs(estimate.value - bound), ((Z + Z_POWER) * error) ** 2
-        return math.ceil(
-            estimate.n_clusters * (spread + math.hypot(spread, 2 * gap * drawn.unseen)) / 2 / gap**2
-        )
+        unseen = change.below if bound < estimate.value else change.above
+        return math.ceil(estimate.n_clusters * (spread + math.hypot(spread, 2 * gap * unseen)) / 2 / gap**2)
 
+    labelled = np.any([new.design.tasks[task].labels >= 0 for _, task, _ in cells], axis=0)
     return Difference(
-        name={"interface": interface, "task": task, "split": split, "metric": "macro_f1"},
-        base=float(drawn.base[0]),
-        new=float(drawn.new[0]),
+        name=dict(zip(("interface", "task", "split"), name, strict=True)) | {"metric": "macro_f1"},
+        base=float(Resampled.mean(old).values[0]),
+        new=float(Resampled.mean(fresh).values[0]),
         estimate=estimate,
-        p=2 * NormalDist().cdf(-abs(estimate.value) / math.hypot(error, drawn.unseen / Z)),
-        n_items=len(analysis.design.words) if labels is None else int(np.sum(labels >= 0)),
+        p=estimate.p_against(0),
+        n_items=int(labelled.sum()),
         clusters_needed=clusters_needed,
+        counts={"majority": float(Resampled.mean(scores(new, "majority")).values[0])},
     )
+
+
+def _interfaces(analysis: Analysis, task: str) -> list[str]:
+    return [name for name in analysis.design.interfaces if analysis.design.has(interface=name, task=task)]
 
 
 def _outcomes(base: Analysis, new: Analysis, task: str, split: str) -> tuple[Outcomes, NDArray]:
     """A row for each interface and labelled word, and the (2, n_rows) classes that the two predict."""
-    interfaces, gold = new.design.interfaces, new.design.tasks[task].labels
+    interfaces, gold = _interfaces(new, task), new.design.tasks[task].labels
     words = np.flatnonzero(gold >= 0)
     predicted = np.array(
         [
@@ -122,12 +96,12 @@ def _outcomes(base: Analysis, new: Analysis, task: str, split: str) -> tuple[Out
 
 
 def _flip(analysis: Analysis, task: str, outcomes: Outcomes, predicted: NDArray, row: int) -> Row:
-    design = analysis.design
+    design, interfaces = analysis.design, _interfaces(analysis, task)
     word, classes = design.words[outcomes.item[row]], design.tasks[task].classes
     return {
         "id": word.id,
         "text": word.fields["surface"],
-        "under": list(design.interfaces)[row * len(design.interfaces) // len(outcomes.item)],
+        "under": interfaces[row * len(interfaces) // len(outcomes.item)],
         "answer": word.key(task),
         "base_answer": classes[predicted[0, row]],
         "new_answer": classes[predicted[1, row]],

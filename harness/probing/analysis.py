@@ -1,7 +1,8 @@
 """One model's probes on one data set, and any score or difference of theirs with its interval."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +10,15 @@ from numpy.typing import NDArray
 from harness.digests import digest
 from harness.errors import InputError, NotApplicable
 from harness.machine import Machine
-from harness.probing import baselines, metrics
+from harness.probing import baselines, intervals, metrics
 from harness.probing.bundle_checks import faults
-from harness.probing.design import Design, Labels
+from harness.probing.design import Design, Labels, labelled
 from harness.probing.fits import REAL, Fit, fit_all, fit_of
 from harness.probing.interfaces import States
+from harness.probing.intervals import Predictions, Resampled
 from harness.probing.options import BASELINES, RANDOM, SURFACE
 from harness.probing.probes import Prober
-from harness.probing.splits import N_FOLDS, column_of, group_keys
+from harness.probing.splits import column_of
 from harness.progress import progress
 from harness.stats.bootstrap import Bootstrap
 from harness.stats.estimates import Estimate
@@ -32,14 +34,37 @@ class Analysis:
     def __init__(
         self, name: str, design: Design, extract: Callable[[Targets], Bundle], store: Store, machine: Machine
     ) -> None:
-        self.design, self.machine = design, machine
+        self._asked, self.machine = design, machine
         self._name, self._extract, self._store = name, extract, store
         self._bootstraps: dict[str, Bootstrap] = {}
-        self._resampled: dict[tuple[Side, str, str, str], Mapping[str, NDArray]] = {}
+        self._resampled: dict[tuple[Side, str, str, str], Mapping[str, Resampled]] = {}
+        self._estimates: dict[tuple[Side, Side, str, str, str], Estimate] = {}
+
+    @cached_property
+    def design(self) -> Design:
+        """Without the words that the model's tokenizer cannot read."""
+        return self._asked.without(self._asked.unknown_in(self.bundle))
 
     @cached_property
     def bundle(self) -> Bundle:
-        return self._extract(self.design.targets)
+        return self._extract(self._asked.targets)
+
+    def without(self, rows: Collection[int]) -> "Analysis":
+        """The same states and folds, with these rows out of every task too."""
+        if self.design.unknown >= set(rows):
+            return self
+        return Analysis(
+            self._name, self.design.without(rows), lambda _: self.bundle, self._store, self.machine
+        )
+
+    @cached_property
+    def model_free(self) -> "Analysis":
+        """For baselines on all the words, which are the same for every model and need none."""
+        if "design" in vars(self) and self.design is self._asked:
+            return self
+        whole = Analysis(self._name, self._asked, self._extract, self._store, self.machine)
+        whole.design = self._asked
+        return whole
 
     @cached_property
     def bundle_faults(self) -> list[str]:
@@ -65,17 +90,62 @@ class Analysis:
 
     def outcome(self, subject: str, task: str, split: str, kind: str = REAL) -> tuple[Labels, Labels]:
         """Gold and predicted classes of every row, for an interface or a baseline."""
-        if subject not in BASELINES:
-            fit = self.fit(subject, task, split, kind)
-            return fit.gold, fit.predicted
+        made = self._predictions(subject, task, split, kind)
+        return made.gold, made.predicted
+
+    def _predictions(self, subject: str, task: str, split: str, kind: str) -> Predictions:
         self.design.require(task=task, split=split)
-        if subject not in self.baselines:
-            raise NotApplicable(f"the data has no {subject}")
-        return self.design.tasks[task].labels, self._baselines[f"{split}/{task}/{subject}"]
+        key, scores = f"{split}/{task}/{subject}", None
+        if subject in self.design.axes.interfaces or subject not in self._baseline_names:
+            fit = self.fit(subject, task, split, kind)
+            gold, predicted, scores = fit.gold, fit.predicted, fit.scores
+        elif key in self._baselines:
+            gold, predicted = self.design.tasks[task].labels, self._baselines[key].astype(np.intp)
+            scores = self._baselines.get(f"{key}/scores")
+        else:
+            raise NotApplicable(f"the data has no {subject}, or it shows the label of {task}")
+        fold, classes = self.design.fold_of(split), self.design.tasks[task].classes
+        return Predictions(gold=gold, predicted=predicted, fold=fold, classes=classes, scores=scores)
 
     @cached_property
-    def baselines(self) -> list[str]:
-        return [name for name in BASELINES if any(key.endswith(f"/{name}") for key in self._baselines)]
+    def _rivals_of(self) -> dict[str, list[baselines.Rival]]:
+        return {name: baselines.spelling_rivals(self.design, name) for name in self.design.interfaces}
+
+    @cached_property
+    def rivals(self) -> list[baselines.Rival]:
+        """Every baseline that is a ridge on spelling."""
+        return list(dict.fromkeys(rival for own in self._rivals_of.values() for rival in own))
+
+    def spelling_rivals(self, interface: str) -> list[str]:
+        """The baselines that read the spelling of what the interface sees. The first reads all of it."""
+        self.design.require(interface=interface)
+        return [rival.name for rival in self._rivals_of[interface]]
+
+    @cached_property
+    def _baseline_names(self) -> list[str]:
+        return list(dict.fromkeys([*BASELINES, *(rival.name for rival in self.rivals)]))
+
+    def baseline_cells(self) -> list[tuple[str, str, str]]:
+        """Every baseline, task and split that are run together."""
+        cells = product(self._baseline_names, self.design.tasks, self.design.splits)
+        return [
+            (name, task, split) for name, task, split in cells if f"{split}/{task}/{name}" in self._baselines
+        ]
+
+    @cached_property
+    def pooled_tasks(self) -> list[str]:
+        """Those with a class that some fold lacks. A mean over folds would reward never predicting it."""
+        design = self.design
+        return [
+            name
+            for name, task in design.tasks.items()
+            if any(
+                len(np.unique(task.labels[labelled(fold.test, task.labels)])) < len(task.classes)
+                for split, folds in design.splits.items()
+                if design.has(task=name, split=split)
+                for fold in folds
+            )
+        ]
 
     def fold_counts(self, subject: str, task: str, split: str, kind: str = REAL) -> metrics.Counts:
         """(n_folds, 3, n_classes)"""
@@ -91,17 +161,20 @@ class Analysis:
     def score(
         self, subject: str, task: str, split: str, *, metric: str = "macro_f1", kind: str = REAL
     ) -> Estimate:
-        """The mean over folds. Like every interval here, its own is conditional on the fitted probes."""
-        unit = self.unit(split)
-        return self.bootstrap(unit).estimate(self.resample((subject, split), task, kind, unit)[metric])
+        """The mean over folds; for macro-F1 of one of `pooled_tasks`, that of all its predictions."""
+        own = self if subject in self._asked.axes.interfaces else self.model_free
+        return own.resample((subject, split), task, kind, self.unit(split))[metric].estimate()
 
     def difference(
         self, one: Side, other: Side, task: str, *, metric: str = "macro_f1", other_kind: str = REAL
     ) -> Estimate:
         """`one` minus `other`, with the same weights on both sides."""
-        unit = self.unit(one[1], other[1])
-        first, second = self.resample(one, task, REAL, unit), self.resample(other, task, other_kind, unit)
-        return self.bootstrap(unit).estimate(first[metric] - second[metric])
+        key = one, other, task, metric, other_kind
+        if key not in self._estimates:
+            unit = self.unit(one[1], other[1])
+            first, second = self.resample(one, task, REAL, unit), self.resample(other, task, other_kind, unit)
+            self._estimates[key] = (first[metric] - second[metric]).estimate()
+        return self._estimates[key]
 
     def unit(self, *splits: str) -> str:
         """The column that is resampled: a held-out root or the like where there is one, else the lemma."""
@@ -110,7 +183,7 @@ class Analysis:
 
     def clusters(self, unit: str) -> NDArray:
         """Of each row. Rows without a key are still not independent when they are the same word."""
-        return np.asarray(group_keys(self.design.words, unit, self.design.keys("surface")))
+        return np.asarray(self.design.groups(unit))
 
     def bootstrap(self, unit: str) -> Bootstrap:
         """Its weights depend on the data alone, so two models' resamples are paired."""
@@ -118,24 +191,12 @@ class Analysis:
             self._bootstraps[unit] = Bootstrap(self.clusters(unit))
         return self._bootstraps[unit]
 
-    def resample(self, side: Side, task: str, kind: str, unit: str) -> Mapping[str, NDArray]:
-        """Each metric's mean over folds, (1 + resamples,): as observed, then under each resample."""
+    def resample(self, side: Side, task: str, kind: str, unit: str) -> Mapping[str, Resampled]:
+        """Each metric, as observed and under each resample of `unit`."""
         key = side, task, kind, unit
         if key not in self._resampled:
-            gold, predicted = self.outcome(side[0], task, side[1], kind)
-            rows = (gold >= 0).nonzero()[0]
-            folds, gold, predicted = self.design.fold_of(side[1])[rows], gold[rows], predicted[rows]
-            each = np.zeros((len(self.design.words), N_FOLDS, 3, len(self.design.tasks[task].classes)), bool)
-            each[rows, folds, 0, gold], each[rows, folds, 1, gold], each[rows, folds, 2, predicted] = (
-                gold == predicted,
-                True,
-                True,
-            )
-            counts = self.bootstrap(unit).sums(each)
-            self._resampled[key] = {
-                "macro_f1": metrics.macro_f1(counts).mean(axis=1),
-                "accuracy": metrics.accuracy(counts).mean(axis=1),
-            }
+            made, pooled = self._predictions(side[0], task, side[1], kind), task in self.pooled_tasks
+            self._resampled[key] = intervals.resample(made, self.bootstrap(unit), unit, pooled=pooled)
         return self._resampled[key]
 
     @cached_property
@@ -146,9 +207,9 @@ class Analysis:
 
     @cached_property
     def _baselines(self) -> Arrays:
-        return cached(
-            self._store, self._inputs, partial(baselines.predict_all, self.design, self.machine.cores())
-        )
+        read = {rival.name: list(map(self.design.keys, rival.fields)) for rival in self.rivals}
+        predict = partial(baselines.predict_all, self.design, self.rivals, self.machine.cores())
+        return cached(self._store, [self._inputs, read], predict)
 
     @cached_property
     def _fits(self) -> dict[str, Arrays]:

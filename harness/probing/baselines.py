@@ -1,50 +1,108 @@
 """Rivals that need no model, on the same folds. Each learns from train and development."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from math import isqrt
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.linalg import solve
+from scipy.sparse import csr_array, hstack
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
 from harness.machine import in_order
 from harness.probing.design import Design, Labels, labelled
-from harness.probing.ridge import ALPHA, Matrix, Problem
+from harness.probing.options import BASELINES, LEMMA, ROOT, SURFACE
+from harness.probing.prompts import shown_before
+from harness.probing.ridge import ALPHA, Decisions, Matrix, Problem, gather
 from harness.probing.splits import Fold, Rows
 
-Baseline = Callable[[Labels, Fold], Labels]
-"""Gives a class for each labelled test row."""
+LONGEST = 4
+"""Characters of an n-gram."""
+_DIRECT = 3000
+"""Up to this many rows, several fields' n-grams are solved faster by a factorization than iteratively."""
 
 
-def predict_all(design: Design, cores: int) -> dict[str, NDArray]:
-    """By "split/task/baseline": each row's prediction in the fold that tests it."""
-    surfaces, patterns = design.keys("surface"), design.keys("pattern")
-    baselines: dict[str, Baseline] = {
+@dataclass(frozen=True, slots=True)
+class Rival:
+    """A ridge on the spelling of the surface and of `fields`: on n-grams, or on single characters."""
+
+    fields: tuple[str, ...] = ()
+    longest: int = LONGEST
+
+    @property
+    def name(self) -> str:
+        return "+".join(["char-ngram" if self.longest > 1 else "char-count", *self.fields])
+
+
+def spelling_rivals(design: Design, interface: str) -> list[Rival]:
+    """The n-grams of every field that the interface sees come first.
+
+    More features can also cost a ridge some of its score, so the surface's n-grams alone compete too, and
+    so do the counts of single characters, which are all that a sum of letter vectors holds.
+    """
+    one, surfaces = design.interfaces[interface], design.keys("surface")
+    seen = shown_before(design.axes.prompts[one.prompt], whole=one.site == "prompt-final")
+    fields = tuple(
+        field
+        for field in dict.fromkeys(seen)
+        if field != "target" and any(keys := design.keys(field)) and keys != surfaces
+    )
+    return list(dict.fromkeys([Rival(fields), Rival(), Rival(fields, 1)]))
+
+
+def unseen_words(design: Design, task: str) -> str | None:
+    """The split on which findings meet their rivals. Those other than `char-ngram` are fitted only there."""
+    return next((split for split in (LEMMA, ROOT, SURFACE) if design.has(task=task, split=split)), None)
+
+
+def predict_all(design: Design, rivals: Sequence[Rival], cores: int) -> dict[str, NDArray]:
+    """By "split/task/baseline": each row's prediction in the fold that tests it; and a ridge's "/scores"."""
+    tables: dict[str, Callable[[Labels, Fold], Labels]] = {
         "majority": majority,
-        "lookup": partial(lookup, _codes(surfaces)),
-        "char-ngram": Spelling(surfaces),
+        "lookup": partial(lookup, _codes(design.keys("surface"))),
+        "pattern": partial(lookup, _codes(design.keys("pattern"))),
     }
-    if any(patterns):
-        baselines["pattern"] = partial(lookup, _codes(patterns))
+    ridges = {
+        rival.name: Spelling([design.keys(field) for field in ("surface", *rival.fields)], rival.longest)
+        for rival in rivals
+    }
 
-    def over_folds(cell: tuple[str, str, str]) -> Labels:
-        baseline, split, task = cell
-        labels, predicted = design.tasks[task].labels, np.full(len(design.words), -1)
-        for fold in design.splits[split]:
-            predicted[labelled(fold.test, labels)] = baselines[baseline](labels, fold)
-        return predicted
+    def over_folds(cell: tuple[str, str, str]) -> dict[str, NDArray]:
+        name, split, task = cell
+        labels, key = design.tasks[task].labels, f"{split}/{task}/{name}"
+        folds = [(labelled(fold.test, labels), fold) for fold in design.splits[split]]
+        if name in ridges:
+            answers = ((rows, ridges[name](labels, fold)) for rows, fold in folds)
+            predicted, scores = gather(answers, len(labels), len(design.tasks[task].classes))
+            return {key: predicted, f"{key}/scores": scores}
+        predicted = np.full(len(labels), -1)
+        for rows, fold in folds:
+            predicted[rows] = tables[name](labels, fold)
+        return {key: predicted}
 
-    cells = list(product(baselines, design.splits, design.tasks))
+    cells = [
+        (name, split, task)
+        for task in design.tasks
+        for name, split in product(names_for(design, rivals, task), design.splits)
+        if design.has(task=task, split=split) and (name in BASELINES or split == unseen_words(design, task))
+    ]
     with threadpool_limits(1, "blas"):
-        predictions = list(in_order(over_folds, cells, cores))
-    return {
-        f"{split}/{task}/{name}": own for (name, split, task), own in zip(cells, predictions, strict=True)
-    }
+        return {key: array for arrays in in_order(over_folds, cells, cores) for key, array in arrays.items()}
+
+
+def names_for(design: Design, rivals: Sequence[Rival], task: str) -> list[str]:
+    """The task's baselines. None reads a column that holds its label."""
+    reads = {"majority": (), "lookup": (), "char-ngram": (), "pattern": ("pattern",)}
+    if not any(design.keys("pattern")):
+        del reads["pattern"]
+    reads |= {rival.name: rival.fields for rival in rivals}
+    shown = {field for field in set().union(*reads.values()) if design.gives_away(field, task)}
+    return [name for name, fields in reads.items() if shown.isdisjoint(fields)]
 
 
 def majority(labels: Labels, fold: Fold) -> Labels:
@@ -63,20 +121,22 @@ def lookup(keys: Rows, labels: Labels, fold: Fold) -> Labels:
 
 
 class Spelling:
-    """Ridge on the counts of a word's character 1- to 4-grams, with its edges marked.
+    """Ridge on the counts of each field's character n-grams, with the edges of words marked.
 
     An n-gram that training lacks gets no weight, so listing all words' n-grams leaks nothing.
     """
 
-    def __init__(self, surfaces: Sequence[str]) -> None:
-        words, self._of_row = np.unique(surfaces, return_inverse=True)
+    def __init__(self, fields: Sequence[Sequence[str]], longest: int) -> None:
+        """`fields` is (n_fields, n_rows)."""
+        texts, of_text = zip(*(np.unique(field, return_inverse=True) for field in fields), strict=True)
+        distinct, self._of_row = np.unique(np.stack(of_text, axis=1), axis=0, return_inverse=True)
+        self._slow_to_converge = len(fields) > 1 and longest > 1
+        counter = CountVectorizer(analyzer="char_wb", ngram_range=(1, longest), lowercase=False, dtype=float)
         self._grams = csr_array(
-            CountVectorizer(
-                analyzer="char_wb", ngram_range=(1, 4), lowercase=False, dtype=float
-            ).fit_transform(words)
+            hstack([counter.fit_transform(own)[rows] for own, rows in zip(texts, distinct.T, strict=True)])
         )
 
-    def __call__(self, labels: Labels, fold: Fold) -> Labels:
+    def __call__(self, labels: Labels, fold: Fold) -> Decisions:
         problem = Problem(self._of_row, [labels], fold.fitted, fold.test)
         used, root, intercept, y = problem.centred()
         x, n = csr_array(self._grams[used] * root), problem.weights.sum()
@@ -91,11 +151,17 @@ class Spelling:
 
             return LinearOperator((y.size, y.size), apply, dtype=float)
 
-        kernel = centred(lambda dual: x @ (transposed @ dual) + ALPHA * dual)
-        dual, _ = cg(kernel, y.ravel(), rtol=1e-6, M=centred(_rough_inverse(x)))
+        if self._slow_to_converge and len(used) <= _DIRECT:
+            gram = (x @ transposed).toarray() + ALPHA * np.eye(len(used))
+            solved = solve(gram, np.hstack([root, y]), assume_a="pos", overwrite_a=True, check_finite=False)
+            along, dual = solved[:, :1], solved[:, 1:]
+            dual = dual - along * (root.T @ dual / (root.T @ along))
+        else:
+            kernel = centred(lambda dual: x @ (transposed @ dual) + ALPHA * dual)
+            dual, _ = cg(kernel, y.ravel(), rtol=1e-6, M=centred(_rough_inverse(x)))
         coefficients = transposed @ dual.reshape(y.shape)
         shift = intercept - (root.T @ x @ coefficients / n)
-        return problem.decide(self._grams[problem.asked] @ coefficients + shift)[0]
+        return problem.decisions(self._grams[problem.asked] @ coefficients + shift)[0]
 
 
 def _rough_inverse(x: csr_array) -> Callable[[Matrix], Matrix]:

@@ -10,9 +10,10 @@ import numpy as np
 from harness.probing import baselines, controls, fit_checks
 from harness.probing.analysis import Analysis
 from harness.probing.bundle_checks import departures, mispooled, strays
-from harness.probing.design import labelled
+from harness.probing.design import Design, labelled
 from harness.probing.fits import SHUFFLED
 from harness.probing.options import RANDOM, SURFACE
+from harness.probing.split_checks import leaks
 from harness.probing.splits import N_FOLDS, column_of
 from harness.probing.table_checks import miscounted
 from harness.store.bundles import Bundle
@@ -26,7 +27,11 @@ _TOO_MANY_KEPT = 13
 
 class Checks:
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis, self._design = analysis, analysis.design
+        self._analysis = analysis
+
+    @property
+    def _design(self) -> Design:
+        return self._analysis.design
 
     def bundle(self) -> list[str]:
         return self._analysis.bundle_faults
@@ -73,12 +78,13 @@ class Checks:
 
     def shared_keys(self, split: str) -> list[str]:
         """Under the random split, a row is its own key."""
-        self._design.require(split=split)
+        design = self._analysis.model_free.design
+        design.require(split=split)
         column = "row" if split == RANDOM else column_of(split)
-        keys = [""] * len(self._design.words) if split == RANDOM else self._design.keys(column)
-        keys = [key or f"id {word.id}" for key, word in zip(keys, self._design.words, strict=True)]
+        keys = [""] * len(design.words) if split == RANDOM else design.keys(column)
+        keys = [key or f"id {word.id}" for key, word in zip(keys, design.words, strict=True)]
         found = []
-        for number, fold in enumerate(self._design.splits[split]):
+        for number, fold in enumerate(design.splits[split]):
             held = {part: {keys[row] for row in rows} for part, rows in fold.parts.items()}
             for one, other in combinations(held, 2):
                 if shared := held[one] & held[other]:
@@ -86,14 +92,15 @@ class Checks:
                         f"fold {number}: {one} and {other} share {len(shared)} {column} keys (first: "
                         f"{min(shared)!r})"
                     )
-        return found
+        return [*found, *leaks(design, split)]
 
     def coverage(self, split: str) -> list[str]:
-        self._design.require(split=split)
-        tested = Counter(row for fold in self._design.splits[split] for row in fold.test.tolist())
+        design = self._analysis.model_free.design
+        design.require(split=split)
+        tested = Counter(row for fold in design.splits[split] for row in fold.test.tolist())
         return [
             f"row {word.id} is tested {tested[row]} times"
-            for row, word in enumerate(self._design.words)
+            for row, word in enumerate(design.words)
             if tested[row] != 1
         ]
 
@@ -163,5 +170,6 @@ class Checks:
         column = "lemma" if split in (RANDOM, SURFACE) else column_of(split)
         words = self._design.words
         groups = len({word.key(column) or (word.key("lemma"), word.key("surface")) for word in words})
-        units = self._analysis.score("majority", next(iter(self._design.tasks)), split).n_clusters
+        task = next(task for task in self._design.tasks if self._design.has(task=task, split=split))
+        units = self._analysis.score("majority", task, split).n_clusters
         return [f"{units:,} units are resampled, for {groups:,} values of {column}"] if units > groups else []

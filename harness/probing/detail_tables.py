@@ -18,7 +18,7 @@ MANY_TOKENS = 10
 
 def probing_leakage(analysis: Analysis) -> Table:
     """The share of test rows whose key occurs in training (train and development)."""
-    design = analysis.design
+    design = analysis.model_free.design
     columns = dict.fromkeys(["surface", "lemma", "root", "pattern", *map(column_of, design.lexical_splits)])
     keys = {column: np.array(values) for column in columns if any(values := design.keys(column))}
     for split, folds in design.splits.items():
@@ -110,7 +110,7 @@ def probing_token_counts(analysis: Analysis) -> Table:
             counts = metrics.count(gold[rows], predicted[rows], len(design.tasks[task].classes))
             scores = {
                 "rows": int(rows.sum()),
-                "macro_f1": metrics.macro_f1(counts),
+                "macro_f1": metrics.macro_f1(counts) if counts[1].all() else np.nan,
                 "accuracy": metrics.accuracy(counts),
             }
             tokens = f"{length}+" if length == MANY_TOKENS else str(length)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from harness.data.records import DataSet, Word
 from harness.evaluation import Evaluation, Extractor, Freezable
 from harness.machine import Machine
-from harness.probing.options import Axes
+from harness.probing.options import BASELINES, Axes
 from harness.store.shelves import Store
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Probing(Evaluation):
         return self._extractor.record()
 
     def record(self) -> dict[str, Any]:
-        from harness.probing.record import method
+        from harness.probing.record import method, notes
 
         folds = self.tables["probing_folds"]
         above = {
@@ -89,11 +89,13 @@ class Probing(Evaluation):
             "weights": self.weights,
             **method(self.analysis),
             "shuffled_control": above,
-            "notes": self.analysis.design.notes(),
+            "notes": [*self.analysis.design.notes(), *notes(self.analysis)],
         }
 
     def freezable(self, table: str) -> Freezable:
         frame, design = self.tables[table], self.analysis.design
+        if table == "baselines":  # A new row would fail the snapshots that users already have.
+            frame = frame[frame.baseline.isin(BASELINES)]
         identity = {
             **self._extractor.identity(),
             "data": design.data.checksum,

@@ -1,62 +1,70 @@
-"""What the probes say about a model, each as a verdict from a paired 95% interval."""
+"""What the probes say about a model. Each verdict is corrected over all the cases of its claim."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import product
 
 from harness.errors import NotApplicable
 from harness.probing.analysis import Analysis
-from harness.probing.fits import WORD_TYPES
-from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE
+from harness.probing.baselines import unseen_words
+from harness.probing.options import RANDOM
 from harness.probing.splits import column_of
-from harness.stats.estimates import Estimate, Finding, above_zero
+from harness.stats.estimates import Finding
+from harness.stats.gains import Gains, corrected_gain
+
+FULL, FREE = "full-prompt-final", "free-prompt-final"
 
 
 class Findings:
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
+        self._analysis, self._design = analysis, analysis.design
 
     def optimism(self, interface: str, task: str, split: str) -> Finding:
-        gap = self._analysis.difference((interface, RANDOM), (interface, split), task)
-        return above_zero(gap, f"delta_{column_of(split)}")
+        def gap(interface: str, task: str, split: str) -> Gains:
+            return {split: self._analysis.difference((interface, RANDOM), (interface, split), task)}
+
+        cases = product(self._design.interfaces, self._design.tasks, self._design.lexical_splits)
+        return _among(cases, (interface, task, split), gap, f"delta_{column_of(split)}")
 
     def over_spelling(self, interface: str, task: str) -> Finding:
-        split = self._unseen_words()
-        gain = self._analysis.difference((interface, split), ("char-ngram", split), task)
-        return above_zero(gain, f"the {split} gain in macro-F1 over character n-grams")
+        """The interface must beat each rival that reads the spelling of what it has seen."""
+
+        def gains(interface: str, task: str) -> Gains:
+            return self._gains(interface, task, self._analysis.spelling_rivals(interface))
+
+        cases = product(self._design.interfaces, self._design.tasks)
+        quantity = f"the {self._unseen_words(task)} gain in macro-F1 over the best spelling rival"
+        return _among(cases, (interface, task), gains, quantity)
 
     def over_pattern_line(self, task: str) -> Finding:
-        """`full` must beat both `free` and a pattern lookup. Each has its interval; the weaker decides."""
-        split = self._unseen_words()
-        gains = [
-            self._analysis.difference(("full-prompt-final", split), (rival, split), task)
-            for rival in ("free-prompt-final", "pattern")
-        ]
-        weaker = Estimate(
-            value=min(gain.value for gain in gains),
-            low=min(gain.low for gain in gains),
-            high=min(gain.high for gain in gains),
-            n_clusters=gains[0].n_clusters,
-        )
-        finding = above_zero(
-            weaker, f"the {split} gain of `full` over the better of `free` and the pattern lookup"
-        )
-        return replace(
-            finding, note=f"{gains[0].value:+z.3f} over `free`, {gains[1].value:+z.3f} over the lookup"
-        )
+        """`full` must beat `free`, a lookup of the pattern, and the spelling of all its fields."""
 
-    def selectivity(self, interface: str, task: str) -> Finding:
-        return above_zero(
-            selectivity(self._analysis, interface, task, RANDOM), "selectivity under the random split"
-        )
+        def gains(task: str) -> Gains:
+            return self._gains(FULL, task, [FREE, "pattern", *self._analysis.spelling_rivals(FULL)])
 
-    def _unseen_words(self) -> str:
-        for split in (LEMMA, ROOT, SURFACE):
-            if split in self._analysis.design.splits:
-                return split
+        quantity = f"the {self._unseen_words(task)} gain in macro-F1 of `full` over its best rival"
+        return _among(product(self._design.tasks), (task,), gains, quantity)
+
+    def _gains(self, interface: str, task: str, rivals: Iterable[str]) -> Gains:
+        split = self._unseen_words(task)
+        return {
+            rival: self._analysis.difference((interface, split), (rival, split), task) for rival in rivals
+        }
+
+    def _unseen_words(self, task: str) -> str:
+        self._design.require(task=task)
+        if split := unseen_words(self._design, task):
+            return split
         raise NotApplicable("the data has too few words to hold any out")
 
 
-def selectivity(analysis: Analysis, interface: str, task: str, split: str) -> Estimate:
-    """Accuracy on the task minus accuracy on one random label for each word type."""
-    return analysis.difference(
-        (interface, split), (interface, split), task, metric="accuracy", other_kind=WORD_TYPES
-    )
+def _among(
+    cases: Iterable[tuple[str, ...]], case: tuple[str, ...], gains: Callable[..., Gains], quantity: str
+) -> Finding:
+    """The cases come from the design, so a verdict is the same whichever of them pytest selects."""
+    own, others = gains(*case), []
+    for other in cases:
+        if other != case:
+            with suppress(NotApplicable):
+                others.append(gains(*other))
+    return corrected_gain(own, others, quantity)

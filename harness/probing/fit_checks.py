@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import hstack
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
@@ -14,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from harness.probing import controls
 from harness.probing.analysis import Analysis
+from harness.probing.baselines import spelling_rivals
 from harness.probing.design import Design, Labels, labelled
 from harness.probing.fits import REAL, SHUFFLED, WORD_TYPES
 from harness.probing.probes import Cell, Prober
@@ -122,31 +124,34 @@ def ridge(analysis: Analysis, interface: str) -> Iterator[str]:
 
 
 def rivals(analysis: Analysis) -> Iterator[str]:
-    """The lookups in every fold, and the character n-grams in one."""
+    """The lookups in every fold, and one interface's spelling rivals in one."""
     design = analysis.design
-    lookups = {"lookup": "surface", "pattern": "pattern"}
-    for name in lookups.keys() & analysis.baselines:
-        keys = design.keys(lookups[name])
-        for task, split in dict.fromkeys(cell[1:] for cell in design.cells()):
+    lookups = {"lookup": design.keys("surface"), "pattern": design.keys("pattern")}
+    for name, task, split in analysis.baseline_cells():
+        if name in lookups:
             labels, predicted = analysis.outcome(name, task, split)
             for number, fold in enumerate(design.splits[split]):
-                if predicted[labelled(fold.test, labels)].tolist() != _looked_up(keys, labels, fold):
+                if predicted[labelled(fold.test, labels)].tolist() != _looked_up(lookups[name], labels, fold):
                     yield f"{name}, {task}, {split}, fold {number}: it is not a lookup of training rows"
-    one = sampled(design, list(design.interfaces))
-    surfaces = np.array(design.keys("surface"))
-    pipeline = make_pipeline(
-        CountVectorizer(analyzer="char_wb", ngram_range=(1, 4), lowercase=False, dtype=float),
-        RidgeClassifier(alpha=1.0, tol=1e-8),
-    ).fit(surfaces[one.train], one.labels[one.train])
-    expected, (_, saved) = (
-        _decisions(pipeline, surfaces[one.test]),
-        analysis.outcome("char-ngram", *one.cell[1:]),
-    )
-    if differ := (~_best(expected, one.labels[one.train], saved[one.test], _SPELLING_TOLERANCE)).sum():
-        yield (
-            f"char-ngram, {', '.join(one.cell[1:])}, fold {one.number}: {differ} of {len(one.test)} saved "
-            "predictions are not those of a ridge fitted on training rows"
+    drawn = sampled(design, list(design.interfaces))
+    interface, task, _ = drawn.cell
+    for rival in spelling_rivals(design, interface):
+        splits = [cell[2] for cell in analysis.baseline_cells() if cell[:2] == (rival.name, task)]
+        if not splits:
+            continue
+        split = drawn.cell[2] if drawn.cell[2] in splits else splits[0]
+        one = replace(drawn, cell=(interface, task, split), fold=design.splits[split][drawn.number])
+        counter = CountVectorizer(
+            analyzer="char_wb", ngram_range=(1, rival.longest), lowercase=False, dtype=float
         )
+        x = hstack([counter.fit_transform(design.keys(field)) for field in ("surface", *rival.fields)], "csr")
+        fitted = RidgeClassifier(alpha=1.0, tol=1e-8).fit(x[one.train], one.labels[one.train])
+        expected, (_, saved) = _decisions(fitted, x[one.test]), analysis.outcome(rival.name, *one.cell[1:])
+        if differ := (~_best(expected, one.labels[one.train], saved[one.test], _SPELLING_TOLERANCE)).sum():
+            yield (
+                f"{rival.name}, {', '.join(one.cell[1:])}, fold {one.number}: {differ} of {len(one.test)} "
+                "saved predictions are not those of a ridge fitted on training rows"
+            )
 
 
 def _looked_up(keys: list[str], labels: Labels, fold: Fold) -> list[int]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from harness.probing import controls
 from harness.probing.design import Design, Labels, labelled
 from harness.probing.probes import Cell, Prober, choose_layer
+from harness.probing.ridge import gather
 
 REAL, SHUFFLED, WORD_TYPES = "real", "shuffled", "word-types"
 
@@ -25,6 +26,8 @@ class Fit:
     gold: Labels
     predicted: Labels
     """Each row's label and prediction in the fold that tests it."""
+    scores: NDArray[np.float32]
+    """(n_rows, n_classes): the decision function behind each prediction."""
 
 
 def fit_all(design: Design, prober: Prober) -> dict[str, NDArray]:
@@ -34,6 +37,8 @@ def fit_all(design: Design, prober: Prober) -> dict[str, NDArray]:
     cells = {}
     for split, folds in design.splits.items():
         for (number, fold), (name, task) in product(enumerate(folds), design.tasks.items()):
+            if not design.has(task=name, split=split):
+                continue
             label_sets = {
                 REAL: task.labels,
                 SHUFFLED: controls.shuffled(task.labels, fold),
@@ -55,22 +60,27 @@ def fit_all(design: Design, prober: Prober) -> dict[str, NDArray]:
     arrays: dict[str, NDArray] = {}
     for split, name, kind in dict.fromkeys(key[:3] for key in cells):
         keys = [(split, name, kind, fold) for fold in range(len(design.splits[split]))]
-        gold, predicted = np.full((2, len(design.words)), -1, np.int8)
+        gold, answers = np.full(len(design.words), -1, np.int8), []
         for key in keys:
             rows = labelled(cells[key].fold.test, cells[key].labels)
-            gold[rows], predicted[rows] = cells[key].labels[rows], tested[key]
+            gold[rows] = cells[key].labels[rows]
+            answers.append((rows, tested[key]))
+        predicted, scores = gather(answers, len(gold), len(design.tasks[name].classes))
         parts = {
             "curves": [curves[key] for key in keys],
             "layers": [layers[key] for key in keys],
             "gold": gold,
             "predicted": predicted,
+            "scores": scores,
         }
         arrays |= {f"{split}/{name}/{kind}/{part}": np.array(values) for part, values in parts.items()}
     return arrays
 
 
 def fit_of(arrays: Mapping[str, NDArray], split: str, task: str, kind: str) -> Fit:
-    curves, layers, gold, predicted = (
-        arrays[f"{split}/{task}/{kind}/{part}"] for part in ("curves", "layers", "gold", "predicted")
+    curves, layers, gold, predicted, scores = (
+        arrays[f"{split}/{task}/{kind}/{part}"]
+        for part in ("curves", "layers", "gold", "predicted", "scores")
     )
-    return Fit(curves=curves, layers=layers, gold=gold.astype(np.intp), predicted=predicted.astype(np.intp))
+    gold, predicted = gold.astype(np.intp), predicted.astype(np.intp)
+    return Fit(curves=curves, layers=layers, gold=gold, predicted=predicted, scores=scores)

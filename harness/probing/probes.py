@@ -13,7 +13,7 @@ from harness.machine import in_order
 from harness.probing import metrics
 from harness.probing.design import Labels
 from harness.probing.interfaces import States
-from harness.probing.ridge import Matrix, Problem, Ridge
+from harness.probing.ridge import Decisions, Matrix, Problem, Ridge
 from harness.probing.splits import Fold, Rows
 
 _MEMORY = 2 << 30
@@ -58,23 +58,23 @@ class Prober:
             for members, problem in problems:
                 for member, predicted in zip(members, problem.decide(ridge.scores(problem)), strict=True):
                     gold = cells[member].labels[problem.rows]
-                    counts = metrics.count(gold, predicted, max(gold.max(), predicted.max()) + 1)
+                    counts = metrics.count(gold, predicted, int(max(gold.max(), predicted.max())) + 1)
                     scores[member] = metrics.accuracy(counts), metrics.macro_f1(counts)
             self._tick()
             return scores
 
         return np.stack(list(self._over(range(1, self._states.n_layers + 1), one_layer)), axis=1)
 
-    def test(self, cells: Sequence[Cell], layers: Sequence[int]) -> list[Labels]:
-        """For each cell, its layer refitted on train and development: a class for each labelled test row."""
+    def test(self, cells: Sequence[Cell], layers: Sequence[int]) -> list[Decisions]:
+        """For each cell, its layer refitted on train and development, and asked about labelled test rows."""
 
-        def one_layer(ridge: Ridge, layer: int) -> dict[int, Labels]:
-            predicted: dict[int, Labels] = {}
+        def one_layer(ridge: Ridge, layer: int) -> dict[int, Decisions]:
+            predicted: dict[int, Decisions] = {}
             for members in _sharing_rows(
                 cells, (number for number, own in enumerate(layers) if own == layer)
             ):
                 problem = self._problem([cells[member] for member in members], final=True)
-                predicted.update(zip(members, problem.decide(ridge.scores(problem)), strict=True))
+                predicted.update(zip(members, problem.decisions(ridge.scores(problem)), strict=True))
             return predicted
 
         found = {
@@ -92,7 +92,7 @@ class Prober:
     def _over(self, layers: Sequence[int], work: Callable[[Ridge, int], Result]) -> Iterator[Result]:
         """Layers side by side, as memory allows: matrices this small do not spread well over cores."""
         states = self._states
-        n, width = states.of_row.max() + 1, states.width
+        n, width = int(states.of_row.max()) + 1, states.width
         lanes = int(
             max(1, min(self._cores, len(layers), _MEMORY // (8 * (4 * n * width + 5 * min(n, width) ** 2))))
         )

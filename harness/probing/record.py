@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from harness.probing import controls, ridge, splits
+from harness.probing import baselines, controls, intervals, ridge, splits
 from harness.probing.analysis import Analysis
 from harness.probing.options import RANDOM
 from harness.probing.prompts import shown_before
 from harness.stats.bootstrap import RESAMPLES
+from harness.stats.estimates import MARGIN
 
 
 def method(analysis: Analysis) -> dict[str, Any]:
     design, data, bundle = analysis.design, analysis.design.data, analysis.bundle
+    pooled = analysis.pooled_tasks
     interfaces = {
         name: {
             "prompt": one.prompt,
@@ -19,6 +21,7 @@ def method(analysis: Analysis) -> dict[str, Any]:
             "shown_before_site": shown_before(
                 design.axes.prompts[one.prompt], whole=one.site == "prompt-final"
             ),
+            "spelling_rivals": analysis.spelling_rivals(name),
         }
         for name, one in design.interfaces.items()
     }
@@ -37,7 +40,7 @@ def method(analysis: Analysis) -> dict[str, Any]:
         },
         "interfaces": interfaces,
         "tasks": {name: list(task.classes) for name, task in design.tasks.items()},
-        "splits": {split: _grouping(split) for split in design.splits},
+        "splits": {split: _grouping(split, exact=data.exact_keys) for split in design.splits},
         "folds": {"count": splits.N_FOLDS, "checksum": design.folds_checksum},
         "development": "the first fold of the same splitter over each outer training part",
         "estimator": f"StandardScaler + RidgeClassifier(alpha={ridge.ALPHA})",
@@ -45,17 +48,48 @@ def method(analysis: Analysis) -> dict[str, Any]:
             "among blocks, by development accuracy, then macro-F1, then the lower; "
             "refitted on train and development"
         ),
-        "metric": "macro-F1 over the classes in a fold's gold labels or predictions, as a mean over folds",
+        "metric": "macro-F1 over the task's classes, as a mean over folds"
+        + (
+            f" (for {', '.join(pooled)}, where a fold lacks a class, over all folds' predictions together)"
+            if pooled
+            else ""
+        ),
+        "pooled_tasks": pooled,
+        "spelling_baseline": (
+            f"RidgeClassifier(alpha={ridge.ALPHA}) on counts of the character 1- to {baselines.LONGEST}-grams "
+            "of every field that an interface sees, on those of the surface alone, and on counts of those "
+            "fields' single characters"
+        ),
         "majority_baseline": "the commonest class of train and development",
         "intervals": (
-            f"95% percentile cluster bootstrap, {RESAMPLES} resamples, conditional on the fitted probes"
+            f"95% cluster bootstrap ({RESAMPLES} resamples of lemmas or held-out groups) in which each "
+            "resample also recalibrates the probe's scores; each side of the percentile interval was "
+            f"stretched by {intervals.STRETCH}, a factor set by simulation, and widened in quadrature by an "
+            "allowance for rare classes"
+        ),
+        "findings": (
+            "A finding was supported when its gain was shown to be above zero, else refuted when it was "
+            f"shown to be below {MARGIN:g}, at the 5% level with Holm's correction within its claim"
         ),
         "seeds": {"random_split": splits.SEED, "controls": controls.SEED, "bootstrap": 0},
         "bundle": {"checksum": bundle.checksum, "weights_required": False},
     }
 
 
-def _grouping(split: str) -> str:
+def _grouping(split: str, *, exact: bool) -> str:
     if split == RANDOM:
         return f"KFold(shuffle=True, random_state={splits.SEED})"
-    return f"unshuffled GroupKFold on the NFC {splits.column_of(split)}"
+    joined = " (unvowelled keys join their vowelled spellings, and rows without a key go by surface)"
+    return f"unshuffled GroupKFold on the NFC {splits.column_of(split)}{'' if exact else joined}"
+
+
+def notes(analysis: Analysis) -> list[str]:
+    """Which tasks are scored in another way, or have no intervals."""
+    found = [
+        f"A fold lacks a class of {task}, so under every split its macro-F1 pools all folds' predictions."
+        for task in analysis.pooled_tasks
+    ]
+    for interface, task, split in analysis.design.cells():
+        if reason := analysis.score(interface, task, split).withheld:
+            found.append(f"Some scores of {task} have no interval, and give no verdict: {reason}.")
+    return list(dict.fromkeys(found))

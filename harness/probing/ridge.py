@@ -5,7 +5,8 @@ states than dimensions, a fold's Gram matrix is a known one corrected by the row
 the dual form is solved. All in float64: in float32, rounding is as large as the penalty.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +54,34 @@ class Problem:
         """The class of each of `rows`. Rounding leaves an exact tie to the first class, not to noise."""
         parts = self.by_label_set(scores.round(9))
         return [classes[part.argmax(axis=1)] for classes, part in zip(self.classes, parts, strict=True)]
+
+    def decisions(self, scores: Matrix) -> list["Decisions"]:
+        """What `decide` gives, with the scores behind it."""
+        return [
+            Decisions(predicted=predicted, classes=classes, scores=part)
+            for predicted, classes, part in zip(
+                self.decide(scores), self.classes, self.by_label_set(scores), strict=True
+            )
+        ]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decisions:
+    """A ridge's class for each row that it was asked about."""
+
+    predicted: Labels
+    classes: Labels
+    """Those that it was trained on."""
+    scores: Matrix
+    """(n_rows, len(classes))"""
+
+
+def gather(parts: Iterable[tuple[Rows, Decisions]], n_rows: int, n_classes: int) -> tuple[NDArray, NDArray]:
+    """The folds' predictions and scores, by row. A class that training lacks scores -1 throughout."""
+    predicted, scores = np.full(n_rows, -1, np.int8), np.full((n_rows, n_classes), -1, np.float32)
+    for rows, part in parts:
+        predicted[rows], scores[np.ix_(rows, part.classes)] = part.predicted, part.scores
+    return predicted, scores
 
 
 class Ridge:

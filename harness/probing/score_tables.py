@@ -1,4 +1,4 @@
-"""The tables of scores and of differences between them. docs/results.md lists their columns."""
+"""The tables of scores and of differences between them. docs/probing.md lists their columns."""
 
 import csv
 from collections.abc import Iterator
@@ -6,11 +6,12 @@ from itertools import combinations, product
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from harness.paths import FIXTURES
 from harness.probing import metrics
 from harness.probing.analysis import Analysis
-from harness.probing.findings import selectivity
-from harness.probing.fits import SHUFFLED, WORD_TYPES
+from harness.probing.fits import REAL, SHUFFLED, WORD_TYPES
 from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE, TASKS
 from harness.probing.splits import column_of
 from harness.stats.estimates import Estimate
@@ -23,7 +24,9 @@ def probing(analysis: Analysis) -> Table:
         f1, accuracy = (
             analysis.score(interface, task, split, metric=metric) for metric in ("macro_f1", "accuracy")
         )
-        majority = metrics.accuracy(analysis.fold_counts("majority", task, split)).mean()
+        rival = analysis.resample(("majority", split), task, REAL, analysis.unit(split))
+        majority = rival["accuracy"].values[0]
+        gain = analysis.difference((interface, split), ("majority", split), task, metric="accuracy")
         key = {"interface": interface, "task": task, "split": split}
         values = {"macro_f1": f1.value, "accuracy": accuracy.value, "majority_accuracy": majority}
         yield (
@@ -31,24 +34,25 @@ def probing(analysis: Analysis) -> Table:
             | values
             | _columns("macro_f1", f1)
             | _columns("accuracy", accuracy)
-            | {"resampled": analysis.unit(split)}
+            | {"resampled": analysis.unit(split), "majority_macro_f1": rival["macro_f1"].values[0]}
+            | _columns("accuracy_gain", gain)
         )
 
 
 def deltas(analysis: Analysis) -> Table:
     design = analysis.design
-    for interface, task in product(design.interfaces, design.tasks):
+    for interface, task in dict.fromkeys(cell[:2] for cell in design.cells()):
         row = {"interface": interface, "task": task, "delta_lemma": float("nan"), "delta_root": float("nan")}
         for split in design.lexical_splits:
-            row |= _columns(
-                f"delta_{column_of(split)}",
-                analysis.difference((interface, RANDOM), (interface, split), task),
-            )
+            if _runs(analysis, interface, task, RANDOM, split):
+                gap = analysis.difference((interface, RANDOM), (interface, split), task)
+                row |= _columns(f"delta_{column_of(split)}", gap)
         yield row
 
 
 def baselines(analysis: Analysis) -> Table:
-    for baseline, task, split in product(analysis.baselines, analysis.design.tasks, analysis.design.splits):
+    analysis = analysis.model_free
+    for baseline, task, split in analysis.baseline_cells():
         accuracy = metrics.accuracy(analysis.fold_counts(baseline, task, split)).mean()
         yield {
             "baseline": baseline,
@@ -68,7 +72,7 @@ def probing_folds(analysis: Analysis) -> Table:
         columns = {
             "rows": real[:, 1].sum(axis=-1).astype(int),
             "layer": analysis.fit(interface, task, split).layers,
-            "macro_f1": metrics.macro_f1(real),
+            "macro_f1": np.where(real[:, 1].all(axis=-1), metrics.macro_f1(real), np.nan),
             "accuracy": metrics.accuracy(real),
             "majority_accuracy": metrics.accuracy(analysis.fold_counts("majority", task, split)),
             "shuffled_layer": analysis.fit(interface, task, split, SHUFFLED).layers,
@@ -83,9 +87,9 @@ def probing_folds(analysis: Analysis) -> Table:
 def probing_gaps(analysis: Analysis) -> Table:
     """Each gap is what repeated words give the random split, plus what other forms of a known word do."""
     design = analysis.design
-    if SURFACE not in design.splits:
-        return
     for interface, task, split in product(design.interfaces, design.tasks, design.lexical_splits):
+        if not _runs(analysis, interface, task, RANDOM, SURFACE, split):
+            continue
         random, surface, lexical = ((interface, name) for name in (RANDOM, SURFACE, split))
         row: dict[str, Any] = {"interface": interface, "task": task, "split": split}
         for part, sides in {
@@ -99,21 +103,27 @@ def probing_gaps(analysis: Analysis) -> Table:
 
 def probing_differences(analysis: Analysis) -> Table:
     design = analysis.design
-    pairs = [*combinations(design.interfaces, 2), *product(design.interfaces, ["char-ngram"])]
+    pairs = [
+        *combinations(design.interfaces, 2),
+        *((name, rival) for name in design.interfaces for rival in analysis.spelling_rivals(name)),
+    ]
+    cells = {*design.cells(), *analysis.baseline_cells()}
     for (one, other), task, split in product(pairs, design.tasks, design.splits):
-        gain = analysis.difference((one, split), (other, split), task)
-        yield {"interface": one, "minus": other, "task": task, "split": split, **_columns("difference", gain)}
+        if {(one, task, split), (other, task, split)} <= cells:
+            gain = analysis.difference((one, split), (other, split), task)
+            yield {"interface": one, "minus": other, "task": task, "split": split} | _columns(
+                "difference", gain
+            )
 
 
 def probing_selectivity(analysis: Analysis) -> Table:
+    """Accuracy less that on one random label for each word type. Spelling alone is selective too."""
     for interface, task, split in analysis.design.cells():
+        side = interface, split
+        selectivity = analysis.difference(side, side, task, metric="accuracy", other_kind=WORD_TYPES)
         control = analysis.score(interface, task, split, metric="accuracy", kind=WORD_TYPES)
         key = {"interface": interface, "task": task, "split": split}
-        yield (
-            key
-            | _columns("selectivity", selectivity(analysis, interface, task, split))
-            | _columns("control_accuracy", control)
-        )
+        yield (key | _columns("selectivity", selectivity) | _columns("control_accuracy", control))
 
 
 def published(analysis: Analysis, model: str) -> Table:
@@ -143,6 +153,10 @@ def published(analysis: Analysis, model: str) -> Table:
 def _study(name: str) -> list[dict[str, str]]:
     path = FIXTURES / "published" / f"probing_{name}.csv"
     return list(csv.DictReader(path.read_text("utf-8").splitlines())) if path.is_file() else []
+
+
+def _runs(analysis: Analysis, interface: str, task: str, *splits: str) -> bool:
+    return all(analysis.design.has(interface=interface, task=task, split=split) for split in splits)
 
 
 def _columns(name: str, estimate: Estimate) -> dict[str, float]:

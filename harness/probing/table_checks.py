@@ -1,7 +1,7 @@
 """The printed scores against the saved predictions, with none of the arithmetic that made them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -15,37 +15,55 @@ if TYPE_CHECKING:
 
 
 def miscounted(analysis: Analysis, tables: Mapping[str, "DataFrame"]) -> Iterator[str]:
-    design = analysis.design
-    keys = cache(design.keys)
+    @cache
+    def gold(own: Analysis, task: str) -> list[str]:
+        """Read from the data again."""
+        return ["" if row in own.design.unknown else key for row, key in enumerate(own.design.keys(task))]
 
     @cache
-    def scores(subject: str, task: str, split: str) -> dict[str, float]:
-        """Gold labels are read from the data again."""
-        gold, classes = keys(task), design.tasks[task].classes
-        predicted = analysis.outcome(subject, task, split)[1].tolist()
-        folds = [
-            Counter((gold[row], classes[predicted[row]]) for row in fold.test.tolist() if gold[row])
-            for fold in design.splits[split]
-        ]
-        return {"macro_f1": fmean(map(_macro_f1, folds)), "accuracy": fmean(map(_accuracy, folds))}
+    def scores(own: Analysis, subject: str, task: str, split: str) -> dict[str, float]:
+        return _scores(own, gold(own, task), subject, task, split)
 
     for table, subject in {"probing": "interface", "baselines": "baseline", "deltas": "interface"}.items():
+        own = analysis.model_free if table == "baselines" else analysis
         for row in tables[table].to_dict("records"):
             key = [row[name] for name in (subject, "task", "split") if name in row]
             if table == "deltas":
-                random = scores(*key, RANDOM)["macro_f1"]
-                gaps = {split: random - scores(*key, split)["macro_f1"] for split in design.lexical_splits}
-                expected = {f"delta_{column_of(split)}": gap for split, gap in gaps.items()}
+                expected = {
+                    f"delta_{column_of(split)}": scores(own, *key, RANDOM)["macro_f1"]
+                    - scores(own, *key, split)["macro_f1"]
+                    for split in own.design.lexical_splits
+                    if all(own.design.has(task=row["task"], split=one) for one in (RANDOM, split))
+                }
             else:
-                expected = dict(scores(*key))
+                expected = dict(scores(own, *key))
             if table == "probing":
-                expected["majority_accuracy"] = scores("majority", *key[1:])["accuracy"]
+                majority = scores(own, "majority", *key[1:])
+                expected |= {f"majority_{metric}": value for metric, value in majority.items()}
+                expected["accuracy_gain"] = expected["accuracy"] - majority["accuracy"]
             for name, value in expected.items():
                 if not abs(row[name] - value) <= 1e-6:
                     yield (
                         f"{table}, {', '.join(key)}: {name} is {row[name]:.4f}, "
-                        f"and the saved predictions give {value:.4f} as a mean over folds"
+                        f"and the saved predictions give {value:.4f}"
                     )
+
+
+def _scores(analysis: Analysis, gold: Sequence[str], subject: str, task: str, split: str) -> dict[str, float]:
+    design, classes = analysis.design, analysis.design.tasks[task].classes
+    predicted = analysis.outcome(subject, task, split)[1].tolist()
+    folds = [
+        Counter((gold[row], classes[predicted[row]]) for row in fold.test.tolist() if gold[row])
+        for fold in design.splits[split]
+    ]
+    pooled = any(
+        not {gold[row] for row in fold.test.tolist()} >= set(classes)
+        for other, own in design.splits.items()
+        if design.has(task=task, split=other)
+        for fold in own
+    )
+    scored = [sum(folds, Counter())] if pooled else folds
+    return {"macro_f1": fmean(map(_macro_f1, scored)), "accuracy": fmean(map(_accuracy, folds))}
 
 
 def _accuracy(pairs: Counter[tuple[str, str]]) -> float:

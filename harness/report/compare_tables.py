@@ -5,6 +5,7 @@ from functools import partial
 
 from harness.report.parts import Part, defined, of_kind, score
 from harness.report.tables import Cells, Table, tabulate
+from harness.text import p_text
 
 KIND = "compare"
 _LABELS = ("scoring", "audit", "interface", "task", "split", "metric", "column", "value", "kind", "name")
@@ -31,9 +32,10 @@ def _cells(table: str, part: Part) -> Iterator[Cells]:
         yield {
             **{name: row[name] for name in ("status", *_LABELS) if defined(row, name)},
             "n": f"{row['n_items']:,.0f}" if defined(row, "n_items") else "",
+            **({"majority": score(row, "majority")} if defined(row, "majority") else {}),
             "baseline": score(row, "base"),
             "new": score(row, "new"),
             "difference": score(row, "difference", "+"),
-            "Holm p": score(row, "p_holm").replace("0.000", "<0.001"),
+            "Holm p": p_text(row["p_holm"]) if defined(row, "p_holm") else "",
             **{name: row[name] for name in ("verdict", "cause", "gate") if defined(row, name)},
         }

@@ -1,14 +1,13 @@
 """The pictures of a probing evaluation. Each gives None where the results hold nothing for it."""
 
-from itertools import product
-
 from harness.probing.options import RANDOM, SURFACE
 from harness.report.canvas import BAND, CHARACTER, INK, MUTED, WIDTH, Canvas, Style, series, shortened
 from harness.report.charts import Bar, Curve, Line, Panel, Point, draw_curves, draw_rows, ticks_over
-from harness.report.headlines import headline_interface
-from harness.report.parts import Part, Row, grouped
+from harness.report.headlines import headline_interface, spelling_rival
+from harness.report.parts import Part, Row, defined, grouped
 
 SPELLING = "character n-grams"
+_MAJORITY = "majority class"
 WORDS_SHOWN = 6
 _REPEATS, _TRANSFER, _WHOLE = Style("#f0b13c"), Style("#0072b2"), Style(BAND)
 _START, _END, _RIVAL = Style(INK, "circle", hollow=True), Style(INK, "circle"), Style(MUTED, "tick")
@@ -50,37 +49,47 @@ def gaps(part: Part) -> Canvas | None:
             name: {row["split"]: row["macro_f1"] for row in own} for name, own in _scores(part, task).items()
         }
         lines = {
-            (split, name): _gap(f1[name], split, f1[SPELLING][split]) for split, name in product(held_out, f1)
+            (split, name): _gap(own, split, f1[_rival(part, name)].get(split))
+            for split in held_out
+            for name, own in f1.items()
+            if name != _MAJORITY and {RANDOM, split} <= own.keys()
         }
-        panels.append(Panel(task, lines))
+        panels += [Panel(task, lines)] if lines else []
+    if not panels:
+        return None
     draw_rows(canvas, panels)
     return canvas
 
 
-def _gap(f1: dict[str, float], split: str, spelling: float) -> Line:
+def _rival(part: Part, name: str) -> str:
+    """The line of an interface's spelling rival. A baseline is its own."""
+    if name not in part.record["interfaces"]:
+        return name
+    return spelling_rival(part, name).replace("char-ngram", SPELLING).replace("+", " +")
+
+
+def _gap(f1: dict[str, float], split: str, spelling: float | None) -> Line:
     """The two parts have a lane each, since either can be negative."""
     start, end = f1[RANDOM], f1[split]
     bars = [Bar(start, end, _WHOLE)]
     if SURFACE in f1:
         bars = [Bar(start, f1[SURFACE], _REPEATS, (-6, 0)), Bar(f1[SURFACE], end, _TRANSFER, (0, 6))]
-    return Line(
-        [Point(spelling, _RIVAL), *bars, Point(start, _START), Point(end, _END)], f"{start - end:+z.3f}"
-    )
+    rival = [] if spelling is None else [Point(spelling, _RIVAL)]
+    return Line([*rival, *bars, Point(start, _START), Point(end, _END)], f"{start - end:+z.3f}")
 
 
 def scores(part: Part) -> Canvas:
     styles = {split: series(index) for index, split in enumerate(part.record["splits"])}
-    canvas = Canvas(
-        part.title, "Macro-F1 with 95% intervals, conditional on the fitted probes", [part.status]
-    )
+    canvas = Canvas(part.title, "Macro-F1 with 95% intervals", [part.status])
     headings = {name: f"{name} (prompt {one['prompt']})" for name, one in part.record["interfaces"].items()}
     panels = []
     for task in part.record["tasks"]:
         lines = {}
         for name, own in _scores(part, task).items():
             for row in own:
+                interval = (row["macro_f1_low"], row["macro_f1_high"])
                 point = Point(
-                    row["macro_f1"], styles[row["split"]], (row["macro_f1_low"], row["macro_f1_high"])
+                    row["macro_f1"], styles[row["split"]], interval if defined(row, "macro_f1_low") else None
                 )
                 heading = headings.get(name, f"{name} (no model)")
                 lines[heading, row["split"]] = Line([point], f"{point.value:.3f}")
@@ -90,10 +99,21 @@ def scores(part: Part) -> Canvas:
 
 
 def _scores(part: Part, task: str) -> dict[str, list[Row]]:
-    """A row for each split: by interface, and then for spelling."""
-    own = {name: part.rows("probing", interface=name, task=task) for name in part.record["interfaces"]}
-    spelling = part.rows("baselines", baseline="char-ngram", task=task)
-    return own | {SPELLING: [row for row in spelling if row["split"] in part.record["splits"]]}
+    """A row for each split: by interface, then for their spelling rivals, and for the majority class."""
+    own = {
+        name: rows
+        for name in part.record["interfaces"]
+        if (rows := part.rows("probing", interface=name, task=task))
+    }
+    baselines = {_rival(part, name): spelling_rival(part, name) for name in own} | {_MAJORITY: "majority"}
+    return own | {
+        label: [
+            row
+            for row in part.rows("baselines", baseline=name, task=task)
+            if row["split"] in part.record["splits"]
+        ]
+        for label, name in baselines.items()
+    }
 
 
 def alignment(part: Part) -> Canvas | None:

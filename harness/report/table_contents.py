@@ -93,10 +93,10 @@ def _findings(part: Part) -> Iterator[Cells]:
             }
 
 
-_PROBES = "with 95% intervals, conditional on the fitted probes."
+_PROBES = "with 95% intervals."
 _AUDIT = ("audit", "scoring")
 _TABLES: dict[str, tuple[str, str, Maker]] = {
-    "probing": ("probing", f"Macro-F1 as means over folds, {_PROBES}", _probing),
+    "probing": ("probing", f"Macro-F1 of probes and baselines, {_PROBES}", _probing),
     "deltas": (
         "probing",
         f"Macro-F1 under the random split less that under a held-out one, {_PROBES}",
@@ -125,9 +125,10 @@ _TABLES: dict[str, tuple[str, str, Maker]] = {
     ),
     "choice_stability": (
         "choice",
-        "Consistency, label bias and position range, with 95% intervals. "
+        "Consistency (one option chosen, and parsed, under every variant), label bias and position range, "
+        "with 95% intervals. "
         "Outside option-position, the last two also reflect the keys and the questions.",
-        _plain("choice", _AUDIT, ("semantic_consistency", "label_bias", "position_range")),
+        _plain("choice", _AUDIT, ("consistency_all_variants", "label_bias", "position_range")),
     ),
     "choice_variants": (
         "choice",
@@ -143,6 +144,11 @@ _TABLES: dict[str, tuple[str, str, Maker]] = {
         "Unparsed answers: the count for each reason, and its commonest responses.",
         _unparsed,
     ),
-    "findings": ("", "Every finding that was decided, with its estimate and 95% interval.", _findings),
+    "findings": (
+        "",
+        "Every finding that was decided, with its estimate and 95% interval. "
+        "Verdicts are also corrected for the number of a claim's cases.",
+        _findings,
+    ),
 }
 """By the stem of its files: the kind of evaluation that it shows, if only one; its caption; its rows."""

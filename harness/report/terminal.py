@@ -18,7 +18,7 @@ _CHOICE_METRICS = (
     "parse_failure_rate",
     "strict_accuracy",
     "strict_parse_failure_rate",
-    "semantic_consistency",
+    "consistency_all_variants",
     "label_bias",
     "position_range",
 )
@@ -52,29 +52,30 @@ def sections(results: Results, width: int) -> Iterator[tuple[str, str]]:
 
 def _probing(tables: dict[str, pd.DataFrame], record: dict) -> Iterator[str]:
     scores, baselines = tables["probing"], tables["baselines"]
-    spelling = baselines[baselines.baseline == "char-ngram"].assign(interface="(char-ngram baseline)")
+    shown = baselines[baselines.baseline.str.match("majority|char-ngram")]
+    rivals = shown.assign(interface="(" + shown.baseline + " baseline)")
     splits = list(scores.split.unique())
-    by_task = pd.concat([scores, spelling]).sort_values(
+    by_task = pd.concat([scores, rivals[rivals.task.isin(scores.task)]]).sort_values(
         "task", kind="stable", key=lambda tasks: tasks.map(list(scores.task).index)
     )
     rows = [
-        (*key, *(f"{value:.3f}" for value in rows.macro_f1))
+        (*key, *(score(dict(zip(rows.split, rows.macro_f1, strict=True)), split) for split in splits))
         for key, rows in by_task.groupby(["task", "interface"], sort=False)
     ]
     yield grid(
-        "Macro-F1, as means over folds",
+        "Macro-F1",
         ["task", "interface", *(split.removesuffix("-heldout") for split in splits)],
         rows,
     )
     deltas = tables["deltas"].dropna(axis=1, how="all")
-    if names := [name for name in deltas if name.startswith("delta_") and f"{name}_low" in deltas]:
+    if names := [name for name in deltas if name.startswith("delta_") and f"{name}_low" in tables["deltas"]]:
         rows = [
             (row["task"], row["interface"], *(score(row, name, "+") for name in names))
             for task in scores.task.unique()
             for row in deltas[deltas.task == task].to_dict("records")
         ]
         yield grid(
-            "Random minus held-out, with 95% intervals (conditional on the fitted probes)",
+            "Random minus held-out, with 95% intervals",
             ["task", "interface", *names],
             rows,
         )

@@ -23,7 +23,7 @@ class Bootstrap:
         self, clusters: Sequence[str] | NDArray, *, seed: int = 0, resamples: int = RESAMPLES
     ) -> None:
         """`clusters` names the cluster of each row."""
-        names, self._cluster = np.unique(np.asarray(clusters), return_inverse=True)
+        names, self.cluster = np.unique(np.asarray(clusters), return_inverse=True)
         self.n_clusters = len(names)
         if self.n_clusters < 2:
             raise NotApplicable(f"an interval needs at least 2 clusters, and there is {self.n_clusters}")
@@ -42,7 +42,7 @@ class Bootstrap:
         """(n_rows, ...) to (1 + resamples, ...): the sums as observed, then under each resample."""
         rows = np.asarray(values, np.float64)
         columns = rows.reshape(len(rows), -1).T
-        totals = np.stack([np.bincount(self._cluster, column, self.n_clusters) for column in columns], axis=1)
+        totals = np.stack([np.bincount(self.cluster, column, self.n_clusters) for column in columns], axis=1)
         # Counts this small add up exactly in float32, which is twice as fast.
         if (totals == totals.round()).all() and abs(totals).max() * self.n_clusters < 1 << 24:
             totals = totals.astype(np.float32)
@@ -50,14 +50,23 @@ class Bootstrap:
         sums = np.concatenate([block.astype(totals.dtype) @ totals for block in blocks], dtype=np.float64)
         return sums.reshape(-1, *rows.shape[1:])
 
-    def estimate(self, statistic: NDArray[np.float64], *, level: float = 0.95) -> Estimate:
-        """The percentile interval of a statistic computed from `sums`, shape (1 + resamples,).
+    def weights_of(self, rows: NDArray[np.intp]) -> NDArray[np.uint8]:
+        """(len(rows), 1 + resamples): how many times each row is drawn."""
+        return self._by_cluster[self.cluster[rows]]
 
-        Resamples in which it is undefined (NaN) are left out.
-        """
+    @cached_property
+    def _by_cluster(self) -> NDArray[np.uint8]:
+        return np.ascontiguousarray(self._weights.T)
+
+    def estimate(self, statistic: NDArray[np.float64], *, level: float = 0.95) -> Estimate:
+        """The percentile interval of a statistic computed from `sums`, shape (1 + resamples,)."""
         if np.isnan(statistic[0]):
             raise NotApplicable("the statistic is undefined on these rows")
-        low, high = np.nanquantile(statistic[1:], [(1 - level) / 2, (1 + level) / 2])
-        return Estimate(
-            value=float(statistic[0]), low=float(low), high=float(high), n_clusters=self.n_clusters
-        )
+        low, high = percentiles(statistic, level)
+        return Estimate(value=float(statistic[0]), low=low, high=high, n_clusters=self.n_clusters)
+
+
+def percentiles(statistic: NDArray[np.float64], level: float = 0.95) -> tuple[float, float]:
+    """The ends of the middle `level` of the resamples. Those in which it is undefined (NaN) are left out."""
+    low, high = np.nanquantile(statistic[1:], [(1 - level) / 2, (1 + level) / 2])
+    return float(low), float(high)

@@ -10,8 +10,8 @@ from harness.choice.records import Response
 from harness.compare.differences import Outcomes
 from harness.compare.gains import explain
 from harness.compare.gate import verdict_on
-from harness.compare.probes import unseen, widened
 from harness.probing import metrics
+from harness.probing.intervals import Predictions, resample
 from harness.stats.bootstrap import Bootstrap
 from harness.stats.paired import Paired
 
@@ -68,19 +68,17 @@ def probe_pass_rate(n, classes, churn, runs):
         return gold, base, np.where(rng.random(size) < 0.03, rng.choice(k, size, p=classes), new)
 
     def scores(gold, predicted):
-        each, rows = np.zeros((n, 5, 3, k)), np.arange(n)
-        each[rows, rows % 5, 0, gold] = gold == predicted
-        each[rows, rows % 5, 1, gold] = each[rows, rows % 5, 2, predicted] = 1
-        return metrics.macro_f1(bootstrap.sums(each)).mean(axis=1)
+        made = Predictions(
+            gold=gold, predicted=predicted, fold=np.arange(n) % 5, classes=classes, scores=None
+        )
+        return resample(made, bootstrap, "word", pooled=False)["macro_f1"]
 
     gold, *sides = draw(1_000_000)
     base, new = (metrics.macro_f1(metrics.count(gold, side, k)) for side in sides)
     margin, passed = base - new, 0
     for _ in range(runs):
         gold, base, new = draw(n)
-        estimate = widened(
-            bootstrap.estimate(scores(gold, new) - scores(gold, base)), unseen(gold, np.arange(n))
-        )
+        estimate = (scores(gold, new) - scores(gold, base)).estimate()
         passed += verdict_on(estimate, margin) == "not worse"
     return passed / runs
 

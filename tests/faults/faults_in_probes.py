@@ -169,7 +169,7 @@ def macro_f1_weighted_by_class_size():
         return np.nansum(metrics.f1(counts) * counts[..., 1, :], axis=-1) / counts[..., 1, :].sum(axis=-1)
 
 
-@fault(TABLE, "macro_f1 is .* as a mean over folds")
+@fault(TABLE, "macro_f1 is .* and the saved predictions give")
 def folds_pooled_instead_of_averaged():
     @patch("probing.metrics:macro_f1")
     def pooled(macro_f1, counts):

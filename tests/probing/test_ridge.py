@@ -13,10 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from harness.machine import Machine
-from harness.probing import controls, metrics
+from harness.probing import baselines, controls, metrics
 from harness.probing.fits import SHUFFLED
 from harness.probing.probes import choose_layer
 from harness.probing.ridge import Problem, Ridge
+from harness.probing.splits import Fold
 from harness.probing.torch_ridge import TorchRidge
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -131,6 +132,21 @@ def test_the_spelling_baseline_is_ridge_on_training_n_grams(tmp_path):
     probe = RidgeClassifier().fit(grams.transform(surfaces[fold.fitted]).toarray(), gold[fold.fitted])
 
     assert predicted[fold.test].tolist() == probe.predict(grams.transform(surfaces[fold.test])).tolist()
+
+
+@pytest.mark.parametrize("direct", [0, 3000])
+def test_the_rival_on_several_fields_is_ridge_on_their_n_grams(monkeypatch, direct):
+    monkeypatch.setattr(baselines, "_DIRECT", direct)
+    words = planted.lexicon(np.random.default_rng(0), 60).rows
+    fields = [[word.key(name) for word in words] for name in ("surface", "lemma")]
+    labels, rows = np.arange(len(words)) % 3, np.arange(len(words))
+    fold = Fold(train=rows[60:], development=rows[:0], test=rows[:60])
+
+    grams = CountVectorizer(analyzer="char_wb", ngram_range=(1, 4), dtype=float)
+    x = np.hstack([grams.fit_transform(field).toarray() for field in fields])
+    expected = RidgeClassifier().fit(x[60:], labels[60:]).decision_function(x[:60])
+
+    assert baselines.Spelling(fields, 4)(labels, fold).scores == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_permutation_p_value_is_the_hypergeometric_tail():

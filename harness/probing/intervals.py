@@ -1,0 +1,143 @@
+"""95% intervals of probe scores: for what the same method would score on other words like these.
+
+Resampling test rows alone misses the chance of training. Three things put it back:
+
+- Each resample also moves the probe's decision boundaries, as a refit would (`recalibration.py`).
+- Each side is stretched by `STRETCH`, for the learnt direction, the chosen layer, and folds that train
+  each other's probes.
+- Each side is widened, in quadrature, by what a class could do in words that the sample does not have.
+
+`tests/interval_coverage.py` measures how often they cover.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness.probing import metrics
+from harness.probing.design import Labels
+from harness.probing.recalibration import changed_counts
+from harness.probing.ridge import Matrix
+from harness.probing.splits import N_FOLDS, Rows
+from harness.stats.bootstrap import Bootstrap, percentiles
+from harness.stats.estimates import Estimate
+
+STRETCH = 1.55
+FEWEST_CLUSTERS, FEWEST_OF_A_CLASS = 30, N_FOLDS
+"""Below these, coverage has not been shown, and no interval is given."""
+_TAIL = 0.025
+_SHUNNED = 2
+"""A class that a probe seldom predicts can be one that it finds in other samples. See `_unseen`."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Predictions:
+    """One probe's or baseline's answers. Arrays are (n_rows,), and a row without a label has gold -1."""
+
+    gold: Labels
+    predicted: Labels
+    fold: Rows
+    classes: Sequence[str]
+    scores: Matrix | None
+    """(n_rows, n_classes), a ridge's decision function. A lookup has none."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Resampled:
+    """A score, or a difference or mean of scores, with all that its interval needs."""
+
+    values: NDArray[np.float64]
+    """(1 + resamples,): as observed, then under each resample."""
+    below: float
+    above: float
+    """How far it could move either way through what the sample happens not to show."""
+    n_clusters: int
+    withheld: str = ""
+    floor: float = 0.0
+
+    def __sub__(self, other: "Resampled") -> "Resampled":
+        """Both must come from the same resamples."""
+        return Resampled(
+            values=self.values - other.values,
+            below=max(self.below, other.above),
+            above=max(self.above, other.below),
+            n_clusters=self.n_clusters,
+            withheld=self.withheld or other.withheld,
+            floor=-1.0,
+        )
+
+    @staticmethod
+    def mean(parts: Sequence["Resampled"]) -> "Resampled":
+        return Resampled(
+            values=np.mean([part.values for part in parts], axis=0),
+            below=float(np.mean([part.below for part in parts])),
+            above=float(np.mean([part.above for part in parts])),
+            n_clusters=parts[0].n_clusters,
+            withheld=next((part.withheld for part in parts if part.withheld), ""),
+            floor=parts[0].floor,
+        )
+
+    def estimate(self) -> Estimate:
+        value, low, high = float(self.values[0]), math.nan, math.nan
+        if not self.withheld:
+            low, high = percentiles(self.values)
+            low = max(self.floor, value - math.hypot(STRETCH * max(value - low, 0), self.below))
+            high = min(1.0, value + math.hypot(STRETCH * max(high - value, 0), self.above))
+        return Estimate(value=value, low=low, high=high, n_clusters=self.n_clusters, withheld=self.withheld)
+
+
+def resample(made: Predictions, bootstrap: Bootstrap, unit: str, *, pooled: bool) -> dict[str, Resampled]:
+    """Macro-F1 and accuracy, as means over folds; or macro-F1 of all folds' predictions `pooled`."""
+    rows, n_classes = (made.gold >= 0).nonzero()[0], len(made.classes)
+    fold, gold, predicted = made.fold[rows], made.gold[rows], made.predicted[rows]
+    each = np.zeros((len(made.gold), N_FOLDS, 3, n_classes), bool)
+    each[rows, fold, 0, gold] = gold == predicted
+    each[rows, fold, 1, gold] = each[rows, fold, 2, predicted] = True
+    counts = bootstrap.sums(each)
+    if made.scores is not None:
+        counts += changed_counts(made.scores, made.gold, made.predicted, made.fold, bootstrap)
+    total = counts[0].sum(axis=0)
+    scored = counts.sum(axis=1, keepdims=True) if pooled else counts
+    # A resample can lose a class from a fold. Dropping it from the mean would reward a constant predictor.
+    scored = np.where(scored[:, :, 1:2] > 0, scored, scored[:1])
+
+    clusters = bootstrap.cluster[rows]
+    spread = np.array([len(np.unique(clusters[gold == one])) for one in range(n_classes)])
+    below, above = _unseen(total, spread, ridge=made.scores is not None)
+    few = rare = ""
+    if (count := len(np.unique(clusters))) < FEWEST_CLUSTERS:
+        few = f"the task has {count} values of {unit}, and an interval needs {FEWEST_CLUSTERS}"
+    if spread.min() < FEWEST_OF_A_CLASS:
+        rare = (
+            f"the class {made.classes[spread.argmin()]} occurs under {spread.min()} of the values of {unit}, "
+            f"and an interval of macro-F1 needs {FEWEST_OF_A_CLASS}"
+        )
+
+    def one(values: NDArray[np.float64], weight: NDArray | float, withheld: str) -> Resampled:
+        return Resampled(
+            values=values,
+            below=float((weight * below).max()),
+            above=float((weight * above).max()),
+            n_clusters=bootstrap.n_clusters,
+            withheld=withheld,
+        )
+
+    return {
+        "macro_f1": one(metrics.macro_f1(scored).mean(axis=1), 1 / n_classes, few or rare),
+        "accuracy": one(metrics.accuracy(counts).mean(axis=1), total[1] / total[1].sum(), few),
+    }
+
+
+def _unseen(counts: metrics.Counts, spread: NDArray, *, ridge: bool) -> tuple[NDArray, NDArray]:
+    """For each class, how far its score could fall and rise. It occurs in `spread` clusters.
+
+    The scale is the exact bound on an event that none of them shows. Where a rare class is never predicted,
+    all layers tie on development rows and the lowest is chosen, so a feature in another is missed whole.
+    Resampling cannot show that, so the upper side grows with the share of the class left unpredicted.
+    """
+    bound, f1 = 1 - _TAIL ** (1 / np.maximum(spread, 1)), np.nan_to_num(metrics.f1(counts))
+    unpredicted = np.maximum(0, 1 - counts[2] / np.maximum(counts[1], 1)) if ridge else 0
+    return bound * f1, bound * (1 - f1 + _SHUNNED * unpredicted)

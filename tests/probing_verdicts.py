@@ -1,0 +1,144 @@
+"""How often each probing finding gets each verdict, in worlds where it is true and where it is false.
+
+python tests/probing_verdicts.py [RUNS]
+"""
+
+import sys
+from collections import Counter, defaultdict
+from functools import cached_property
+
+import numpy as np
+from planted import words_of
+from probing_worlds import FREE, FULL, LETTERS, TASK, Simulated, Words, feature, identity, letters, lexicon
+
+from harness.compare.gate import verdict_on
+from harness.compare.probes import mean_difference
+from harness.probing.findings import Findings
+from harness.probing.options import LEMMA
+from harness.stats.estimates import MARGIN, above_zero
+
+FIELDS = ("surface", "lemma", "root", "pattern")
+MAX_DROP = 0.02
+VERDICTS = ("supported", "inconclusive", "refuted")
+
+
+def with_patterns(rng, data, label=lambda word: word.key(TASK)):
+    """For half the forms, the pattern's first letter gives the label away."""
+    patterns = {}
+    for word in data.rows:
+        first = "xy"[int(label(word))] if rng.random() < 0.5 else "w"
+        patterns.setdefault(word.key("surface"), first + "".join(rng.choice(LETTERS[:3], 2)))
+    return words_of(
+        [word.fields | {TASK: label(word), "pattern": patterns[word.key("surface")]} for word in data.rows]
+    )
+
+
+class Run:
+    """One seed's words and states. Each method named in `CASES` gives a verdict."""
+
+    def __init__(self, seed):
+        self.seed, self.rng = seed, np.random.default_rng([seed, 9])
+
+    def _sample(self, number, **options):
+        rng = np.random.default_rng([self.seed, number])
+        return rng, lexicon(rng, **options)
+
+    @cached_property
+    def telling(self):
+        """Spelling holds much of the label: half the forms end in its letter."""
+        return Words(with_patterns(*self._sample(0, marked=0.5)))
+
+    @cached_property
+    def counted(self):
+        """The label is whether most of a word's letters are from the first half of the alphabet."""
+        return Words(
+            with_patterns(
+                *self._sample(1), lambda word: str(int(sum(c < "i" for c in word.key("surface")) > 3))
+            )
+        )
+
+    @cached_property
+    def unrelated(self):
+        """Each lemma has one row, so the random split lends nothing."""
+        rows = {word.key("lemma"): word.fields for word in self._sample(2, n_lemmas=600)[1].rows}
+        return Words(words_of(list(rows.values())))
+
+    def states(self, kind, words, fields=FIELDS[:1]):
+        """`kind` is letters, identity, or how many standard deviations apart the classes are."""
+        if kind == "letters":
+            return letters(self.rng, words.forms, 64, fields)
+        return identity(self.rng, words.forms) if kind == "identity" else feature(self.rng, words.forms, kind)
+
+    def findings(self, words, full, free):
+        words = getattr(self, words)
+        states = {FULL: self.states(full, words, FIELDS), FREE: self.states(free, words)}
+        return Findings(Simulated(words, states))
+
+    def optimism(self, words, kind):
+        return self.findings(words, kind, kind).optimism(FREE, TASK, LEMMA).verdict
+
+    def spelling(self, words, kind, interface):
+        return self.findings(words, kind, kind).over_spelling(interface, TASK).verdict
+
+    def pattern(self, full, free):
+        return self.findings("telling", full, free).over_pattern_line(TASK).verdict
+
+    def _change(self, *kinds):
+        base, new = (Simulated(self.telling, {FREE: self.states(kind, self.telling)}) for kind in kinds)
+        return mean_difference(base, new, (FREE, TASK, LEMMA), [(FREE, TASK, LEMMA)]).estimate
+
+    def gain(self, base, new):
+        return above_zero(self._change(base, new), "the gain", margin=MARGIN).verdict
+
+    def gate(self, base, new):
+        verdict = verdict_on(self._change(base, new), MAX_DROP)
+        return {"not worse": "supported", "worse": "refuted"}.get(verdict, verdict)
+
+
+CASES = {
+    ("The random split is optimistic", Run.optimism): [
+        ("States are the lemma's identity", True, "telling", "identity"),
+        ("A strong feature; no lemma has two rows", False, "unrelated", 3),
+    ],
+    ("Hidden states beat spelling", Run.spelling): [
+        ("A feature that spelling only hints at", True, "telling", 5, FULL),
+        ("Sums of random letter vectors, of the word", False, "telling", "letters", FREE),
+        ("Sums of random letter vectors, of every field", False, "telling", "letters", FULL),
+        ("Letter sums, and the label is a count of letters", False, "counted", "letters", FREE),
+        ("Noise", False, "telling", 0, FREE),
+    ],
+    ("The full prompt adds more than its Pattern line", Run.pattern): [
+        ("Only `full` has the feature", True, 5, "letters"),
+        ("Both prompts have it", False, 5, 5),
+        ("Sums of random letter vectors, of every field", False, "letters", "letters"),
+    ],
+    ("The probes beat the baseline; training helped", Run.gain): [
+        ("A feature, against letter sums", True, "letters", 3),
+        ("Two models with the same strong feature", False, 3, 3),
+        ("Two sets of random letter vectors", False, "letters", "letters"),
+    ],
+    (f"The probes are no worse, at {MAX_DROP}", Run.gate): [
+        ("Better by 0.06", True, 3, 5),
+        ("Two models with the same strong feature", True, 3, 3),
+        ("Worse by the margin", False, 3, 2.7),
+        ("Worse by 0.17", False, 3, 1.5),
+    ],
+}
+"""By finding: each world, whether the finding is true there, and the arguments that make it."""
+
+
+def rates(runs):
+    """The count of each verdict, by finding, world and truth."""
+    counts = defaultdict(Counter)
+    for run in map(Run, range(runs)):
+        for (finding, verdict_of), cases in CASES.items():
+            for world, true, *arguments in cases:
+                counts[finding, world, true][verdict_of(run, *arguments)] += 1
+    return counts
+
+
+if __name__ == "__main__":
+    print("| Finding | World | True? | Supported | Inconclusive | Refuted | Runs |\n" + "|---" * 7 + "|")
+    for (finding, world, true), own in rates(int(sys.argv[1]) if sys.argv[1:] else 100).items():
+        shares = " | ".join(f"{own[verdict] / own.total():.0%}" for verdict in VERDICTS)
+        print(f"| {finding} | {world} | {'yes' if true else 'no'} | {shares} | {own.total()} |")
