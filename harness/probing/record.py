@@ -56,7 +56,7 @@ def method(analysis: Analysis) -> dict[str, Any]:
         ),
         "pooled_tasks": pooled,
         "spelling_baseline": (
-            f"RidgeClassifier(alpha={ridge.ALPHA}) on counts of the character 1- to {baselines.LONGEST}-grams "
+            f"RidgeClassifier(alpha={ridge.ALPHA}) on counts of character 1- to {baselines.LONGEST}-grams "
             "of every field that an interface sees, on those of the surface alone, and on counts of those "
             "fields' single characters"
         ),
