@@ -75,12 +75,11 @@ def _probed(part: Part, row: Row) -> Headline:
             f"{interface['pooling'].replace(' ', '-')} pooling ({row['interface']}), "
             f"the layers selected in each fold ({', '.join(str(fold['layer']) for fold in folds)}) "
             f"and the linear estimator {part.record['estimator']}, "
-            f"{row['task']} {_recovery(row)} macro-F1 {score(row, 'macro_f1')}; "
-            f"the majority class scores {row.get('majority_macro_f1', majority['macro_f1']):.3f}"
-            f"{_mark(row)}."
+            f"{row['task']} {_recovery(row)} macro-F1 {score(row, 'macro_f1')}{_mark(row)}."
         ),
         beside=(
-            f"The 95% interval resamples by {row['resampled']}. " * defined(row, "macro_f1_low")
+            f"The majority class scores {row.get('majority_macro_f1', majority['macro_f1']):.3f}. "
+            + f"The 95% interval resamples by {row['resampled']}. " * defined(row, "macro_f1_low")
             + "".join(f"Character n-grams score {score(rival, 'macro_f1')}. " for rival in spelling)
             + f"Accuracy is {row['accuracy']:.3f}; the majority class gets {row['majority_accuracy']:.3f}."
         ),

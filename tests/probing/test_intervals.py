@@ -89,7 +89,7 @@ def test_a_constant_predictor_gains_nothing_from_folds_that_lack_a_class(tmp_pat
     assert not probing.faults.table(tables)
     (headline,) = headlines(parts_of(results_of(probing))[0])
     assert "gender is predicted no more accurately than by the majority class" in headline.sentence
-    assert "the majority class scores 0.495" in headline.sentence
+    assert "The majority class scores 0.495" in headline.beside
 
 
 def test_only_a_probe_shown_to_beat_the_majority_is_called_recoverable(tmp_path):

@@ -77,8 +77,8 @@ def test_a_headline_names_every_part_and_has_its_cells_numbers(whole):
         "and the linear estimator StandardScaler + RidgeClassifier(alpha=1.0), gender is "
     ) in (text := Page(report_files(whole)["report.html"]).text)
     assert (
-        f"macro-F1 {row.macro_f1:.3f} [{row.macro_f1_low:.3f}, {row.macro_f1_high:.3f}]; "
-        f"the majority class scores {row.majority_macro_f1:.3f}. The 95% interval resamples by lemma."
+        f"macro-F1 {row.macro_f1:.3f} [{row.macro_f1_low:.3f}, {row.macro_f1_high:.3f}]. "
+        f"The majority class scores {row.majority_macro_f1:.3f}. The 95% interval resamples by lemma."
     ) in text
 
 
@@ -128,7 +128,7 @@ def test_a_score_is_marked_wherever_it_is_shown(whole, status):
         assert status in text
     assert f"marked {status}" in files["methods.md"].decode()
     text = Page(files["report.html"]).text
-    sentences = re.findall(r"(?:recoverable at macro-F1|, accuracy is) [\d.]+ \[.*?\](.*?)\.", text)
+    sentences = re.findall(r"(?: at macro-F1|, accuracy is) [\d.]+ \[.*?\](.*?)\.", text)
     assert set(sentences) == {f" ({status})"}
     assert "Every invariant that applies held" not in text
     assert ("row 7 moved" in text) == (status == "invalid")
