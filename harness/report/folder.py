@@ -14,7 +14,7 @@ from harness.errors import InputError
 from harness.files import Content
 from harness.report.claims import Claim
 from harness.report.results import FORMAT, Results
-from harness.report.saved import RECORD, RESPONSES, table_file
+from harness.report.saved import BOOKKEEPING, RECORD, RESPONSES, table_file
 from harness.text import FORMULA
 
 _ROWS_AT_ONCE = 20_000
@@ -54,7 +54,7 @@ def read_results(folder: Path, *, responses: bool = True) -> Results:
             f"{folder} does not hold a finished run's results ({error}). Name a --results folder; "
             f"`miqyas results --results={folder}` lists those inside this one."
         ) from None
-    record = {key: value for key, value in record.items() if key not in ("files", "checksums")}
+    record = {key: value for key, value in record.items() if key not in BOOKKEEPING}
     return Results(tables=tables, record=record, claims=claims)
 
 

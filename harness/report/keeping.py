@@ -27,6 +27,7 @@ from harness.files import (
     remove_unfinished,
     unfinished_in,
     unwritable,
+    write_atomically,
     write_flushed,
 )
 from harness.report.saved import EARLIER, RECORD, SavedRun, saved_run, saved_runs, undated
@@ -99,16 +100,22 @@ def replace_run(
 
     A revision of the present run names, as `carried`, the files of that run which stay as they are.
     """
-    contains, carried = (_is_repeated, ()) if carried is None else (_is_extended, carried)
+    is_revision, carried = carried is not None, carried or ()
     old = saved_run(folder)
     _check_free(folder, old, [*files, RECORD], carried)
     stale = _own_names(folder, old)
     twin = _twin(old) if old else None
     new = _staged(folder, record, files, old, carried)
-    is_within_new = old and contains(old, new)
+    is_within_new = old and (_is_extended if is_revision else _is_repeated)(old, new)
     is_needless = is_within_new or twin
     # Two runs that both last must not share a file, or an edit to one would change the other.
     kept = _set_aside(old, copied=() if is_needless else carried) if old else None
+    if old and is_revision:  # Its tables stay, so it keeps a record throughout, which owns both versions.
+        both = {"files": sorted({*old.names, *new.names}), "incoming": new.record["checksums"]}
+        checked = {"checksums": old.as_written} if old.is_checkable else {}
+        write_atomically(folder / RECORD, _encoded({**old.record, **both, **checked}))
+    else:
+        (folder / RECORD).unlink(missing_ok=True)
     _remove(folder, set(stale) - set(new.names))
     for name in (*new.names, RECORD):
         link_or_copy(new.folder / name, folder / name, staging=folder)
@@ -127,7 +134,7 @@ def withdraw(folder: Path) -> tuple[str, ...]:
             return ()
         twin, edited = _twin(old), old.edited
         kept = _set_aside(old, copied=edited)
-        _remove(folder, set(old.names) - set(edited))
+        _remove(folder, [RECORD, *set(old.names) - set(edited)])
         if twin:
             remove_folder(kept)
         return _whereabouts(twin or kept)
@@ -170,14 +177,18 @@ def _staged(
             write_flushed(staging / name, content)
             checksums[name] = file_digest(staging / name)
         if old:
-            written = old.checksums | old.record.get("checksums", {})  # An edited file stays known as edited.
+            written = old.as_written
             for name in set(carried) & set(old.names):
                 link_or_copy(folder / name, staging / name, staging=staging)
                 checksums[name] = written[name]
         whole = {**record, "files": sorted(checksums), "checksums": dict(sorted(checksums.items()))}
-        write_flushed(staging / RECORD, json.dumps(whole, indent=1, ensure_ascii=False).encode())
+        write_flushed(staging / RECORD, _encoded(whole))
         new = SavedRun(staging, json.loads((staging / RECORD).read_bytes()))
-        return SavedRun(staging.rename(_free_name(folder, new)), new.record)
+        return SavedRun(staging.rename(_free_name(folder, new, "-new")), new.record)
+
+
+def _encoded(record: Mapping[str, Any]) -> bytes:
+    return json.dumps(record, indent=1, ensure_ascii=False).encode()
 
 
 def _set_aside(run: SavedRun, copied: Collection[str]) -> Path:
@@ -188,9 +199,9 @@ def _set_aside(run: SavedRun, copied: Collection[str]) -> Path:
         return staging.rename(_free_name(run.folder, run))
 
 
-def _free_name(folder: Path, run: SavedRun) -> Path:
+def _free_name(folder: Path, run: SavedRun, suffix: str = "") -> Path:
     time = re.sub(r"\D", "", str(run.record.get("created")))
-    name = f"{time[:8]}-{time[8:14]}-{run.fingerprint[:8]}"
+    name = f"{time[:8]}-{time[8:14]}-{run.fingerprint[:8]}{suffix}"
     return next(path for path in _numbered(folder / EARLIER / name) if not os.path.lexists(path))
 
 
@@ -200,8 +211,7 @@ def _numbered(path: Path) -> Iterator[Path]:
 
 
 def _remove(folder: Path, names: Iterable[str]) -> None:
-    """The record goes first, so that a folder which has one is always whole."""
-    for name in (RECORD, *names):
+    for name in names:
         (folder / name).unlink(missing_ok=True)
 
 

@@ -13,7 +13,8 @@ RECORD = "record.json"
 RESPONSES = "responses"
 EARLIER = "earlier"
 """The folder, inside a results folder, that holds the runs which later ones replaced."""
-_INCIDENTAL = ("created", "files", "checksums")
+BOOKKEEPING = ("files", "checksums", "incoming")
+"""The record's account of its files. `incoming` has the checksums of a revision that is under way."""
 
 
 def table_file(table: str) -> str:
@@ -50,7 +51,13 @@ class SavedRun:
     def edited(self) -> list[str]:
         if not self.is_checkable:
             return []
-        return [name for name, now in self.checksums.items() if now != self.record["checksums"].get(name)]
+        written = {*self.record["checksums"].items(), *self.record.get("incoming", {}).items()}
+        return [name for name, now in self.checksums.items() if (name, now) not in written]
+
+    @property
+    def as_written(self) -> dict[str, str]:
+        """The checksums to pass on, by which an edited file stays known as edited."""
+        return self.checksums | {name: self.record["checksums"].get(name, "") for name in self.edited}
 
     @property
     def fingerprint(self) -> str:
@@ -68,7 +75,7 @@ def saved_run(folder: Path) -> SavedRun | None:
     match record:
         case {"format": int(), "evaluations": list(), "tables": dict(), "files": list(names)}:
             is_whole = all(isinstance(name, str) for name in names)
-            if is_whole and isinstance(record.get("checksums", {}), dict):
+            if is_whole and all(isinstance(record.get(key, {}), dict) for key in BOOKKEEPING[1:]):
                 return SavedRun(folder, record)
     return None
 
@@ -82,5 +89,5 @@ def saved_runs(parent: Path) -> list[SavedRun]:
 def undated(value: Any) -> Any:
     """A record, or a part of one, without what differs between two runs that gave the same results."""
     if isinstance(value, Mapping):
-        return {key: undated(item) for key, item in value.items() if key not in _INCIDENTAL}
+        return {key: undated(item) for key, item in value.items() if key not in ("created", *BOOKKEEPING)}
     return list(map(undated, value)) if isinstance(value, list | tuple) else value

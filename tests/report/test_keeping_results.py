@@ -304,6 +304,9 @@ def test_a_mishap_at_any_moment_loses_nothing(monkeypatch, writer, mishap):
                 if killed or moment > stopped + 20:
                     break
         assert "paid" in models_in(folder)
+        if writer == "revise":
+            WRITERS[writer](folder)
+            assert read_results(folder).tables.keys() == {"responses", "of_paid", "compare"}
         assert publish(run_of("next"), destination(folder, []).folder).folder == folder
         assert "paid" in models_in(folder)
         assert [path.name for path in folder.glob("of_*")] == ["of_next.csv"]
