@@ -3,6 +3,7 @@ import re
 import time
 import tomllib
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -244,6 +245,15 @@ def test_the_question_tells_an_answer_from_a_remark():
     review = "Let me see. A is correct. B is incorrect."
     assert reading(review, **asked) == "A"
     assert reading(review, options=PLANETS, question="Which statement is NOT true?") == "no label"
+
+
+@pytest.mark.parametrize(
+    "form", ["{}", " {}.", "**{}**", "({})", "Answer: {}", "The answer is {}", "الإجابة: {}"]
+)
+def test_the_shortcut_for_bare_labels_agrees_with_the_stages(form):
+    for options, letter, cut_off in product(OPTIONS.values(), "ABEIQX", (False, True)):
+        text, known = form.format(letter), {"options": options, "cut_off": cut_off}
+        assert reading(text, **known) == reading(f"\u200f{text}", **known), (text, known)
 
 
 def test_every_reading_of_the_cases_passes_the_invariant():
