@@ -72,10 +72,10 @@ class Analysis:
         return found
 
     def notes(self) -> list[str]:
-        """Why a metric or a verdict that one might expect is absent."""
-        return [*self._without_verdict(), *self._without_metric()]
+        """What weakens the evidence, and why a verdict or a metric that one might expect is absent."""
+        return [*self._on_evidence(), *self._on_metrics()]
 
-    def _without_verdict(self) -> list[str]:
+    def _on_evidence(self) -> list[str]:
         notes = []
         if cut_off := sum(marks.readings.count("cut off") for marks in self.scored_by("text")):
             notes.append(
@@ -84,9 +84,10 @@ class Analysis:
             )
         if refused := [response for response in self.responses if response.error]:
             notes.append(
-                f"Unanswered: {counted(len(refused), 'prompt')}. They are unparsed in the metrics, "
-                "and left out of the findings."
+                f"Unanswered prompts ({len(refused):,}) count as unparsed, and are left out of the findings."
             )
+        if merged := {r.stated_unit for r in self.responses if r.duplicates not in ("", r.stated_unit)}:
+            notes.append(f"Repeats of another question, and so counted in its cluster: {len(merged):,}.")
         for scoring, findings in self.findings.items():
             if empty := [marks for marks in self.scored_by(scoring) if marks.why_no_evidence]:
                 notes.append(
@@ -96,7 +97,7 @@ class Analysis:
             notes += explained({name: d for name, d in findings.items() if isinstance(d, NoVerdict)}, scoring)
         return notes
 
-    def _without_metric(self) -> list[str]:
+    def _on_metrics(self) -> list[str]:
         notes = []
         for audit, found in self.audits.items():
             lacking = _lacking(found)

@@ -51,7 +51,7 @@ def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
     finding = gain(estimate, quantity, analysis.margin)
     if finding.verdict == "refuted":
         readable = gain_over_guessing(marks, readable_only=True)
-        if not readable or readable.high >= analysis.margin:
+        if not readable or readable.high > analysis.margin:
             raise FormatFailure({marks.audit: marks})
     return with_rates(finding, {marks.audit: marks})
 

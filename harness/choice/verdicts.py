@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.choice.marks import Marks
 from harness.errors import NotApplicable
-from harness.stats.estimates import Estimate, Finding, Verdict
+from harness.stats.estimates import Estimate, Finding, Verdict, above_zero
 
 
 class NoVerdict(NotApplicable):
@@ -47,12 +47,9 @@ def weakest(decisions: Iterable[Decision]) -> Finding:
 
 
 def gain(estimate: Estimate, quantity: str, margin: float) -> Finding:
-    """Supported when the gain is shown to be above 0; otherwise refuted when shown to be below the margin."""
-    verdict: Verdict = (
-        "supported" if estimate.low > 0 else "refuted" if estimate.high < margin else "inconclusive"
-    )
-    note = f"it is below the margin of {margin:g}" * (estimate.high < margin)
-    return Finding(verdict=verdict, quantity=quantity, estimate=estimate, note=note)
+    """The verdict on a gain, with a note where it is shown to be below the margin."""
+    note = f"it is below the margin of {margin:g}" * (estimate.high <= margin)
+    return replace(above_zero(estimate, quantity, margin=margin), note=note)
 
 
 def rare(rate: Estimate, quantity: str, margin: float) -> Finding:

@@ -33,7 +33,7 @@ def permute_columns(values: NDArray, clusters: NDArray, *, seed: int = 0) -> Nul
     totals = np.stack([np.bincount(cluster, column) for column in values.T], axis=1)
     sums = np.zeros((RESAMPLES, width))
     for pattern, count in zip(*np.unique(np.sort(totals), axis=0, return_counts=True), strict=True):
-        sums += _sum_of_shuffles(pattern, count, rng)
+        sums += _sum_of_shuffles(pattern, int(count), rng)
     return Null(sums=np.vstack([totals.sum(axis=0), sums]), variance=float(totals.var(axis=1).sum()))
 
 
@@ -74,7 +74,7 @@ def paired_p(first: NDArray, second: NDArray, clusters: NDArray) -> float:
 def holm(p_values: Sequence[float]) -> list[float]:
     """Adjusted p-values, in the order given."""
     adjusted, running = list(p_values), 0.0
-    for rank, i in enumerate(np.argsort(p_values)):
+    for rank, i in enumerate(np.argsort(p_values).tolist()):
         running = max(running, min(1.0, (len(p_values) - rank) * p_values[i]))
         adjusted[i] = running
     return adjusted

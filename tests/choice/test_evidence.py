@@ -65,6 +65,12 @@ def test_the_record_names_the_likelihoods_that_are_no_evidence(simulate, questio
     assert audit.record()["unusable"] == [{"audit": "option-position", "scoring": "likelihood"}]
 
 
+def test_a_note_counts_repeated_questions(simulate, questions):
+    first, second = questions(2)
+    audit = simulate(lambda *_: 0, [first, second, replace(first, id="copy")], audit=["arabic-labels"])
+    assert "Repeats of another question, and so counted in its cluster: 1." in audit.analysis.notes()
+
+
 def refuse(response):
     """Half the questions are refused in English, and wherever the answer is at B."""
     refused = int(response.id[1:]) % 2 and response.variant in ("english-instruction", "correct_B")
