@@ -43,6 +43,8 @@ class Evaluation(ABC):
 
     def __init__(self, model: str, data: str) -> None:
         self.model, self.data = model, data
+        self.data_notes: Sequence[str] = ()
+        """What the data's registry entry says of it, such as who labelled it."""
 
     @cached_property
     def tables(self) -> dict[str, "DataFrame"]:
@@ -55,9 +57,8 @@ class Evaluation(ABC):
         """Whether the model's part is done, so that the tables are cheap."""
 
     def measured(self) -> Measured:
-        return Measured(
-            model=self.model, data=self.data, kind=self.kind, tables=self.tables, record=self.record()
-        )
+        record = self.record() | {"data_notes": list(self.data_notes)}
+        return Measured(model=self.model, data=self.data, kind=self.kind, tables=self.tables, record=record)
 
     @abstractmethod
     def _tables(self) -> dict[str, "DataFrame"]: ...

@@ -97,6 +97,11 @@ class Suite:
             check_key_has_one_host(served)
 
     def evaluation(self, pair: Pair) -> Evaluation:
+        evaluation = self._evaluation(pair)
+        evaluation.data_notes = self.data[pair.data].notes
+        return evaluation
+
+    def _evaluation(self, pair: Pair) -> Evaluation:
         model, data = pair.model, pair.data
         if pair.kind == "probing":
             words = partial(self.words, data)

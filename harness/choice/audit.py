@@ -121,6 +121,13 @@ class Audit(Evaluation):
                 "by the exact binomial bound on an unseen event; those of paired differences, label bias and "
                 "accuracy less chance are score intervals over the same clusters (after Tango, 1998)"
             ),
+            "findings": (
+                f"An invariance was supported when its interval lay within ±{self._options.margin:g}, "
+                "refuted when it did not and a Holm-corrected paired test rejected, and else inconclusive; "
+                "option order was also tested by the share of answers that changed. A gain was refuted when "
+                "its interval reached 0 and lay below that margin. Mostly unreadable answers got no verdict, "
+                "and no invariance of accuracy was supported for a model not shown to beat guessing"
+            ),
             "unusable": [
                 marks.name for marks in self.analysis.scored_by("likelihood") if marks.why_no_evidence
             ],

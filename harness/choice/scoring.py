@@ -68,13 +68,15 @@ def _invalid(analysis: Analysis, tolerance: float) -> Iterator[Row]:
 
 def describe(score: Score) -> str:
     """For a terminal."""
-    tables, spoilt = score["tables"], {fault["scoring"] for fault in score["invalid"]}
+    tables, spoilt = score["tables"], {fault["scoring"] for fault in score["invalid"] if "audit" not in fault}
+    unusable = {(fault.get("audit"), fault["scoring"]): " INVALID" for fault in score["invalid"]}
     mark = {scoring: " INVALID" * bool(spoilt & {scoring, None}) for scoring in ("text", "likelihood")}
     lines = [" on ".join(filter(None, [score["model"], score["data"]]))]
     for row in tables["choice"]:
         own = {name: _rows_of(row, rows) for name, rows in tables.items()}
         size = f"{row['n_prompts']:,} prompts, {row['n_questions']:,} questions"
-        lines.append(f"{row['audit']}, by {row['scoring']} ({size}){mark[row['scoring']]}")
+        own_mark = unusable.get((row["audit"], row["scoring"]), mark[row["scoring"]])
+        lines.append(f"{row['audit']}, by {row['scoring']} ({size}){own_mark}")
         lines += [_line(name, row, name) for name in SHOWN if row[name] is not None]
         lines.append(
             f"  {'predictions':<30} " + "  ".join(f"{r['label']} {r['count']}" for r in own["choice_labels"])
@@ -92,7 +94,8 @@ def describe(score: Score) -> str:
         + "; ".join(filter(None, [_interval(r, "estimate"), r["note"]]))
         for r in tables.get("choice_findings", [])
     ]
-    lines += [f"INVALID: {fault['why']}" for fault in score["invalid"]]
+    # The notes say why an audit's likelihoods are invalid.
+    lines += [f"INVALID: {fault['why']}" for fault in score["invalid"] if "audit" not in fault]
     lines.append(
         f"Parser: {score['parser']}. Parse tolerance: {score['parse_tolerance']:g}. Intervals are 95%."
     )

@@ -14,12 +14,13 @@ from harness.compare.gate import EXIT_STATUS, Gate, deciding, gate
 from harness.compare.pairing import Pairing
 from harness.compare.questions import compare_questions
 from harness.data.cells import column_name
+from harness.data.messages import counted
 from harness.errors import NotApplicable
 from harness.evaluation import Evaluation
 from harness.probing.evaluation import Probing
 from harness.report.claims import Claim
 from harness.settings import Settings
-from harness.stats.estimates import Finding, Verdict, above_zero
+from harness.stats.estimates import MARGIN, Finding, Verdict, above_zero
 
 _AS_FINDING: dict[str, Verdict] = {"not worse": "supported", "worse": "refuted"}
 
@@ -100,6 +101,10 @@ class Comparison:
         from harness.compare.probes import compare_probes
 
         self.compared = compare_probes(base.analysis, new.analysis, self._settings.by)
+        if unread := new.analysis.design.unknown - base.analysis.design.unknown:
+            why = f"Only the baseline's tokenizer can read {counted(len(unread), 'word')}. They are left out"
+            self.mismatches.append(f"{why}.")
+            self._unfit.append(Fault(why=f"{why}, which could hide a drop. Remove them from the data."))
         self.notes += [
             f"{self.data} has no column {name}, so it is not sliced by it."
             for name in self._settings.by
@@ -135,7 +140,8 @@ class Comparison:
     def gain(self) -> Finding:
         """Of the first headline."""
         headline = self._headline(self.compared.headlines[0].name.get("scoring"))
-        return above_zero(headline.estimate, f"{headline.name['metric']} less {self.baseline}'s")
+        quantity = f"{headline.name['metric']} less {self.baseline}'s"
+        return above_zero(headline.estimate, quantity, margin=MARGIN)
 
     def real_gain(self, scoring: str) -> Finding:
         """Refuted by a gain that has only other causes, or is shown to be below the margin."""

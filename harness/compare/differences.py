@@ -12,7 +12,7 @@ from harness.choice.metrics import cells
 from harness.compare.faults import Fault
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
-from harness.stats.permutation import holm, paired_p
+from harness.stats.permutation import holm
 
 Row = dict[str, Any]
 
@@ -48,6 +48,7 @@ class Difference:
             "base": self.base,
             "new": self.new,
             **cells("difference", self.estimate),
+            **dict.fromkeys(("difference_low", "difference_high") if self.estimate.withheld else ()),
             **self.counts,
             "p": self.p,
             "p_holm": self.p_holm,
@@ -92,7 +93,7 @@ class Outcomes:
             base=float(self.base.mean()),
             new=float(self.new.mean()),
             estimate=paired.estimate(),
-            p=paired_p(gained, lost, self.cluster),
+            p=paired.p,
             n_items=len(np.unique(self.item)),
             clusters_needed=paired.clusters_needed,
             counts={"n_answers": len(self.item), "gained": int(gained.sum()), "lost": int(lost.sum())},

@@ -51,6 +51,10 @@ def gate(difference: Difference, max_drop: float, faults: Sequence[Fault]) -> Ga
 
 
 def _undecided(difference: Difference, max_drop: float) -> Gate:
+    if withheld := difference.estimate.withheld:
+        return Gate(
+            verdict="inconclusive", difference=difference, reason=f"There is no interval: {withheld}."
+        )
     # No sample settles a drop that is exactly the margin.
     on_margin = math.isclose(difference.estimate.value, -max_drop)
     clusters = max(

@@ -44,14 +44,15 @@ def _blocks(summary: Row) -> Iterator[str]:
 def _differences(rows: Sequence[Row], spoilt: set[str]) -> str:
     names = [name for name in _NAMES if name in rows[0]]
     gated = ["gate"] if rows[0].get("gate") else []
+    scores = [name for name in ("majority", "base", "new") if name in rows[0]]
     return grid(
         f"{rows[0]['metric']}: new less baseline, with 95% intervals",
-        [*names, "n", "baseline", "new", "difference", "Holm p", *gated],
+        [*names, "n", *scores[:-2], "baseline", "new", "difference", "Holm p", *gated],
         [
             (
                 *(_named(row, name, spoilt) for name in names),
                 f"{row['n_items']:,}",
-                *(f"{row[side]:.3f}" for side in ("base", "new")),
+                *(f"{row[side]:.3f}" for side in scores),
                 _interval(row),
                 p_text(row["p_holm"]),
                 *(row[name] or "" for name in gated),
@@ -85,4 +86,6 @@ def _named(row: Row, column: str, spoilt: set[str]) -> str:
 def _interval(row: Row) -> str:
     if row["difference"] is None:
         return ""
+    if row["difference_low"] is None:
+        return f"{row['difference']:+z.3f}"
     return with_interval(row["difference"], row["difference_low"], row["difference_high"], "+")

@@ -88,8 +88,8 @@ def decide(request: pytest.FixtureRequest) -> Callable[[Finding], None]:
             outcome=finding.verdict,
             detail=str(finding),
             value=estimate.value,
-            low=estimate.low,
-            high=estimate.high,
+            low=None if estimate.withheld else estimate.low,
+            high=None if estimate.withheld else estimate.high,
         )
         if finding.verdict != "supported":
             pytest.fail(f"{finding.verdict}: {finding}", pytrace=False)

@@ -8,7 +8,7 @@ from harness.report.parts import WARNINGS, Part, Row, of_kind
 
 def methods(parts: Sequence[Part]) -> list[str]:
     alike: dict[tuple[str, str], list[Part]] = {}
-    for kind, verb, describe in (("probing", "probed", _probing), ("choice", "audited", _choice)):
+    for kind, verb, describe in _KINDS:
         for part in of_kind(parts, kind):
             alike.setdefault((verb, " ".join([*describe(part.record), _software(part)])), []).append(part)
     return [
@@ -29,12 +29,14 @@ def _model(record: Row) -> str:
         "backend": "{} back end",
     }
     known = ", ".join(text.format(weights[key]) for key, text in facts.items() if weights.get(key))
-    return f"{record['model']} ({known})" if known else record["model"]
+    against = f" with {record['baseline']}" if record.get("baseline") else ""
+    return (f"{record['model']} ({known})" if known else record["model"]) + against
 
 
 def _data(record: Row, rows: str) -> str:
     sample = "a seeded sample of " if record.get("limit") else ""
-    return f"on {sample}{rows} of {record['data']} (checksum {record['data_checksum'][:12]})."
+    where = f"on {sample}{rows} of {record['data']} (checksum {record['data_checksum'][:12]})."
+    return " ".join([where, *record.get("data_notes", ())])
 
 
 def _probing(record: Row) -> Iterator[str]:
@@ -52,8 +54,12 @@ def _probing(record: Row) -> Iterator[str]:
     yield f"Development rows were {record['development']}."
     yield f"The probe was {record['estimator']}, and its layer was chosen {record['layer_selection']}."
     yield f"We report {record['metric']}. The majority baseline predicts {record['majority_baseline']}."
+    if rivals := record.get("spelling_baseline"):
+        yield f"The spelling rivals were {rivals}."
     yield f"As a control, we repeated all this on shuffled labels (seed {record['seeds']['controls']})."
     yield f"Intervals come from a {record['intervals']}."
+    if rule := record.get("findings"):
+        yield f"{rule}."
 
 
 def _choice(record: Row) -> Iterator[str]:
@@ -66,10 +72,29 @@ def _choice(record: Row) -> Iterator[str]:
     if record.get("max_tokens") != 0:
         yield f"Text was read with the {record['parser']} parser, and unparsed answers counted as wrong."
     yield f"Intervals come from a {record['intervals']}."
-    yield (
-        f"An invariance was supported when its interval lay within ±{record['margin']:g}, refuted when "
-        "it did not and a Holm-corrected paired permutation test rejected, and otherwise inconclusive."
-    )
+    if rule := record.get("findings"):
+        yield f"{rule}."
+    for scores in record.get("unusable", ()):
+        yield f"The likelihoods in {scores['audit']} are invalid: the labels are too improbable."
+
+
+def _comparison(record: Row) -> Iterator[str]:
+    yield f"on {record['data']}, paired on the same {'questions' if record['of'] == 'choice' else 'words'}."
+    if record["of"] == "choice":
+        yield (
+            "Differences in accuracy have 95% score intervals (after Tango, 1998), with a question, its "
+            "copies and its translations as one cluster. Unparsed answers counted as wrong."
+        )
+    else:
+        yield f"Differences in macro-F1 have intervals from a {record['records']['new']['intervals']}."
+    yield "P-values were Holm-corrected among the headline scores, and among the others; intervals were not."
+    if gate := record["gate"]:
+        yield (
+            f"Non-inferiority at a margin of {gate['max_drop']:g} needed the intervals of the headline scores"
+            + " and of the questions as asked" * (record["of"] == "choice")
+            + f" to lie above −{gate['max_drop']:g}, and no other score's to lie below it."
+        )
+    yield from record["mismatches"]
 
 
 def _asking(record: Row) -> Iterator[str]:
@@ -84,7 +109,12 @@ def _asking(record: Row) -> Iterator[str]:
     if record["shots"]:
         yield f"Prompts showed {counted(len(record['shots']), 'solved example')} from {record['shots_from']}."
     if record["max_tokens"]:
-        yield f"Up to {counted(record['max_tokens'], 'token')} were generated greedily."
+        how = (
+            "generated greedily"
+            if record.get("greedy", True)
+            else "sampled, as the server refuses temperature 0"
+        )
+        yield f"Up to {counted(record['max_tokens'], 'token')} were {how}."
     else:
         yield "Nothing was generated: the likeliest label was the answer."
 
@@ -95,6 +125,15 @@ def _software(part: Part) -> str:
 
 
 def _caveats(parts: Sequence[Part]) -> Iterator[str]:
+    for weights in (part.record.get("weights", {}) for part in parts):
+        yield from filter(None, map(weights.get, ("stand_in", "older")))
     for status, reason in WARNINGS.items():
         if names := [part.record["model"] for part in parts if part.status == status]:
             yield f"Scores of {', '.join(names)} are marked {status}: {reason}."
+
+
+_KINDS = (
+    ("probing", "probed", _probing),
+    ("choice", "audited", _choice),
+    ("compare", "compared", _comparison),
+)

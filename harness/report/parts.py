@@ -15,7 +15,7 @@ from harness.text import slug, with_interval
 Row = dict[str, Any]
 OWNER = ("model", "data", "baseline")
 """The columns that tie a row to its evaluation. Only a comparison's record has a `baseline`."""
-WARNINGS = {"invalid": "an invariant failed", "unchecked": "not every invariant ran"}
+WARNINGS = {"invalid": "a check of the measurement failed", "unchecked": "not every invariant ran"}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
