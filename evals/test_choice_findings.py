@@ -35,7 +35,7 @@ def test_no_label_is_a_favourite(audit, scoring, decide):
 @by_scoring
 @pytest.mark.parametrize("factor", ["wording", "order", "script", "spelling"])
 def test_accuracy_does_not_depend_on(audit, factor, scoring, decide):
-    """Accuracy survives another wording, label script or spelling, and answers another option order."""
+    """Wording, label script and spelling leave accuracy the same, and option order leaves the answers."""
     decide(audit.finding(factor, scoring))
 
 
