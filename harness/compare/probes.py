@@ -11,7 +11,7 @@ from harness.compare.differences import Compared, Difference, Outcomes, Row
 from harness.data.cells import column_name
 from harness.probing.analysis import Analysis
 from harness.probing.fits import REAL
-from harness.probing.intervals import STRETCH, Resampled
+from harness.probing.intervals import Resampled
 from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE
 from harness.stats.paired import Z_POWER, Z
 
@@ -54,7 +54,7 @@ def mean_difference(base: Analysis, new: Analysis, name: Cell, cells: Sequence[C
 
     old, fresh = scores(base), scores(new)
     change = Resampled.mean([one - other for one, other in zip(fresh, old, strict=True)])
-    estimate, error = change.estimate(), STRETCH * float(np.nanstd(change.values[1:]))
+    estimate, error = change.estimate(), change.stretch * float(np.nanstd(change.values[1:]))
 
     def clusters_needed(bound: float) -> int:
         """The sampling error shrinks with the root of the size, and the unseen part with the size itself."""

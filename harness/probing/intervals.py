@@ -4,7 +4,7 @@ Resampling test rows alone misses the chance of training. Three things put it ba
 
 - Each resample also moves the probe's decision boundaries, as a refit would (`recalibration.py`).
 - Each side is stretched by `STRETCH`, for the learnt direction, the chosen layer, and folds that train
-  each other's probes.
+  each other's probes; and further where a few large clusters decide the spread.
 - Each side is widened, in quadrature, by what a class could do in words that the sample does not have.
 
 `tests/interval_coverage.py` measures how often they cover.
@@ -16,11 +16,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
 from harness.probing import metrics
 from harness.probing.design import Labels
 from harness.probing.recalibration import changed_counts
-from harness.probing.ridge import Matrix
 from harness.probing.splits import N_FOLDS, Rows
 from harness.stats.bootstrap import Bootstrap, percentiles
 from harness.stats.estimates import Estimate
@@ -41,7 +41,7 @@ class Predictions:
     predicted: Labels
     fold: Rows
     classes: Sequence[str]
-    scores: Matrix | None
+    scores: NDArray | None
     """(n_rows, n_classes), a ridge's decision function. A lookup has none."""
 
 
@@ -55,6 +55,7 @@ class Resampled:
     above: float
     """How far it could move either way through what the sample happens not to show."""
     n_clusters: int
+    stretch: float
     withheld: str = ""
     floor: float = 0.0
 
@@ -65,6 +66,7 @@ class Resampled:
             below=max(self.below, other.above),
             above=max(self.above, other.below),
             n_clusters=self.n_clusters,
+            stretch=max(self.stretch, other.stretch),
             withheld=self.withheld or other.withheld,
             floor=-1.0,
         )
@@ -76,6 +78,7 @@ class Resampled:
             below=float(np.mean([part.below for part in parts])),
             above=float(np.mean([part.above for part in parts])),
             n_clusters=parts[0].n_clusters,
+            stretch=max(part.stretch for part in parts),
             withheld=next((part.withheld for part in parts if part.withheld), ""),
             floor=parts[0].floor,
         )
@@ -84,8 +87,8 @@ class Resampled:
         value, low, high = float(self.values[0]), math.nan, math.nan
         if not self.withheld:
             low, high = percentiles(self.values)
-            low = max(self.floor, value - math.hypot(STRETCH * max(value - low, 0), self.below))
-            high = min(1.0, value + math.hypot(STRETCH * max(high - value, 0), self.above))
+            low = max(self.floor, value - math.hypot(self.stretch * max(value - low, 0), self.below))
+            high = min(1.0, value + math.hypot(self.stretch * max(high - value, 0), self.above))
         return Estimate(value=value, low=low, high=high, n_clusters=self.n_clusters, withheld=self.withheld)
 
 
@@ -107,12 +110,13 @@ def resample(made: Predictions, bootstrap: Bootstrap, unit: str, *, pooled: bool
     clusters = bootstrap.cluster[rows]
     spread = np.array([len(np.unique(clusters[gold == one])) for one in range(n_classes)])
     below, above = _unseen(total, spread, ridge=made.scores is not None)
-    few = rare = ""
+    stretch, few, rare = _stretch(np.bincount(clusters).astype(float)), "", ""
     if (count := len(np.unique(clusters))) < FEWEST_CLUSTERS:
         few = f"the task has {count} values of {unit}, and an interval needs {FEWEST_CLUSTERS}"
     if spread.min() < FEWEST_OF_A_CLASS:
+        rarest = made.classes[int(spread.argmin())]
         rare = (
-            f"the class {made.classes[spread.argmin()]} occurs under {spread.min()} of the values of {unit}, "
+            f"the class {rarest} occurs under {spread.min()} of the values of {unit}, "
             f"and an interval of macro-F1 needs {FEWEST_OF_A_CLASS}"
         )
 
@@ -122,6 +126,7 @@ def resample(made: Predictions, bootstrap: Bootstrap, unit: str, *, pooled: bool
             below=float((weight * below).max()),
             above=float((weight * above).max()),
             n_clusters=bootstrap.n_clusters,
+            stretch=stretch,
             withheld=withheld,
         )
 
@@ -129,6 +134,15 @@ def resample(made: Predictions, bootstrap: Bootstrap, unit: str, *, pooled: bool
         "macro_f1": one(metrics.macro_f1(scored).mean(axis=1), 1 / n_classes, few or rare),
         "accuracy": one(metrics.accuracy(counts).mean(axis=1), total[1] / total[1].sum(), few),
     }
+
+
+def _stretch(sizes: NDArray[np.float64]) -> float:
+    """`STRETCH`, with Student's quantile for the normal one, as frequent words make the spread uncertain.
+
+    The degrees of freedom are half of Satterthwaite's for clusters of these sizes, and at least 4.
+    """
+    freedom = max(4, (sizes**2).sum() ** 2 / (sizes**4).sum() / 2)
+    return float(STRETCH * stdtrit(freedom, _TAIL) / ndtri(_TAIL))
 
 
 def _unseen(counts: metrics.Counts, spread: NDArray, *, ridge: bool) -> tuple[NDArray, NDArray]:

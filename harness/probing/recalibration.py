@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 256
 
 
 def changed_counts(
-    scores: Matrix, gold: Labels, predicted: Labels, fold: Rows, bootstrap: Bootstrap
+    scores: NDArray, gold: Labels, predicted: Labels, fold: Rows, bootstrap: Bootstrap
 ) -> NDArray[np.float64]:
     """(1 + resamples, n_folds, 3, n_classes): what rows that switch to their second class add to counts."""
     n_classes, rows = scores.shape[1], np.arange(len(scores))

@@ -64,8 +64,8 @@ def method(analysis: Analysis) -> dict[str, Any]:
         "intervals": (
             f"95% cluster bootstrap ({RESAMPLES} resamples of lemmas or held-out groups) in which each "
             "resample also recalibrates the probe's scores; each side of the percentile interval was "
-            f"stretched by {intervals.STRETCH}, a factor set by simulation, and widened in quadrature by an "
-            "allowance for rare classes"
+            f"stretched by {intervals.STRETCH}, a factor set by simulation, and by Student's correction "
+            "for unequal clusters, and widened in quadrature by an allowance for rare classes"
         ),
         "findings": (
             "A finding was supported when its gain was shown to be above zero, else refuted when it was "

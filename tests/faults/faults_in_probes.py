@@ -180,7 +180,8 @@ def folds_pooled_instead_of_averaged():
 def delta_with_the_wrong_sign():
     @patch("probing.analysis:Analysis.difference")
     def swapped(difference, analysis, one, other, *args, **more):
-        return difference(analysis, other, one, *args, **more)
+        sides = (one, other) if one[1] == other[1] else (other, one)
+        return difference(analysis, *sides, *args, **more)
 
 
 @fault(TABLE, "accuracy is .* and the saved predictions give")

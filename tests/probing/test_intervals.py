@@ -113,7 +113,7 @@ def test_too_few_words_get_no_interval_no_verdict_and_no_pass(tmp_path, data, re
 
     assert (finding.verdict, reason in str(finding)) == ("inconclusive", True)
     assert new.tables["probing"].macro_f1_low.isna().all()
-    assert gate(headline, 0.9, []).verdict == "inconclusive"
+    assert gate(replace(headline, must_pass=True), 0.9, []).verdict == "inconclusive"
     ((_, printed),) = sections(results, 200)
     assert reason in printed
     assert not [

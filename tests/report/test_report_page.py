@@ -117,9 +117,9 @@ def test_an_axis_encloses_its_values(values):
 
 @pytest.mark.parametrize("status", ["invalid", "unchecked"])
 def test_a_score_is_marked_wherever_it_is_shown(whole, status):
-    assert (
-        status not in "".join(under(report_files(whole), ("figures", "tables", "methods")).values()).lower()
-    )
+    valid = {name: table.assign(status="valid") for name, table in whole.tables.items()}
+    sound = report_files(replace(whole, tables=valid))
+    assert status not in "".join(under(sound, ("figures", "tables", "methods")).values()).lower()
     files = report_files(with_status(whole, status))
     assert all(status.upper() in svg for svg in under(files, "figures/").values())
     for text in under(files, "tables/").values():
@@ -136,7 +136,7 @@ def test_a_score_is_marked_wherever_it_is_shown(whole, status):
 
 def test_invalid_text_leaves_likelihood_unmarked(whole):
     labels = whole.tables["choice_labels"]
-    both = pd.concat([labels.assign(scoring="text", status="invalid"), labels])
+    both = pd.concat([labels.assign(scoring="text", status="invalid"), labels.assign(status="valid")])
     (svg,) = under(
         report_files(replace(whole, tables=whole.tables | {"choice_labels": both})), "figures/labels"
     ).values()
