@@ -12,7 +12,7 @@ from lm_eval.models.huggingface import HFLM
 from lm_eval.tasks.arabicmmlu import utils as task
 
 from benchmarks.common import Timing, agree, forward_floor, fresh_suite, timed
-from harness.choice.audit import requests_for
+from harness.choice.plan import plan
 from harness.data.requests import Reply, Request
 from harness.errors import InputError
 from harness.models.layouts import trie_size
@@ -35,8 +35,8 @@ class Answering:
     def __init__(self, data: str, limit: int, audit: str, *, text: bool) -> None:
         with fresh_suite(data=[public(data)], limit=limit, audit=[audit], likelihood_only=not text) as suite:
             (pair,) = suite.pairs
-            self.questions, local = suite.questions(pair.data).rows, suite.local(pair.model)
-            self.requests = requests_for(self.questions, suite.settings)
+            self.questions, local = suite.load(pair.data).rows, suite.local(pair.model)
+            self.requests = plan(self.questions, suite.settings).requests
             weights = local.loader.weights
             self.peer = HFLM(weights.source, device="cpu", dtype="float32", **weights.pinned)
             self.replies, self.seconds = timed(lambda: local.answer(self.requests))

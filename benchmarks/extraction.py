@@ -12,6 +12,7 @@ from benchmarks.common import Timing, agree, forward_floor, fresh_suite, timed
 from harness.data.examples import Example
 from harness.models.layouts import trie_size
 from harness.probing.design import Design
+from harness.probing.kind import asked
 from harness.store.bundles import Bundle
 
 Read = Callable[[Sequence[Example]], list[torch.Tensor]]
@@ -22,14 +23,14 @@ class Extraction:
     def __init__(self, model: str = "smollm2-135m", dtype: str = "float32", **options: Any) -> None:
         with fresh_suite(**{"model": [model], "dtype": dtype, "data": ["padt-4701"]} | options) as suite:
             (pair,) = suite.pairs
-            targets, local = Design(suite.words(pair.data), suite.axes).targets, suite.local(pair.model)
+            targets, local = Design(suite.load(pair.data), asked(suite)).targets, suite.local(pair.model)
             self._weights = local.loader.weights
             self._model = AutoModelForCausalLM.from_pretrained(
                 self._weights.source, dtype=dtype, **self._weights.pinned
             )
             bundle, self._seconds = timed(lambda: local.bundle(targets))
             self._examples = {prompt: bundle.examples(prompt) for prompt in targets}
-            self._rows = len(suite.words(pair.data).rows)
+            self._rows = len(suite.load(pair.data).rows)
             self._order = random.Random(0).sample(range(self._rows), min(self._rows, 128))
             self._ours = {
                 (prompt, row): _stored(bundle, prompt, row) for prompt in targets for row in self._order

@@ -19,6 +19,7 @@ from harness.probing import controls
 from harness.probing.design import Design, Labels, labelled
 from harness.probing.fits import REAL, SHUFFLED, fit_all, fit_of
 from harness.probing.interfaces import States
+from harness.probing.kind import asked
 from harness.probing.options import SURFACE, Interface
 from harness.probing.probes import Prober
 from harness.probing.splits import Fold
@@ -30,7 +31,7 @@ from harness.store.shelves import Store
 def protocol(width: int, blocks: int, sample: list[tuple[str, int]]) -> Timing:
     """For one interface. The baseline runs every task and control of the splits and folds in `sample`."""
     with fresh_suite(data=["padt-4701"], prompt=["free"]) as suite:
-        design = Design(suite.words("padt-4701"), suite.axes)
+        design = Design(suite.load("padt-4701"), asked(suite))
         design.splits = {name: folds for name, folds in design.splits.items() if name != SURFACE}
         states = States(
             synthetic_bundle(design, suite.store, width, blocks),

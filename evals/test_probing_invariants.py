@@ -6,106 +6,104 @@ Probing".
 
 import pytest
 
-from harness.stale import mismatches
-
 
 @pytest.mark.invariant
-def test_no_group_key_is_shared_across_folds(probing, split, rule_out):
+def test_no_group_key_is_shared_across_folds(probing, split):
     """No key is in two of train, development and test."""
-    rule_out(probing.faults.shared_keys(split), "A probe could score by memorizing words")
+    probing.check("no_group_key_is_shared_across_folds", split)
 
 
 @pytest.mark.invariant
-def test_every_row_is_tested_exactly_once(probing, split, rule_out):
+def test_every_row_is_tested_exactly_once(probing, split):
     """The five test parts cover the data without overlap."""
-    rule_out(probing.faults.coverage(split), "The folds do not partition the data")
+    probing.check("every_row_is_tested_exactly_once", split)
 
 
 @pytest.mark.invariant
-def test_majority_baseline_uses_training_labels_only(probing, task, split, rule_out):
+def test_majority_baseline_uses_training_labels_only(probing, task, split):
     """The majority baseline predicts training's commonest class, whatever the test labels are."""
-    rule_out(probing.faults.majority(task, split), "The majority baseline is not training's")
+    probing.check("majority_baseline_uses_training_labels_only", task, split)
 
 
 @pytest.mark.invariant
-def test_rival_baselines_learn_from_training_rows_only(probing, rule_out):
+def test_rival_baselines_learn_from_training_rows_only(probing):
     """The lookups, and on a sampled cell the character n-grams, predict what plain versions of them do."""
-    rule_out(probing.faults.rivals(), "A baseline is not the one that it is called")
+    probing.check("rival_baselines_learn_from_training_rows_only")
 
 
 @pytest.mark.invariant
-def test_intervals_resample_whole_groups(probing, split, rule_out):
+def test_intervals_resample_whole_groups(probing, split):
     """Intervals resample lemmas or held-out groups, not the rows within them."""
-    rule_out(probing.faults.resampling(split), "The intervals are too narrow")
+    probing.check("intervals_resample_whole_groups", split)
 
 
 @pytest.mark.invariant
-def test_states_come_from_the_weights_asked_for(probing, rule_out):
+def test_states_come_from_the_weights_asked_for(probing):
     """The bundle has the revision, base, dtype and quantization that the run names."""
-    rule_out(mismatches(probing.weights), "The bundle is stale")
+    probing.check("states_come_from_the_weights_asked_for")
 
 
 @pytest.mark.invariant
-def test_bundle_has_its_identity_order_shapes_and_finite_values(probing, rule_out):
+def test_bundle_has_its_identity_order_shapes_and_finite_values(probing):
     """The stored states are this model's, in the data's order, complete and finite."""
-    rule_out(probing.faults.bundle(), "The bundle is unsound")
+    probing.check("bundle_has_its_identity_order_shapes_and_finite_values")
 
 
 @pytest.mark.invariant
-def test_alignment_covers_span_contiguously(probing, prompt, rule_out):
+def test_alignment_covers_span_contiguously(probing, prompt):
     """For every example, the target's tokens are exactly the run of tokens that overlap the word."""
-    rule_out(probing.faults.alignment(prompt), "Misaligned targets were probed")
+    probing.check("alignment_covers_span_contiguously", prompt)
 
 
 @pytest.mark.invariant
-def test_target_states_do_not_depend_on_what_follows(probing, prompt, rule_out):
+def test_target_states_do_not_depend_on_what_follows(probing, prompt):
     """On sampled rows, the target's states equal those of the prompt cut off after the target."""
-    rule_out(probing.faults.target_states(prompt), "Target states are not those of the target's own prefix")
+    probing.check("target_states_do_not_depend_on_what_follows", prompt)
 
 
 @pytest.mark.invariant
-def test_final_states_equal_a_plain_forward(probing, prompt, rule_out):
+def test_final_states_equal_a_plain_forward(probing, prompt):
     """On sampled rows, the prompt's last state equals that of the prompt run alone."""
-    rule_out(probing.faults.final_states(prompt), "Packing or padding changed the prompt-final states")
+    probing.check("final_states_equal_a_plain_forward", prompt)
 
 
 @pytest.mark.invariant
-def test_every_state_belongs_to_its_own_token(probing, rule_out):
+def test_every_state_belongs_to_its_own_token(probing):
     """Over all rows, the same token in the same place has the same embedding."""
-    rule_out(probing.faults.own_tokens(), "States are stored under other rows or tokens")
+    probing.check("every_state_belongs_to_its_own_token")
 
 
 @pytest.mark.invariant
-def test_interface_pools_the_tokens_that_it_names(probing, interface, rule_out):
+def test_interface_pools_the_tokens_that_it_names(probing, interface):
     """On sampled rows, the probe is given the named block's state at the named tokens."""
-    rule_out(probing.faults.pooling(interface), "The probe reads other states than its interface names")
+    probing.check("interface_pools_the_tokens_that_it_names", interface)
 
 
 @pytest.mark.invariant
-def test_test_labels_cannot_change_the_selected_layer(probing, rule_out):
+def test_test_labels_cannot_change_the_selected_layer(probing):
     """Layers are chosen on development rows alone, and the shuffled control chooses its own."""
-    rule_out(probing.faults.layer_choice(), "A layer was not chosen by its own development scores")
+    probing.check("test_labels_cannot_change_the_selected_layer")
 
 
 @pytest.mark.invariant
-def test_fast_ridge_predicts_what_scikit_learn_does(probing, interface, rule_out):
+def test_fast_ridge_predicts_what_scikit_learn_does(probing, interface):
     """On a sampled cell, the probe is StandardScaler + RidgeClassifier fitted on training rows."""
-    rule_out(probing.faults.ridge(interface), "The probe is not scikit-learn's pipeline")
+    probing.check("fast_ridge_predicts_what_scikit_learn_does", interface)
 
 
 @pytest.mark.invariant
-def test_control_labels_are_permuted_inside_each_part(probing, task, split, rule_out):
+def test_control_labels_are_permuted_inside_each_part(probing, task, split):
     """The shuffle moves the labels of train, development and test, and none from one to another."""
-    rule_out(probing.faults.unshuffled(task, split), "The shuffled control is not shuffled as stated")
+    probing.check("control_labels_are_permuted_inside_each_part", task, split)
 
 
 @pytest.mark.invariant
-def test_shuffled_labels_do_not_beat_the_majority_baseline(probing, interface, task, split, rule_out):
+def test_shuffled_labels_do_not_beat_the_majority_baseline(probing, interface, task, split):
     """With labels shuffled, no fold is above the majority's accuracy by more than chance explains."""
-    rule_out(probing.faults.shuffled(interface, task, split), "Real labels leak into the shuffled control")
+    probing.check("shuffled_labels_do_not_beat_the_majority_baseline", interface, task, split)
 
 
 @pytest.mark.invariant
-def test_scores_follow_from_the_saved_predictions(probing, rule_out):
+def test_scores_follow_from_the_saved_predictions(probing):
     """Every score, baseline and delta equals a recount from the predictions and the data's labels."""
-    rule_out(probing.faults.table(probing.tables), "A table does not hold the metric that it names")
+    probing.check("scores_follow_from_the_saved_predictions")

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Any, get_origin
 
-from harness.errors import NotApplicable
 from harness.report import folder
-from harness.report.claims import Validity
 from harness.report.results import Results, assemble
-from harness.settings import Settings, configure
+from harness.settings import Settings, configure, with_kinds
 from harness.suite import Suite
 
 __all__ = ["Results", "evaluate", "read_results"]
@@ -19,7 +17,9 @@ def evaluate(**options: Any) -> Results:
     `options` are pytest's, with `_` for `-`. No claim runs, so every row's `status` is "unchecked".
     """
     repeatable = {
-        name for name, field in Settings.model_fields.items() if get_origin(field.annotation) is tuple
+        name
+        for name, field in with_kinds(Settings).model_fields.items()
+        if get_origin(field.annotation) is tuple
     }
     given = {
         name: [str(value)] if name in repeatable and isinstance(value, str | Path) else value
@@ -27,10 +27,9 @@ def evaluate(**options: Any) -> Results:
     }
     suite = Suite(*configure(given, Path.cwd()))
     suite.read_data()
-    if not suite.pairs:
-        raise NotApplicable("a server has no hidden states to probe")
+    suite.require_pairs()
     measured = [suite.evaluation(pair).measured() for pair in suite.pairs]
-    return assemble(measured, [], Validity(), suite.settings.recorded())
+    return assemble(measured, [], suite.settings.recorded())
 
 
 def read_results(path: str | Path = "results") -> Results:

@@ -3,20 +3,22 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from harness.choice.audit import Audit
-from harness.choice.plan import plan
-from harness.choice.records import slice_columns
+from harness.core.claims import Pair
+from harness.core.kinds import kinds
 from harness.data.requests import Request
-from harness.errors import InputError, NotApplicable
+from harness.errors import InputError
 from harness.store.bundles import Targets
-from harness.suite import Pair, Suite
+from harness.suite import Suite
+
+Work = Targets | list[Request]
+"""Prompts to take hidden states from, or to answer."""
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
     suite: Suite
     pair: Pair
-    work: Targets | list[Request]
+    work: Work
 
     def fill(self) -> str:
         model = self.pair.model
@@ -54,9 +56,9 @@ class Job:
 def jobs(suite: Suite) -> list[Job]:
     """All data is read and checked before the first job is handed out. Recordings need no model."""
     suite.read_data()
-    wanted = {pair.data: suite.kinds[pair.data] for pair in suite.pairs}
-    work = {data: _work(suite, data) for data, kind in wanted.items() if kind != "responses"}
-    return [Job(suite, pair, work[pair.data]) for pair in suite.pairs if pair.data in work]
+    wanted = dict.fromkeys((pair.data, pair.kind) for pair in suite.pairs)
+    work = {(data, kind): kinds()[kind].work(suite, data) for data, kind in wanted}
+    return [Job(suite, pair, own) for pair in suite.pairs if (own := work[pair.data, pair.kind])]
 
 
 def check_input(suite: Suite, models: Collection[str]) -> None:
@@ -70,22 +72,3 @@ def check_input(suite: Suite, models: Collection[str]) -> None:
             errors.append(str(error))
     if errors:
         raise InputError("\n".join(dict.fromkeys(errors)))
-    for pair in suite.pairs:
-        if suite.kinds[pair.data] == "responses" and (suite.settings.by or suite.settings.audit):
-            audit = suite.evaluation(pair)
-            try:
-                slice_columns(suite.settings.by, audit.responses if isinstance(audit, Audit) else ())
-            except NotApplicable as reason:
-                raise InputError(f"There is nothing to measure in {pair.data}: {reason}.") from None
-
-
-def _work(suite: Suite, data: str) -> Targets | list[Request]:
-    if suite.kinds[data] == "words":
-        from harness.probing.design import Design
-
-        return Design(suite.words(data), suite.axes).targets
-    planned = plan(suite.questions(data).rows, suite.settings)
-    if not planned.requests:
-        reasons = "; ".join(dict.fromkeys(f"{name}, where {why}" for name, why in planned.left_out))
-        raise InputError(f"There is nothing to ask in {data}: every question is left out of {reasons}.")
-    return list(planned.requests)

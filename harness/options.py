@@ -16,6 +16,11 @@ class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
 
 
+class Slicing(Strict):
+    by: tuple[str, ...] = ()
+    """Also break accuracy down by this column of the data. Repeatable."""
+
+
 def flag(field: str) -> str:
     return "--" + field.replace("_", "-")
 

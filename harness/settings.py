@@ -4,20 +4,21 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from types import GenericAlias
+from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import Field
+from pydantic import Field, create_model
 
-from harness.choice.options import ChoiceOptions
+from harness.core.kinds import kinds
 from harness.data.options import DataEntry, DataOptions
 from harness.errors import InputError
 from harness.models.options import ModelEntry, ModelOptions
 from harness.options import Strict, parse
 from harness.paths import FIXTURES, cache_folder
-from harness.probing.options import ProbingOptions, PromptEntry
 from harness.text import slug
 
 PROJECT_FILE = "miqyas.toml"
+Options = TypeVar("Options", bound=Strict)
 
 
 class StoreOptions(Strict):
@@ -44,15 +45,13 @@ class SubjectOptions(StoreOptions):
     """CPU threads for heavy work. Default: $OMP_NUM_THREADS, else all cores."""
 
 
-class Measurement(ChoiceOptions, ProbingOptions, DataOptions, ModelOptions, SubjectOptions):
-    """What is measured, and how."""
+class Measurement(DataOptions, ModelOptions, SubjectOptions):
+    """What is measured, and how. `with_kinds` adds the options of each kind of evaluation."""
 
 
 class Comparing(Measurement):
     max_drop: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Fail unless the score is shown to be less than this far below the baseline's, such as 0.02."""
-    text_only: bool = False
-    """Compare the text of the answers alone, as when the new model gives no likelihoods."""
 
 
 class Settings(Comparing):
@@ -65,6 +64,13 @@ class Settings(Comparing):
     require_frozen: bool = False
     """Fail on a table that has no snapshot."""
 
+    def inputs(self) -> list[str | Path | None]:
+        """What the options name that may be a file to read."""
+        paths = [
+            value for name, value in self if isinstance(value, Path) and name not in ("store", "results")
+        ]
+        return [self.baseline, *paths]
+
     def recorded(self) -> dict[str, Any]:
         """Those that the user set, less the ones that can hold a secret or only say where files are."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"base_url", "store", "results"})
@@ -74,26 +80,40 @@ class Registry(Strict):
     default_model: str = ""
     models: dict[str, ModelEntry] = Field(default_factory=dict)
     data: dict[str, DataEntry] = Field(default_factory=dict)
-    prompts: dict[str, PromptEntry] = Field(default_factory=dict)
     settings: dict[str, Any] = Field(default_factory=dict)
     """Defaults for the options, by their names with `_` for `-`."""
+
+    def section(self, name: str) -> dict[str, Any]:
+        """The entries of a table that belongs to a kind of evaluation."""
+        return getattr(self, name)
+
+
+def with_kinds(options: type[Options]) -> type[Options]:
+    own = [kind.options for kind in reversed(kinds().values()) if kind.options]
+    return cast(type[Options], create_model(options.__name__, __base__=(*own, options)))
 
 
 def configure(given: Mapping[str, Any], project: Path) -> tuple[Settings, Registry]:
     """`given` options win over the `[settings]` of the `miqyas.toml` in the folder `project`."""
-    shipped = [FIXTURES / name for name in ("models.toml", "data.toml", "prompts.toml")]
-    registry = Registry()
+    sections: dict[str, Any] = {
+        name: (GenericAlias(dict, (str, entry)), {})
+        for kind in kinds().values()
+        for name, entry in kind.sections.items()
+    }
+    shipped = [FIXTURES / f"{name}.toml" for name in ("models", "data", *sections)]
+    registry, options = create_model("Registry", __base__=Registry, **sections)(), with_kinds(Settings)
     for path in filter(Path.is_file, [*shipped, project / PROJECT_FILE]):
-        registry = _extend(registry, path)
-    return parse(Settings, registry.settings | dict(given)), registry
+        registry = _extend(registry, path, options)
+    return parse(options, registry.settings | dict(given)), registry
 
 
-def _extend(registry: Registry, path: Path) -> Registry:
+def _extend(registry: Registry, path: Path, options: type[Settings]) -> Registry:
+    sections = [name for kind in kinds().values() for name in kind.sections]
     try:
-        new = parse(Registry, tomllib.loads(path.read_text("utf-8-sig")), str(path))
+        new = parse(type(registry), tomllib.loads(path.read_text("utf-8-sig")), str(path))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
-    for name in (*new.models, *new.data, *new.prompts):
+    for name in (name for section in ("models", "data", *sections) for name in new.section(section)):
         if name != slug(name) or not name.isascii():
             raise InputError(
                 f"{path}: the id {name!r} must be lower-case ASCII letters, digits, `-`, `_` and `.`."
@@ -105,7 +125,7 @@ def _extend(registry: Registry, path: Path) -> Registry:
         """Paths in the file are relative to the file."""
         return str(path.parent / name) if name and (path.parent / name).exists() else name
 
-    settings = parse(Settings, new.settings, f"{path} [settings]").model_dump(exclude_unset=True)
+    settings = parse(options, new.settings, f"{path} [settings]").model_dump(exclude_unset=True)
     settings |= {
         key: path.parent / value.expanduser() for key, value in settings.items() if isinstance(value, Path)
     }
@@ -131,10 +151,10 @@ def _extend(registry: Registry, path: Path) -> Registry:
         name: entry.model_copy(update={"id": name, "path": entry.path and str(path.parent / entry.path)})
         for name, entry in new.data.items()
     }
-    return Registry.model_construct(
+    return registry.model_construct(
         default_model=new.default_model or registry.default_model,
         models=registry.models | models,
         data=registry.data | data,
-        prompts=registry.prompts | new.prompts,
         settings=registry.settings | settings,
+        **cast(Any, {name: registry.section(name) | new.section(name) for name in sections}),
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from harness.core.kinds import kinds
 from harness.data.options import DataEntry
 from harness.errors import InputError
 from harness.models.checkpoints import split_revision
@@ -12,7 +13,6 @@ from harness.options import flag
 from harness.settings import Measurement, Registry
 from harness.text import slug
 
-STARTER_DATA = ("starter-words", "starter-questions")
 UNTRAINED = "-untrained"
 """Ends the id of a model's control with random weights."""
 Entry = TypeVar("Entry", ModelEntry, DataEntry)
@@ -46,7 +46,8 @@ def _untrained(entry: ModelEntry) -> ModelEntry:
 
 
 def data(settings: Measurement, registry: Registry) -> list[DataEntry]:
-    return _with_unique_ids([_data(name, registry) for name in settings.data or STARTER_DATA], registry.data)
+    names = settings.data or [name for kind in kinds().values() for name in kind.starter_data]
+    return _with_unique_ids([_data(name, registry) for name in names], registry.data)
 
 
 def _one_each(settings: Measurement, option: str, count: int) -> Sequence[str | None]:

@@ -1,34 +1,22 @@
 """A run's models crossed with its data sets. Pytest, the command line and Python all start here."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from harness import subjects
-from harness.choice.audit import live_audit, recorded_audit, recording_names
-from harness.data.options import DataEntry, Kind
-from harness.data.records import DataSet, Question, Word
-from harness.data.sources import kind_of, load_questions, load_words, locate
-from harness.evaluation import Answerer, Evaluation
+from harness.core.claims import Pair
+from harness.core.evaluation import Answerer, Evaluation
+from harness.core.kinds import kinds
+from harness.data.records import DataSet
+from harness.data.sources import Reader, locate, reader_of
+from harness.errors import InputError
 from harness.machine import Machine
 from harness.models.local import LocalModel
 from harness.models.options import ModelEntry
-from harness.probing.evaluation import Probing
-from harness.probing.options import axes
 from harness.settings import Registry, Settings
 from harness.store.shelves import Store
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class Pair:
-    model: str
-    data: str
-    kind: str
-    """"probing" or "choice"."""
-
-    def __str__(self) -> str:
-        return f"{self.model}-{self.data}"
 
 
 class Suite:
@@ -38,42 +26,45 @@ class Suite:
         self.settings, self.registry = settings, registry
         self.models = {entry.id: entry for entry in subjects.models(settings, registry, named)}
         self.data = {entry.id: entry for entry in subjects.data(settings, registry)}
-        self.axes = axes(settings, registry.prompts)
+        self.axes = {name: kind.axes(self) for name, kind in kinds().items()}
         self.store = Store(settings.store.expanduser())
         self.machine = Machine(threads=settings.threads, device=settings.device, locks=locks)
         self._served: dict[str, Answerer] = {}
-        self._words: dict[str, DataSet[Word]] = {}
-        self._questions: dict[str, DataSet[Question]] = {}
+        self._loaded: dict[str, DataSet[Any]] = {}
 
     @cached_property
-    def kinds(self) -> dict[str, Kind]:
+    def readers(self) -> dict[str, Reader]:
+        """Of each data set."""
         if self.settings.stored_only:
             for entry in self.data.values():
                 locate(entry, offline=True)
-        return {name: kind_of(entry, self.settings) for name, entry in self.data.items()}
+        known = [reader for kind in kinds().values() for reader in kind.readers]
+        return {name: reader_of(entry, self.settings, known) for name, entry in self.data.items()}
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """A server has no states, untrained weights get no questions, and a recording is its own model."""
-        return [pair for name, entry in self.data.items() for pair in self._pairs(name, entry)]
+        """Each kind pairs its data with the models that give what it needs. A recording is its own model."""
+        return [pair for data in self.data for pair in self._pairs(data)]
 
-    def words(self, data: str) -> DataSet[Word]:
-        if data not in self._words:
-            self._words[data] = load_words(self.data[data], self.settings)
-        return self._words[data]
+    def require_pairs(self) -> None:
+        if not self.pairs:
+            data, reader = next(iter(self.readers.items()))
+            needs = next(kind.needs for kind in kinds().values() if reader in kind.readers)
+            raise InputError(
+                f"Nothing to measure: no model of this run has {needs} for {data}. Give other --data."
+            )
 
-    def questions(self, data: str) -> DataSet[Question]:
-        if data not in self._questions:
-            self._questions[data] = load_questions(self.data[data], self.settings)
-        return self._questions[data]
+    def load(self, data: str) -> DataSet[Any]:
+        if data not in self._loaded:
+            if not (load := self.readers[data].load):
+                raise TypeError(f"{data} holds recorded results, not rows for a model")
+            self._loaded[data] = load(self.data[data], self.settings)
+        return self._loaded[data]
 
     def read_data(self) -> None:
         """Fetch and read every data set, so that bad input stops a run before any model starts."""
-        for name, kind in self.kinds.items():
-            if kind == "responses":
-                locate(self.data[name])
-            else:
-                (self.words if kind == "words" else self.questions)(name)
+        for name, reader in self.readers.items():
+            _ = self.load(name) if reader.load else locate(self.data[name])
 
     def local(self, model: str) -> LocalModel:
         return LocalModel(self.models[model], self.settings, self.store, self.machine)
@@ -97,37 +88,15 @@ class Suite:
             check_key_has_one_host(served)
 
     def evaluation(self, pair: Pair) -> Evaluation:
-        evaluation = self._evaluation(pair)
-        evaluation.data_notes = self.data[pair.data].notes
+        evaluation = kinds()[pair.kind].evaluation(self, pair)
+        evaluation.data_notes, evaluation.axes = self.data[pair.data].notes, self.axes[pair.kind]
         return evaluation
 
-    def _evaluation(self, pair: Pair) -> Evaluation:
-        model, data = pair.model, pair.data
-        if pair.kind == "probing":
-            words = partial(self.words, data)
-            return Probing(
-                model,
-                data,
-                words=words,
-                extractor=self.local(model),
-                axes=self.axes,
-                store=self.store,
-                machine=self.machine,
-            )
-        if self.kinds[data] == "responses":
-            return recorded_audit(model, self.data[data], self.settings)
-        tolerance = self.models[model].parse_tolerance
-        return live_audit(
-            model, data, partial(self.questions, data), self.answerer(model), self.settings, tolerance
-        )
-
-    def _pairs(self, data: str, entry: DataEntry) -> Iterator[Pair]:
-        kind = self.kinds[data]
-        if kind == "responses":
-            yield from (Pair(name, data, "choice") for name in recording_names(entry, self.settings))
-            return
-        models: Iterable[ModelEntry] = self.models.values()
-        if kind == "words":
-            yield from (Pair(model.id, data, "probing") for model in models if not model.base_url)
-        else:
-            yield from (Pair(model.id, data, "choice") for model in models if not model.random_weights)
+    def _pairs(self, data: str) -> Iterator[Pair]:
+        reader = self.readers[data]
+        for kind in kinds().values():
+            if reader in kind.readers:
+                able = (name for name, entry in self.models.items() if kind.needs in entry.gives)
+                yield from (
+                    Pair(n, data, kind.name) for n in (able if reader.load else kind.recordings(self, data))
+                )

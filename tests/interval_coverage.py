@@ -12,7 +12,7 @@ import numpy as np
 import probing_worlds as worlds
 from probing_worlds import FREE, TASK, Simulated, Words
 
-from harness.compare.probes import mean_difference
+from harness.probing.comparison import mean_difference
 from harness.probing.options import LEMMA, RANDOM, ROOT
 
 

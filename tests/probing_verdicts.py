@@ -12,7 +12,7 @@ from planted import words_of
 from probing_worlds import FREE, FULL, LETTERS, TASK, Simulated, Words, feature, identity, letters, lexicon
 
 from harness.compare.gate import verdict_on
-from harness.compare.probes import mean_difference
+from harness.probing.comparison import mean_difference
 from harness.probing.findings import Findings
 from harness.probing.options import LEMMA
 from harness.stats.estimates import MARGIN, above_zero

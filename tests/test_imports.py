@@ -13,11 +13,11 @@ MAY_IMPORT = {
     "stats": set(),
     "store": {"data"},
     "models": {"data", "store"},
-    "probing": {"data", "stats", "store"},
-    "choice": {"data", "stats"},
-    "report": {"data", "probing"},
-    "compare": {"data", "stats", "probing", "choice", "report", "suite"},
-    "plugin": {"data", "stats", "probing", "choice", "report", "suite", "compare"},
+    "report": {"data"},
+    "compare": {"data", "stats", "report", "suite"},
+    "probing": {"data", "stats", "store", "report", "compare", "suite"},
+    "choice": {"data", "stats", "report", "compare", "suite"},
+    "plugin": {"data", "stats", "report", "suite", "compare"},
 }
 
 

@@ -3,29 +3,35 @@
 Claims are collected through this module, so whatever needs numpy or pandas is imported where it is used.
 """
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.choice import sources
+from harness.choice import checks, sources
 from harness.choice.options import DEFAULT_PARSER, ChoiceOptions
-from harness.choice.plan import plan
+from harness.choice.recorded import read_transcripts
 from harness.choice.records import Response, Scoring, Transcript, slice_columns
-from harness.choice.sources import Source, recording_names
+from harness.choice.sources import Source
+from harness.core.evaluation import Answerer, Evaluation, Freezable
+from harness.core.records import Row
+from harness.data.messages import some
 from harness.data.options import DataEntry
 from harness.data.records import DataSet, Question
-from harness.data.requests import Request
-from harness.errors import NotApplicable
-from harness.evaluation import Answerer, Evaluation, Freezable
+from harness.errors import InputError, NotApplicable
 from harness.stats.estimates import Finding
+from harness.text import slug
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from harness.choice.analysis import Analysis
 
-__all__ = ["Audit", "live_audit", "recorded_audit", "recording_names", "requests_for"]
 
+UNNAMED_DATA = "responses"
+_STATED_IN_COLUMNS = ("chat_template", "question_template", "template", "system", "parser")
 _UNFROZEN = ("_low", "_high", "_p", "_noise")
 """Resampled numbers move with numpy's random streams."""
 
@@ -53,6 +59,9 @@ class Audit(Evaluation):
     @property
     def answered(self) -> bool:
         return "_source" in vars(self)
+
+    def load(self) -> None:
+        _ = self._source
 
     @property
     def transcript(self) -> Transcript:
@@ -83,13 +92,23 @@ class Audit(Evaluation):
 
         return list(beside_published(self.model, self.analysis))
 
+    @property
+    def weights(self) -> Row:
+        return self._source.record.get("weights", {})
+
+    @cached_property
+    def rows(self) -> dict[str, list[Row]]:
+        """The tables of scores, without pandas."""
+        from harness.choice.tables import result_tables
+
+        return result_tables(self.analysis, slice_columns(self._options.by, self.responses))
+
     def _tables(self) -> dict[str, "DataFrame"]:
         from pandas import DataFrame
 
-        from harness.choice.tables import result_tables
-
-        tables = result_tables(self.analysis, slice_columns(self._options.by, self.responses))
-        tables |= self._source.tables | {"responses": [response.row() for response in self.responses]}
+        tables = (
+            self.rows | self._source.tables | {"responses": [response.row() for response in self.responses]}
+        )
         if self._source.replays_note:
             tables["choice_published"] = self.beside_published
         frames = {"choice": DataFrame(columns=["audit", "scoring"])}
@@ -165,13 +184,53 @@ def live_audit(
     return Audit(model, data, lambda: sources.live(questions(), answerer, options), options, parse_tolerance)
 
 
-def requests_for(questions: DataSet[Question] | Sequence[Question], options: ChoiceOptions) -> list[Request]:
-    """Exactly what `live_audit` asks. Bad options are refused here, with no model loaded."""
-    return list(plan(questions.rows if isinstance(questions, DataSet) else questions, options).requests)
-
-
 def recorded_audit(name: str, entry: DataEntry, options: ChoiceOptions) -> Audit:
     """`name` is one of `recording_names`."""
     if entry.id == sources.REPLAY and not options.parser:
         options = options.model_copy(update={"parser": "first-label"})
     return Audit(name, sources.data_name(entry), lambda: sources.recorded(name, entry, options), options)
+
+
+def audit_of(path: Path, run: tuple[str, str], transcript: Transcript, options: ChoiceOptions) -> Audit:
+    """One model and data set of a responses file, with what the file and its record say of the asking."""
+    if faults := checks.unmatched(transcript):
+        raise InputError(
+            f"{path}: {some(faults, 3)}. Every prompt needs exactly one response: remove repeats or tell "
+            'them apart with a `variant` column, and write an empty response as "".'
+        )
+    record: Row = {"source": path.name} | _in_columns(transcript) | _beside(path, run)
+    record |= {"from_file": True, "model_named": bool(run[0])}
+    if "parser" in record:
+        record["recorded_parser"] = record["parser"]
+    source = Source(transcript=transcript, identity={}, record=record)
+    model, data = run[0] or path.stem, run[1] or UNNAMED_DATA
+    return Audit(model, data, lambda: source, options, record.get("parse_tolerance", 0))
+
+
+def audits_in_file(path: Path, options: ChoiceOptions) -> list[Audit]:
+    """One model's, whole and unsliced: a --by column may be in the other model's file alone."""
+    options = options.model_copy(update={"limit": None, "by": ()})
+    runs = read_transcripts(path, options)
+    if len(models := {slug(model) for model, _ in runs}) > 1:
+        raise InputError(
+            f"{path} holds several models ({some(sorted(models))}). Name two of them as the models, "
+            f"with --data={path}."
+        )
+    return [audit_of(path, run, transcript, options) for run, transcript in runs.items()]
+
+
+def _in_columns(transcript: Transcript) -> Row:
+    stated = {
+        name: {r.extra[name] for r in transcript.responses if name in r.extra} for name in _STATED_IN_COLUMNS
+    }
+    return {name: ", ".join(sorted(values)) for name, values in stated.items() if values}
+
+
+def _beside(path: Path, run: tuple[str, str]) -> Row:
+    """The measurement record of a run's own responses.jsonl."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        record = json.loads(path.with_name("record.json").read_bytes())
+        for one in record["evaluations"] if path.name in record["files"] else []:
+            if (one["model"], one["data"], one["kind"]) == (*run, Audit.kind):
+                return one
+    return {}

@@ -2,40 +2,33 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from harness.choice import score_checks
 from harness.choice.labels import LATIN
 from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response, Transcript
 from harness.choice.shown import lists
 from harness.choice.variants import ROTATED, normalize, variant_named
+from harness.core.checks import Check, stale
 from harness.data.messages import quoted, some
 from harness.errors import NotApplicable
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class StrictFailures:
-    rate: float
-    unparsed: tuple[Response, ...]
-    n_prompts: int
-
-    def __str__(self) -> str:
-        samples = some((f"{quoted(response.text or '')} to {response}" for response in self.unparsed), 3)
-        return (
-            f"{len(self.unparsed):,} of {self.n_prompts:,} strict prompts ({self.rate:.2%}) got no readable "
-            f"label: {samples}. The text scores are invalid; likelihood scores stay valid. Use "
-            "--likelihood-only for a base model, raise --max-tokens if answers are cut off, keep the chat "
-            "template on, or accept and record a rate with --parse-tolerance."
-        )
-
-
-def strict_failures(responses: Sequence[Response], parser: ParserName) -> StrictFailures:
+def unreadable(responses: Sequence[Response], parser: ParserName, tolerance: float) -> list[str]:
+    """Strict prompts with no readable label, if there are more than the tolerance allows."""
     strict = [response for response in responses if response.strict and response.text is not None]
     if not strict:
         raise NotApplicable("no text answers a strict prompt")
-    unparsed = tuple(r for r in strict if isinstance(read_response(r, parser), str))
-    return StrictFailures(rate=len(unparsed) / len(strict), unparsed=unparsed, n_prompts=len(strict))
+    unparsed = [response for response in strict if isinstance(read_response(response, parser), str)]
+    if (rate := len(unparsed) / len(strict)) <= tolerance:
+        return []
+    samples = some((f"{quoted(response.text or '')} to {response}" for response in unparsed), 3)
+    return [
+        f"{len(unparsed):,} of {len(strict):,} strict prompts ({rate:.2%}; tolerance {tolerance:g}) got no "
+        f"readable label: {samples}. Use --likelihood-only for a base model, raise --max-tokens if answers "
+        "are cut off, keep the chat template on, or accept and record a rate with --parse-tolerance."
+    ]
 
 
 def unmatched(transcript: Transcript) -> list[str]:
@@ -114,3 +107,47 @@ def _original_options(response: Response) -> list[str]:
 def _loosely(text: str) -> str:
     """The note's normalization also folds a lone أ and joins lines, where ours does not."""
     return " ".join(normalize(text).replace("أ", "ا").split())
+
+
+CHECKS = (
+    Check(
+        "strict_prompts_get_a_readable_label",
+        "The text scores are invalid; likelihood scores stay valid",
+        lambda audit: unreadable(audit.responses, audit.parser, audit.parse_tolerance),
+        scoring="text",
+    ),
+    Check(
+        "permutations_keep_the_question_and_its_answer",
+        "The variants do not put the same question",
+        lambda audit: altered(audit.responses),
+    ),
+    Check(
+        "correct_answer_appears_equally_under_every_label",
+        "The position is confounded with the question",
+        lambda audit: unbalanced(audit.responses),
+    ),
+    Check(
+        "every_prompt_has_exactly_one_response",
+        "The responses do not match the prompts",
+        lambda audit: unmatched(audit.transcript),
+    ),
+    Check(
+        "replies_come_from_the_weights_asked_for", "The replies are stale", lambda audit: stale(audit.weights)
+    ),
+    Check(
+        "likelihoods_equal_a_plain_forward",
+        "The replies are not those of their own prompts",
+        lambda audit: score_checks.departures(audit.responses, audit.weights),
+    ),
+    Check(
+        "labels_are_never_read_inside_words",
+        "The parser finds labels that were not given",
+        lambda audit: score_checks.misread(audit.responses, audit.parser),
+        scoring="text",
+    ),
+    Check(
+        "metrics_follow_from_the_responses",
+        "The table does not hold the metrics that it names",
+        lambda audit: score_checks.miscounted(audit.responses, audit.parser, audit.rows.get("choice", ())),
+    ),
+)

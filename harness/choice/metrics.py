@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,12 +45,6 @@ class Measured:
     """By label: its share of the parsed answers, less the share that uniform guessing gives it."""
     gaps: dict[tuple[int, int], Paired]
     """For rotations: the difference in accuracy between two labels, on the questions that have both."""
-
-
-def cells(name: str, estimate: Estimate | None) -> dict[str, Any]:
-    """An estimate as three cells of a row, empty if it is undefined."""
-    values = (estimate.value, estimate.low, estimate.high) if estimate else (None, None, None)
-    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
 
 
 def measure(marks: Marks) -> Measured:

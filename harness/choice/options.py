@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from harness.data.options import DataOptions
+from harness.options import Slicing
 
 AuditName = Literal["prompt-variants", "option-position", "arabic-labels", "options-only", "official"]
 ParserName = Literal["unambiguous", "first-label"]
 DEFAULT_PARSER: ParserName = "unambiguous"
 
 
-class ScoreOptions(DataOptions):
+class ScoreOptions(Slicing, DataOptions):
     """The options that apply after the answers exist, so to recorded responses too."""
 
     parser: ParserName | None = None
@@ -22,8 +23,6 @@ class ScoreOptions(DataOptions):
     """The share of strict prompts that may go unparsed (default 0, or the model's registry entry's)."""
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """The largest difference or gain in accuracy that still counts as none (default 0.05)."""
-    by: tuple[str, ...] = ()
-    """Also break accuracy down by this column of the questions. Repeatable."""
 
 
 class ChoiceOptions(ScoreOptions):
@@ -36,6 +35,8 @@ class ChoiceOptions(ScoreOptions):
     """Let a reasoning model think before it answers. Only its text is scored."""
     likelihood_only: bool = False
     """Score label likelihoods and generate no text, as a base model needs."""
+    text_only: bool = False
+    """Compare the text of the answers alone, as when the new model gives no likelihoods."""
     system: str = ""
     """A system prompt, put before every question."""
     shots: Annotated[int, Field(ge=0)] = 0

@@ -14,6 +14,7 @@ from harness.choice.prompts import wordings
 from harness.choice.recorded import read_transcripts
 from harness.choice.records import Response, Transcript
 from harness.choice.variants import SEED
+from harness.core.evaluation import Answerer
 from harness.data.downloads import locate
 from harness.data.messages import counted, some
 from harness.data.options import DataEntry
@@ -22,7 +23,6 @@ from harness.data.requests import Reply
 from harness.data.review import review
 from harness.digests import digest, file_digest
 from harness.errors import InputError, NotApplicable
-from harness.evaluation import Answerer
 from harness.text import slug
 
 REPLAY = "arabicmmlu-pilots"

@@ -3,19 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import pstdev
-from typing import Any
 
 import numpy as np
 
 from harness.choice.analysis import Analysis
 from harness.choice.labels import LATIN
 from harness.choice.marks import Marks
-from harness.choice.metrics import METRICS, cells
+from harness.choice.metrics import METRICS
 from harness.choice.records import Response
-from harness.stats.estimates import Finding
+from harness.core.records import Row
+from harness.stats.estimates import Finding, cells
 from harness.stats.shares import shares
 
-Row = dict[str, Any]
 EXAMPLES = 3
 DIFFERENCES = (0.02, 0.05, 0.1)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.options import add_options, given
-from harness.settings import Comparing, configure
+from harness.settings import Comparing, configure, with_kinds
 
 _NOT_ITS_OWN = ("--model", "--all-models", "--random-weights", "--stored-only")
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("new", help="Likewise.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     parser.add_argument("--results", type=Path, help="Add CSV, LaTeX and the report to this folder.")
-    add_options(Comparing, add)
+    add_options(with_kinds(Comparing), add)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -29,15 +29,12 @@ def run(args: argparse.Namespace) -> int:
     from harness.compare.gate import EXIT_STATUS, deciding
     from harness.compare.stored import stored_evaluations
     from harness.compare.text import section
-    from harness.plugin.soundness import invariants_of
     from harness.progress import say
 
-    typed = given(Comparing, args)
+    typed = given(with_kinds(Comparing), args)
     settings, registry = configure(typed, Path.cwd())
     comparisons = [
-        Comparison(
-            Side(base, [*invariants_of(base)]), Side(new, [*invariants_of(new)]), settings, left, unfit
-        )
+        Comparison(Side(base, base.check_all()), Side(new, new.check_all()), settings, left, unfit)
         for base, new, left, unfit in stored_evaluations((args.base, args.new), settings, registry, typed)
     ]
     summaries = [comparison.summary() for comparison in comparisons]

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from harness.errors import InputError
 from harness.options import add_options, given
-from harness.settings import Measurement, configure
+from harness.settings import Measurement, configure, with_kinds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="Show the prompts, downloads, memory and disk, and stop."
     )
-    add_options(Measurement, parser.add_argument)
+    add_options(with_kinds(Measurement), parser.add_argument)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     from harness.suite import Suite
     from harness.text import printable
 
-    suite = Suite(*configure(given(Measurement, args), Path.cwd()))
+    suite = Suite(*configure(given(with_kinds(Measurement), args), Path.cwd()))
     if not (work := jobs(suite)):
         raise InputError("There is nothing to extract: give words to a local model, or questions to any.")
     for job in work:

@@ -2,27 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
-from harness.choice.audit import Audit
 from harness.compare import conditions
-from harness.compare.contenders import UNNAMED_DATA
-from harness.compare.differences import Difference, Row, corrected
+from harness.compare.differences import Difference, corrected
 from harness.compare.faults import Fault, of_invariants
-from harness.compare.gains import NO_GAIN, REAL, UNDETERMINED
 from harness.compare.gate import EXIT_STATUS, Gate, deciding, gate
-from harness.compare.pairing import Pairing
-from harness.compare.questions import compare_questions
-from harness.data.cells import column_name
-from harness.data.messages import counted
+from harness.core.claims import Claim
+from harness.core.evaluation import Evaluation
+from harness.core.kinds import kinds
+from harness.core.records import Row
 from harness.errors import NotApplicable
-from harness.evaluation import Evaluation
-from harness.probing.evaluation import Probing
-from harness.report.claims import Claim
 from harness.settings import Settings
 from harness.stats.estimates import MARGIN, Finding, Verdict, above_zero
 
 _AS_FINDING: dict[str, Verdict] = {"not worse": "supported", "worse": "refuted"}
+_SAME = "Both sides are the same weights or the same run, so nothing new is tested. Check both names."
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,76 +38,32 @@ class Comparison:
     ) -> None:
         """`mismatches` and `unfit` are what the caller knows that the two evaluations do not show."""
         old, fresh = base.evaluation, new.evaluation
-        self.model, self.data, self.of = fresh.model, fresh.data, fresh.kind
+        self.pair, self._max_drop = fresh.pair, settings.max_drop
         self.baseline = old.model if old.model != fresh.model else f"{old.model}-baseline"
-        self._settings, self._records = settings, (old.record(), fresh.record())
-        self.faults = [
+        records = self._records = old.record(), fresh.record()
+        compared = self.compared = kinds()[fresh.kind].compare(old, fresh, settings)
+        same = conditions.same_weights(*records)
+        if same is None and compared.identical and old.model == fresh.model:
+            same = all(record.get("model_named", True) for record in records)
+        self.mismatches = [*mismatches, *compared.mismatches, *conditions.mismatches(*records)]
+        self.notes = [*compared.notes, *["Both sides are the same model."] * bool(same)]
+        unsound = [
             *of_invariants(base.invariants, "the baseline"),
             *of_invariants(new.invariants, "the new model"),
         ]
-        self.mismatches = list(mismatches)
-        self.notes: list[str] = []
-        self._unfit = [*unfit, *conditions.faults(*self._records)]
-        """Faults only under a gate: without one, comparing two prompts or a part of the questions is fair."""
-        self._same = conditions.same_weights(*self._records)
-        if isinstance(old, Audit) and isinstance(fresh, Audit):
-            self._compare_questions(old, fresh)
-        elif isinstance(old, Probing) and isinstance(fresh, Probing):
-            self._compare_probes(old, fresh)
-        else:
-            raise TypeError(f"cannot compare {old.kind} with {fresh.kind}")
-        self.mismatches += conditions.mismatches(*self._records)
-        if self._same:
-            self.notes.append("Both sides are the same model.")
-            why = (
-                "Both sides are the same weights or the same run, so nothing new is tested. Check both names."
-            )
-            self._unfit.append(Fault(why=why, drop_stands=True))
-        if settings.max_drop:
-            self.faults += self._unfit
-        headlines = [replace(one, must_pass=True) for one in self.compared.headlines]
-        self._differences = [*corrected(headlines), *corrected(self.compared.details)]
-        self.gates = [*self._gates(settings.max_drop)] if settings.max_drop else []
-
-    def _compare_questions(self, base: Audit, new: Audit) -> None:
-        pairing = Pairing(base, new, self._settings)
-        self.compared = compare_questions(pairing, new.parser, self._settings.by)
-        self.faults = [fault for fault in self.faults if fault.scoring in ("", *pairing.scored)]
-        self.faults += [*self.compared.unreadable, *pairing.unanswered()]
-        self._unfit += pairing.incomplete()
-        self.mismatches += pairing.mismatches()
-        if len({base.data, new.data} - {UNNAMED_DATA}) > 1:
-            why = f"The data is {base.data} for the baseline, {new.data} for the new model."
-            self.mismatches.append(why)
-            if not all(
-                old.question for old in (*base.responses, *new.responses) if old.variant != "options-only"
-            ):
-                self._unfit.append(Fault(why=f"{why} The files do not show that the questions are the same."))
-        if self._same is None and base.model == new.model and pairing.identical():
-            self._same = all(record.get("model_named", True) for record in self._records)
-        self.notes += [
-            f"Both are read with the parser {new.parser}. An unparsed answer counts as wrong.",
-            *pairing.notes,
-            *conditions.unknown(*self._records),
-        ]
-
-    def _compare_probes(self, base: Probing, new: Probing) -> None:
-        from harness.compare.probes import compare_probes
-
-        self.compared = compare_probes(base.analysis, new.analysis, self._settings.by)
-        if unread := new.analysis.design.unknown - base.analysis.design.unknown:
-            why = f"Only the baseline's tokenizer can read {counted(len(unread), 'word')}. They are left out"
-            self.mismatches.append(f"{why}.")
-            self._unfit.append(Fault(why=f"{why}, which could hide a drop. Remove them from the data."))
-        self.notes += [
-            f"{self.data} has no column {name}, so it is not sliced by it."
-            for name in self._settings.by
-            if not any(new.analysis.design.keys(column_name(name)))
-        ]
+        self.faults = [fault for fault in unsound if fault.scoring in ("", *compared.scorings)]
+        self.faults += [*compared.unreadable, *compared.faults]
+        if self._max_drop:  # Without a gate, it is fair to compare two prompts, or a part of the data.
+            self.faults += [*unfit, *conditions.faults(*records), *compared.unfit]
+            self.faults += [Fault(why=_SAME, drop_stands=True)] * bool(same)
+        headlines = [replace(one, must_pass=True) for one in compared.headlines]
+        self._differences = [*corrected(headlines), *corrected(compared.details)]
+        self.gates = [*self._gates(self._max_drop)] if self._max_drop else []
 
     def _gates(self, max_drop: float) -> Iterator[Gate]:
         """One for each score, and then one for each fault, which may concern a score that is absent."""
-        yield from (gate(one, max_drop, self.faults) for one in self._differences)
+        items = kinds()[self.pair.kind].items
+        yield from (gate(one, max_drop, self.faults, items) for one in self._differences)
         yield from (Gate(verdict="invalid", reason=fault.why) for fault in self.faults)
 
     @property
@@ -144,15 +94,9 @@ class Comparison:
         return above_zero(headline.estimate, quantity, margin=MARGIN)
 
     def real_gain(self, scoring: str) -> Finding:
-        """Refuted by a gain that has only other causes, or is shown to be below the margin."""
-        estimate, cause = self._headline(scoring).estimate, self.compared.causes[scoring]
-        undecided = cause in (NO_GAIN, UNDETERMINED) and estimate.high >= self._settings.margin
-        return Finding(
-            verdict="supported" if cause.startswith(REAL) else "inconclusive" if undecided else "refuted",
-            quantity=f"accuracy less {self.baseline}'s",
-            estimate=estimate,
-            note=f"cause: {cause}; the margin is {self._settings.margin:g}",
-        )
+        """Whether the gain under one scoring has a cause in the model itself."""
+        self._headline(scoring)
+        return replace(self.compared.gains[scoring], quantity=f"accuracy less {self.baseline}'s")
 
     def _headline(self, scoring: str | None) -> Difference:
         headline = next((one for one in self.compared.headlines if one.name.get("scoring") == scoring), None)
@@ -176,23 +120,23 @@ class Comparison:
             name: [{"baseline": self.baseline} | row for row in rows] for name, rows in tables.items() if rows
         }
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Row:
         """Everything, as JSON can hold it. Its first keys are the first row of `compare`."""
         tables, decided = self.tables(), self.gate
         verdict = decided and {
             "verdict": decided.verdict,
             "exit_status": EXIT_STATUS[decided.verdict],
-            "max_drop": self._settings.max_drop,
+            "max_drop": self._max_drop,
             "questions_needed": decided.needed,
             "reason": decided.reason,
         }
         return {
-            "model": self.model,
-            "data": self.data,
+            "model": self.pair.model,
+            "data": self.pair.data,
             **tables["compare"][0],
             "questions_needed": decided and decided.needed,
             "gate": verdict,
-            "of": self.of,
+            "of": self.pair.kind,
             "limit": self._records[1].get("limit"),
             "mismatches": self.mismatches,
             "invalid": [asdict(fault) for fault in self.faults],

@@ -1,26 +1,18 @@
 """From a name that the user typed to that model's evaluations: stored, live or recorded in a file."""
 
-import json
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from harness.choice import checks
-from harness.choice.audit import Audit
-from harness.choice.recorded import read_transcripts
-from harness.choice.records import Transcript
-from harness.choice.sources import Source
+from harness.core.claims import Pair
+from harness.core.evaluation import Evaluation
+from harness.core.kinds import kinds
 from harness.data.messages import some
 from harness.errors import InputError
-from harness.evaluation import Evaluation
 from harness.settings import Registry, Settings
-from harness.suite import Pair, Suite
+from harness.suite import Suite
 from harness.text import slug
 
-UNNAMED_DATA = "responses"
 _FILE_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".parquet")
-_STATED_IN_COLUMNS = ("chat_template", "question_template", "template", "system", "parser")
 
 
 def is_file(name: str) -> bool:
@@ -47,8 +39,7 @@ class Contender:
         """Where the data is itself recorded responses, the name is that of a recording."""
         if is_file(self.name):
             return list(self._recorded)
-        kinds = self.suite.kinds
-        found = [p for p in self.suite.pairs if kinds[p.data] != "responses" or p.model == slug(self.name)]
+        found = [p for p in self.suite.pairs if self.suite.readers[p.data].load or p.model == slug(self.name)]
         if not found and self.suite.pairs:
             recordings = some((pair.model for pair in self.suite.pairs), 20)
             raise InputError(f"The data holds no responses of {self.name}. Name one of {recordings}.")
@@ -76,47 +67,9 @@ class Contender:
         return all(map(Path.is_file, paths)) and paths[0].samefile(paths[1])
 
     @cached_property
-    def _recorded(self) -> dict[Pair, Audit]:
+    def _recorded(self) -> dict[Pair, Evaluation]:
         path = Path(self.name).expanduser()
         if not path.is_file():
             raise InputError(f"{path}: there is no such file. Name a responses file or a model.")
-        runs = read_transcripts(path, self._settings.model_copy(update={"limit": None}))
-        if len(models := {slug(model) for model, _ in runs}) > 1:
-            raise InputError(
-                f"{path} holds several models ({some(sorted(models))}). Name two of them as the models, "
-                f"with --data={path}."
-            )
-        audits = [self._audit(path, run, transcript) for run, transcript in runs.items()]
-        return {Pair(audit.model, audit.data, audit.kind): audit for audit in audits}
-
-    def _audit(self, path: Path, run: tuple[str, str], transcript: Transcript) -> Audit:
-        if faults := checks.unmatched(transcript):
-            raise InputError(
-                f"{path}: {some(faults, 3)}. Pairing needs exactly one response to a prompt: remove repeats "
-                'or tell them apart with a `variant` column, and write an empty response as "".'
-            )
-        record: dict[str, Any] = {"source": path.name} | _in_columns(transcript) | _beside(path, run)
-        record |= {"from_file": True, "model_named": bool(run[0])}
-        if "parser" in record:
-            record["recorded_parser"] = record["parser"]
-        source = Source(transcript=transcript, identity={}, record=record)
-        model, data = run[0] or path.stem, run[1] or UNNAMED_DATA
-        unsliced = self._settings.model_copy(update={"by": ()})  # The column may be in the other file alone.
-        return Audit(model, data, lambda: source, unsliced, record.get("parse_tolerance", 0))
-
-
-def _in_columns(transcript: Transcript) -> dict[str, Any]:
-    stated = {
-        name: {r.extra[name] for r in transcript.responses if name in r.extra} for name in _STATED_IN_COLUMNS
-    }
-    return {name: ", ".join(sorted(values)) for name, values in stated.items() if values}
-
-
-def _beside(path: Path, run: tuple[str, str]) -> dict[str, Any]:
-    """The measurement record of a run's own responses.jsonl."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        record = json.loads(path.with_name("record.json").read_bytes())
-        for one in record["evaluations"] if path.name in record["files"] else []:
-            if (one["model"], one["data"], one["kind"]) == (*run, Audit.kind):
-                return one
-    return {}
+        found = (kind.from_file(path, self._settings) for kind in reversed(kinds().values()))
+        return {evaluation.pair: evaluation for evaluation in next(filter(None, found), ())}

@@ -1,4 +1,4 @@
-"""What comparing questions and comparing probes share: paired outcomes, their slices and their flips."""
+"""Differences between two models, which every kind of evaluation gives in the same form."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.choice.metrics import cells
 from harness.compare.faults import Fault
-from harness.stats.estimates import Estimate
+from harness.core.records import Row
+from harness.stats.estimates import Estimate, Finding, cells
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,7 +26,7 @@ class Difference:
     estimate: Estimate
     p: float
     n_items: int
-    """Questions or words."""
+    """The rows of the data that it rests on."""
     clusters_needed: Callable[[float], int]
     """For the interval to clear a bound."""
     counts: Row = field(default_factory=dict)
@@ -48,7 +46,6 @@ class Difference:
             "base": self.base,
             "new": self.new,
             **cells("difference", self.estimate),
-            **dict.fromkeys(("difference_low", "difference_high") if self.estimate.withheld else ()),
             **self.counts,
             "p": self.p,
             "p_holm": self.p_holm,
@@ -60,12 +57,23 @@ class Compared:
     """All that comparing one kind of evaluation finds."""
 
     headlines: Sequence[Difference]
-    details: Sequence[Difference]
-    tables: Mapping[str, list[Row]]
+    details: Sequence[Difference] = ()
+    tables: Mapping[str, list[Row]] = field(default_factory=dict)
     causes: Mapping[str, str] = field(default_factory=dict)
     """What the gain is made of, by scoring."""
+    gains: Mapping[str, Finding] = field(default_factory=dict)
+    """Whether it is real, by scoring."""
+    scorings: Sequence[str] = ()
+    """Those of the baseline that are compared."""
     unreadable: Sequence[Fault] = ()
     """Where a score that must pass rests on answers that are no evidence."""
+    faults: Sequence[Fault] = ()
+    unfit: Sequence[Fault] = ()
+    """Faults only under a gate."""
+    mismatches: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    identical: bool = False
+    """Whether the two models gave exactly the same results."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.report.claims import Claim, status_from
+from harness.core.claims import Claim, status_from
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

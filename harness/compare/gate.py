@@ -21,7 +21,7 @@ class Gate:
     reason: str
     difference: Difference | None = None
     needed: int | None = None
-    """When inconclusive: how many questions or words like these would settle it, four times in five."""
+    """When inconclusive: how many items like these would settle it, four times in five."""
 
 
 def verdict_on(estimate: Estimate, max_drop: float) -> str:
@@ -31,7 +31,7 @@ def verdict_on(estimate: Estimate, max_drop: float) -> str:
     )
 
 
-def gate(difference: Difference, max_drop: float, faults: Sequence[Fault]) -> Gate:
+def gate(difference: Difference, max_drop: float, faults: Sequence[Fault], items: str) -> Gate:
     """The verdict on one score. No fault lets it pass."""
     verdict = verdict_on(difference.estimate, max_drop)
     own = [fault for fault in faults if fault.scoring in ("", difference.name.get("scoring"))]
@@ -41,7 +41,7 @@ def gate(difference: Difference, max_drop: float, faults: Sequence[Fault]) -> Ga
         return Gate(verdict=verdict, difference=difference, reason=f"Any drop is less than {max_drop:g}.")
     if verdict == "inconclusive":
         if difference.must_pass:
-            return _undecided(difference, max_drop)
+            return _undecided(difference, max_drop, items)
         return Gate(verdict=NOT_SHOWN_WORSE, difference=difference, reason="")
     reason = f"The drop in {difference} is more than {max_drop:g}"
     if difference.must_pass or difference.p_holm < ALPHA:
@@ -50,7 +50,7 @@ def gate(difference: Difference, max_drop: float, faults: Sequence[Fault]) -> Ga
     return Gate(verdict="inconclusive", difference=difference, reason=reason)
 
 
-def _undecided(difference: Difference, max_drop: float) -> Gate:
+def _undecided(difference: Difference, max_drop: float, items: str) -> Gate:
     if withheld := difference.estimate.withheld:
         return Gate(
             verdict="inconclusive", difference=difference, reason=f"There is no interval: {withheld}."
@@ -61,7 +61,6 @@ def _undecided(difference: Difference, max_drop: float) -> Gate:
         difference.clusters_needed(0 if on_margin else -max_drop), difference.estimate.n_clusters + 1
     )
     needed = math.ceil(clusters * difference.n_items / difference.estimate.n_clusters)
-    items = "questions" if "scoring" in difference.name else "words"
     reason = (
         f"A drop of {max_drop:g} in {difference} is neither shown nor ruled out. About {needed:,} {items} "
         f"like these {difference.n_items:,} would {'tell it from no drop' if on_margin else 'settle it'}."

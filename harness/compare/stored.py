@@ -4,28 +4,25 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness.choice.audit import Audit
-from harness.choice.options import ScoreOptions
 from harness.compare.contenders import Contender, is_file
 from harness.compare.faults import Fault
+from harness.core.claims import Pair
+from harness.core.evaluation import Evaluation
+from harness.core.kinds import kinds
 from harness.data.messages import some
 from harness.errors import InputError, NotStored
-from harness.evaluation import Evaluation
 from harness.options import flag
-from harness.probing.evaluation import Probing
 from harness.settings import Registry, Settings
-from harness.suite import Pair
 
 _EACH = ("base_url", "revision")
-_OF_THE_GATE = ("audit", "likelihood_only", "text_only", "max_drop", "store")
-_FOR_FILES = {*ScoreOptions.model_fields, *_OF_THE_GATE} - {"limit"}
 
 
 def stored_evaluations(
     names: tuple[str, str], settings: Settings, registry: Registry, typed: Mapping[str, Any]
 ) -> Iterator[tuple[Evaluation, Evaluation, list[str], list[Fault]]]:
     """Both models' on each data set, with mismatches and faults. `typed` is the options."""
-    if all(map(is_file, names)) and (idle := sorted(typed.keys() - _FOR_FILES)):
+    for_files = {"max_drop", "store"}.union(*(kind.file_options for kind in kinds().values()))
+    if all(map(is_file, names)) and (idle := sorted(typed.keys() - for_files)):
         raise InputError(
             f"{flag(idle[0])} has no effect on responses that are already recorded. Leave it out."
         )
@@ -42,11 +39,11 @@ def stored_evaluations(
         for pair in side.pairs
         if pair not in used
     ]
-    kinds = {pair.kind for pair in new.pairs}
+    shared = {pair.kind for pair in new.pairs}
     unfit = [
         Fault(why=f"{new.name} lacks the data {pair.data}, which could hide a drop. Measure it there too.")
         for pair in base.pairs
-        if pair not in matched.values() and (pair.kind in kinds or is_file(base.name))
+        if pair not in matched.values() and (pair.kind in shared or is_file(base.name))
     ]
     if base.is_file_at(new.name):
         unfit.append(Fault(why=f"{base.name} and {new.name} are one file. Name two models' responses."))
@@ -68,10 +65,7 @@ def _settings_of(side: int, settings: Settings) -> Settings:
 def _loaded(contender: Contender, pair: Pair, typed: Mapping[str, Any]) -> Evaluation:
     evaluation = contender.evaluation(pair)
     try:
-        if isinstance(evaluation, Audit):
-            _ = evaluation.transcript
-        elif isinstance(evaluation, Probing):
-            _ = evaluation.analysis.bundle
+        evaluation.load()
     except NotStored:
         raise InputError(
             f"{contender.suite.store.path} does not hold {contender.name} on {pair.data} with these options. "

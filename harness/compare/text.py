@@ -1,13 +1,11 @@
 """A comparison for a terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from harness.core.records import Row, labels_in
 from harness.report.grids import grid
 from harness.text import p_text, printable, with_interval
 
-Row = Mapping[str, Any]
-_NAMES = ("scoring", "audit", "interface", "task", "split", "column", "value")
 _FLIPS_SHOWN = 10
 _FLIP = ("change", "id", "under", "answer", "base_answer", "new_answer")
 
@@ -42,7 +40,7 @@ def _blocks(summary: Row) -> Iterator[str]:
 
 
 def _differences(rows: Sequence[Row], spoilt: set[str]) -> str:
-    names = [name for name in _NAMES if name in rows[0]]
+    names = [name for name in labels_in(rows) if name != "metric"]
     gated = ["gate"] if rows[0].get("gate") else []
     scores = [name for name in ("majority", "base", "new") if name in rows[0]]
     return grid(
@@ -63,9 +61,9 @@ def _differences(rows: Sequence[Row], spoilt: set[str]) -> str:
 
 
 def _flips(rows: Sequence[Row]) -> Iterator[str]:
-    """Those of the first scoring or task."""
+    """Those of the first score."""
     if rows:
-        name = "scoring" if "scoring" in rows[0] else "task"
+        name = labels_in(rows)[0]
         own = [row for row in rows if row[name] == rows[0][name]]
         lost = sum(row["change"] == "lost" for row in own)
         more = f". The first {_FLIPS_SHOWN}; --json and --results give all" if own[_FLIPS_SHOWN:] else ""

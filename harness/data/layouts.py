@@ -1,10 +1,9 @@
-"""The names that people give to our columns, and what a file's columns say it holds."""
+"""The names that people give to our columns."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from string import ascii_lowercase
 
-from harness.data.options import Kind
 from harness.data.spelling import folded
 
 OPTION_COLUMNS = tuple(ascii_lowercase)
@@ -69,12 +68,3 @@ def _renamed(names: list[str], synonyms: Mapping[str, str]) -> list[str]:
         if present and standard not in names:
             ours[present[0]] = standard
     return [ours.get(name, name) for name in names]
-
-
-def kind_from(names: Collection[str]) -> Kind | None:
-    if any(name in names for name in ("response", "logprobs", "filtered_resps", "resps")):
-        return "responses"
-    asked = set(question_columns(list(names)))
-    if "question" in asked and ("choices" in asked or {"a", "b"} <= asked):
-        return "questions"
-    return "words" if "surface" in word_columns(list(names)) else None

@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from harness.options import Strict
 from harness.paths import FIXTURES
 
-Kind = Literal["words", "questions", "responses"]
 AnswerStyle = Literal["letters", "text", "from-0", "from-1"]
 
 
@@ -80,7 +79,7 @@ class DataEntry(ReadOptions):
     """A `[data.ID]` table, or a file that --data names. Its reading options override the run's."""
 
     id: str = ""
-    kind: Kind | None = None
+    kind: str | None = None
     path: str | None = None
     url: str | None = None
     """The address that each name in `files` is appended to."""

@@ -39,18 +39,18 @@ class Question:
     """The other columns, by lower-case name, such as `subject` or `sheet`."""
 
 
-Row = TypeVar("Row", Word, Question)
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class DataSet(Generic[Row]):
+class DataSet(Generic[Item]):
     name: str
-    rows: tuple[Row, ...]
+    rows: tuple[Item, ...]
     checksum: str
     """Of all rows' content before any --limit, so the same table saved another way has the same one."""
     limit: int | None = None
     """The number of `rows`, when they are a seeded sample."""
-    examples: tuple[Row, ...] = ()
+    examples: tuple[Item, ...] = ()
     """For questions: the rows that the file marks as solved examples. They are not among `rows`."""
     exact_keys: bool = False
     """For words: each spelling of a lemma, root or surface is a group of its own."""

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from harness.data.records import Question, Row
+from harness.data.records import Item, Question
 
 SEED = 0
 Member = TypeVar("Member")
 
 
-def sample_rows(rows: Sequence[Row], limit: int) -> list[Row]:
+def sample_rows(rows: Sequence[Item], limit: int) -> list[Item]:
     """Each subject in proportion to its size, in file order."""
     clusters: dict[str | int, list[int]] = defaultdict(list)
     for index, row in enumerate(rows):

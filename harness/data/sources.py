@@ -2,37 +2,53 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 from harness.data.downloads import locate
-from harness.data.layouts import kind_from, question_columns, word_columns
+from harness.data.layouts import question_columns, word_columns
 from harness.data.messages import quoted, some
-from harness.data.options import DataEntry, DataOptions, Kind, ReadOptions
+from harness.data.options import DataEntry, DataOptions, ReadOptions
 from harness.data.questions import questions_from, set_aside_examples
-from harness.data.records import DataSet, Question, Row, Word
+from harness.data.records import DataSet, Question, Word
 from harness.data.runs import runs_in
 from harness.data.sampling import sample_rows
 from harness.data.tables import Table, read_table
 from harness.data.words import words_from
 from harness.errors import InputError
 
-__all__ = ["kind_of", "load_questions", "load_words", "locate"]
+Item = TypeVar("Item", Word, Question)
 
 
-def kind_of(entry: DataEntry, options: ReadOptions) -> Kind:
-    """What the entry says it holds, or else what its columns say."""
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """One sort of data file: how to tell it from the others, and how to read it."""
+
+    name: str
+    """As a registry entry's `kind` has it."""
+    fits: Callable[[Collection[str]], bool]
+    """Given a table's column names."""
+    load: Callable[[DataEntry, DataOptions], DataSet[Any]] | None = None
+    """None for recorded results, which need no model."""
+    owns: Callable[[Path, ReadOptions], object] = lambda *_: False
+    """For a file that is known without reading it as a table."""
+
+
+def reader_of(entry: DataEntry, options: ReadOptions, readers: Sequence[Reader]) -> Reader:
+    """The one that the entry names, or else the last that fits its file."""
     if entry.kind:
-        return entry.kind
-    path = locate(entry)[0]
-    if _is_treebank(path):
-        return "words"
-    if runs_in(path, entry.reading(options)):
-        return "responses"
-    table = read_table(path, entry.reading(options), lambda names: kind_from(names) is not None)
-    if kind := kind_from(table.columns):
-        return kind
+        if not (named := [reader for reader in readers if reader.name == entry.kind]):
+            names = ", ".join(reader.name for reader in readers)
+            raise InputError(f"{entry.id}: there is no kind of data {entry.kind!r}. There are: {names}.")
+        return named[-1]
+    path, reading = locate(entry)[0], entry.reading(options)
+    if found := [reader for reader in readers if reader.owns(path, reading)]:
+        return found[-1]
+    table = read_table(path, reading, lambda names: any(reader.fits(names) for reader in readers))
+    if found := [reader for reader in readers if reader.fits(table.columns)]:
+        return found[-1]
     raise InputError(
         f"{path}: its columns are {some(map(quoted, table.columns), 20)}. Words need `surface`; questions "
         "need `question`, options and `answer`; responses need `response`. "
@@ -61,6 +77,11 @@ def load_questions(entry: DataEntry, options: DataOptions) -> DataSet[Question]:
     return replace(data, examples=tuple(examples))
 
 
+def _has_questions(names: Collection[str]) -> bool:
+    asked = set(question_columns(list(names)))
+    return "question" in asked and ("choices" in asked or {"a", "b"} <= asked)
+
+
 def _is_treebank(path: Path) -> bool:
     return path.suffix.lower() == ".conllu"
 
@@ -72,8 +93,8 @@ def _only_file(entry: DataEntry) -> Path:
 
 
 def _data_set(
-    entry: DataEntry, table: Table, rows: list[Row], warnings: list[str], limit: int | None
-) -> DataSet[Row]:
+    entry: DataEntry, table: Table, rows: list[Item], warnings: list[str], limit: int | None
+) -> DataSet[Item]:
     if entry.rows not in (None, len(table.rows)):
         raise InputError(
             f"{table.path}: {len(table.rows):,} rows, but {entry.id} has {entry.rows:,}. "
@@ -104,3 +125,22 @@ def _checksum(rows: Sequence[Word | Question], path: Path) -> str:
                 f"{path}, id {row.id!a}: a lone surrogate (\\ud800 to \\udfff) is not text. Delete it."
             ) from None
     return total.hexdigest()
+
+
+WORDS = Reader(
+    "words",
+    lambda names: "surface" in word_columns(list(names)),
+    load_words,
+    lambda path, _: _is_treebank(path),
+)
+QUESTIONS = Reader("questions", _has_questions, load_questions)
+RESPONSES = Reader(
+    "responses",
+    lambda names: bool({*names} & {"response", "logprobs", "filtered_resps", "resps"}),
+    owns=runs_in,
+)
+
+
+def kind_of(entry: DataEntry, options: ReadOptions) -> str:
+    """Which of the shipped sorts of data an entry holds."""
+    return reader_of(entry, options, (WORDS, QUESTIONS, RESPONSES)).name

@@ -7,6 +7,9 @@ from pydantic import Field
 from harness.errors import InputError
 from harness.options import Strict
 
+Capability = Literal["hidden states", "answers"]
+"""What a model can give. Answers are text, label likelihoods or both."""
+
 
 class ModelEntry(Strict):
     """A model in the registry, or one that --model describes."""
@@ -29,6 +32,12 @@ class ModelEntry(Strict):
     """The architecture and tokenizer with untrained weights, as a control."""
     parse_tolerance: Annotated[float, Field(ge=0, le=1)] = 0
     """The share of strict prompts that this model may leave unparsed."""
+
+    @property
+    def gives(self) -> tuple[Capability, ...]:
+        if self.base_url:
+            return ("answers",)
+        return ("hidden states",) if self.random_weights else ("hidden states", "answers")
 
 
 class ModelOptions(Strict):

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.options import add_options
-from harness.settings import Settings
+from harness.settings import Settings, with_kinds
 
 pytest_plugins = [
     "harness.plugin.session",
@@ -17,4 +17,4 @@ pytest_plugins = [
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    add_options(Settings, parser.getgroup("miqyas", "what Miqyas measures, and how").addoption)
+    add_options(with_kinds(Settings), parser.getgroup("miqyas", "what Miqyas measures, and how").addoption)

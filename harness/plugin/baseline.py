@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 import pytest
 
 from harness.compare.contenders import Contender, is_file
+from harness.core.claims import Pair, with_those_not_run
+from harness.core.evaluation import Evaluation
 from harness.errors import InputError, NotApplicable
-from harness.evaluation import Evaluation
 from harness.plugin.cases import expected_invariants, pair_of, rivals_of
 from harness.plugin.fixtures import evaluation_of
 from harness.plugin.outcomes import ATTACHED, PROGRESS
 from harness.plugin.rivals import RIVALS, Rival
 from harness.plugin.session import as_usage_error, checks_models, suite_of
-from harness.report.claims import with_those_not_run
 from harness.subjects import UNTRAINED
-from harness.suite import Pair, Suite
+from harness.suite import Suite
 from harness.text import printable
 
 if TYPE_CHECKING:
@@ -116,20 +116,20 @@ def pytest_collection_finish(session: pytest.Session) -> None:
 
 @pytest.fixture
 def against_baseline(request: pytest.FixtureRequest) -> Callable[[Evaluation], "Comparison"]:
-    """Compare `audit` or `probing` with the baseline's, which is measured if the store lacks it."""
+    """Compare an evaluation with the baseline's, which is measured if the store lacks it."""
     return partial(_compared, request, "baseline")
 
 
 @pytest.fixture
 def against_untrained(request: pytest.FixtureRequest) -> Callable[[Evaluation], "Comparison"]:
-    """Compare `probing` with the same architecture's under --random-weights."""
+    """Compare an evaluation with the same architecture's under --random-weights."""
     return partial(_compared, request, "control")
 
 
 def _compared(request: pytest.FixtureRequest, role: str, new: Evaluation) -> "Comparison":
     from harness.compare.comparison import Comparison, Side
 
-    config, rival = request.config, Rival(Pair(new.model, new.data, new.kind), role)
+    config, rival = request.config, Rival(new.pair, role)
     latest, settings = config.stash.setdefault(_LATEST, {}), suite_of(config).settings
     if rival not in latest:
         latest.clear()

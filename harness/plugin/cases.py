@@ -1,26 +1,25 @@
-"""Crossing claims with models, data sets, prompts, interfaces, tasks and splits."""
+"""Crossing claims with models, data sets and the axes of their kind."""
 
 import inspect
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Generator
 from typing import Any
 
 import pytest
 
+from harness.core.claims import MARKERS, Claim, Pair
+from harness.core.kinds import kinds
 from harness.plugin.rivals import RIVALS, ROLES, Rival
 from harness.plugin.session import suite_of
 from harness.plugin.shipped import shipped_claims
-from harness.report.claims import KINDS, Claim
-from harness.suite import Pair
 
 Subject = Pair | Rival
-_KIND_OF_FIXTURE = {"probing": "probing", "audit": "choice"}
 _INVARIANTS = pytest.StashKey[dict[Subject, dict[str, pytest.Item]]]()
 """Every invariant that was collected, selected or not, by its subject and node id."""
 
 
 def subject_of(item: pytest.Item) -> Subject | None:
-    """What the item's `probing` or `audit` is an evaluation of."""
-    return next((value for value in _parameters(item) if isinstance(value, Subject)), None)
+    """What the item asks for an evaluation of."""
+    return next((value for value in _parameters(item).values() if isinstance(value, Subject)), None)
 
 
 def pair_of(item: pytest.Item) -> Pair | None:
@@ -35,10 +34,14 @@ def rivals_of(item: pytest.Item) -> list[Rival]:
 
 def claim_of(item: pytest.Item) -> Claim | None:
     """The claim, not yet run; None for a test that is no claim."""
-    if not isinstance(item, pytest.Function):
+    mark = next((mark for mark in item.iter_markers() if mark.name in MARKERS), None)
+    if not (mark and isinstance(item, pytest.Function)):
         return None
-    case = " ".join(str(value) for value in _parameters(item) if not isinstance(value, Subject))
-    return _claim(item.originalname, item.function, item.iter_markers(), pair_of(item), case)
+    case = " ".join(str(value) for value in _parameters(item).values() if not isinstance(value, Subject))
+    scoring = (
+        mark.kwargs.get("scoring") or (mark.name == "finding" and _parameters(item).get("scoring")) or ""
+    )
+    return _claim(mark.name, item.originalname, item.function, pair_of(item), case, str(scoring))
 
 
 def expected_invariants(config: pytest.Config, subject: Subject, *, comparing: bool = True) -> list[Claim]:
@@ -49,11 +52,19 @@ def expected_invariants(config: pytest.Config, subject: Subject, *, comparing: b
     items = config.stash.get(_INVARIANTS, {}).get(subject, {}).values()
     claims = [claim for item in items if (comparing or not rivals_of(item)) and (claim := claim_of(item))]
     collected = {claim.name for claim in claims}
-    for name, function in shipped_claims().items():
-        kinds = map(_KIND_OF_FIXTURE.get, inspect.signature(function).parameters)
-        claim = _claim(name, function, getattr(function, "pytestmark", []), _own_pair(subject), "")
-        if claim and claim.kind == "invariant" and subject.kind in kinds and name not in collected:
-            claims.append(claim)
+    pair = _own_pair(subject)
+    claims += [
+        _claim(
+            "invariant",
+            f"test_{check.name}",
+            shipped_claims().get(f"test_{check.name}"),
+            pair,
+            "",
+            check.scoring,
+        )
+        for check in kinds()[subject.kind].checks()
+        if f"test_{check.name}" not in collected
+    ]
     return claims
 
 
@@ -64,24 +75,17 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     subjects: list[Subject] = [*suite.pairs]
     if metafunc.definition.get_closest_marker("invariant") and ROLES.keys().isdisjoint(metafunc.fixturenames):
         subjects += metafunc.config.stash[RIVALS]
-    for fixture, kind in _KIND_OF_FIXTURE.items():
-        if fixture in metafunc.fixturenames and not _own_parameter(metafunc, fixture):
-            cases = [
-                pytest.param(subject, id=str(subject), marks=pytest.mark.xdist_group(pair.model))
-                for subject in subjects
-                if subject.kind == kind and (pair := _own_pair(subject))
-            ]
-            metafunc.parametrize(fixture, cases or [pytest.param(None, id="absent")], indirect=True)
-    if "probing" in metafunc.fixturenames:
-        axes = suite.axes
-        names = {
-            "prompt": axes.prompts,
-            "interface": axes.interfaces,
-            "task": axes.tasks,
-            "split": axes.splits,
-            "lexical_split": axes.lexical_splits,
-        }
-        for axis, values in names.items():
+    for kind in kinds().values():
+        if kind.fixture not in metafunc.fixturenames:
+            continue
+        cases = [
+            pytest.param(subject, id=str(subject), marks=pytest.mark.xdist_group(pair.model))
+            for subject in subjects
+            if subject.kind == kind.name and (pair := _own_pair(subject))
+        ]
+        if not _own_parameter(metafunc, kind.fixture):
+            metafunc.parametrize(kind.fixture, cases or [pytest.param(None, id="absent")], indirect=True)
+        for axis, values in suite.axes[kind.name].items():
             if axis in metafunc.fixturenames and not _own_parameter(metafunc, axis):
                 metafunc.parametrize(axis, list(values))
 
@@ -120,7 +124,7 @@ def pytest_collection_modifyitems(
         subject, pair, kind = subject_of(item), pair_of(item), _kind(item)
         return (
             suite.pairs.index(pair) if pair else -1,
-            KINDS.index(kind) if kind else len(KINDS),
+            MARKERS.index(kind) if kind else len(MARKERS),
             kind == "invariant" and bool(rivals_of(item)),
             subject.role if isinstance(subject, Rival) else "",
         )
@@ -152,33 +156,23 @@ def _own_pair(subject: Subject | None) -> Pair | None:
 
 
 def _kind(item: pytest.Item) -> str:
-    return next((mark.name for mark in item.iter_markers() if mark.name in KINDS), "")
+    return next((mark.name for mark in item.iter_markers() if mark.name in MARKERS), "")
 
 
-def _claim(
-    name: str, function: Callable[..., Any], marks: Iterable[pytest.Mark], pair: Pair | None, case: str
-) -> Claim | None:
-    mark = next((mark for mark in marks if mark.name in KINDS), None)
-    if mark is None:
-        return None
+def _claim(kind: str, name: str, function: object, pair: Pair | None, case: str, scoring: str) -> Claim:
+    statement = (inspect.getdoc(function) or "" if function else "").partition("\n")[0]
+    model, data, of = (pair.model, pair.data, pair.kind) if pair else ("", "", "")
     return Claim(
-        kind=mark.name,
-        name=name,
-        statement=(inspect.getdoc(function) or "").partition("\n")[0],
-        model=pair.model if pair else "",
-        data=pair.data if pair else "",
-        case=case,
-        scoring=mark.kwargs.get("scoring", ""),
+        kind=kind, name=name, statement=statement, model=model, data=data, of=of, case=case, scoring=scoring
     )
 
 
-def _parameters(item: pytest.Item) -> list[object]:
-    return list(item.callspec.params.values()) if hasattr(item, "callspec") else []
+def _parameters(item: pytest.Item) -> dict[str, object]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
 
 
 def _applies(item: pytest.Item) -> bool:
-    params = item.callspec.params if hasattr(item, "callspec") else {}
-    if any(params.get(name, True) is None for name in _KIND_OF_FIXTURE):
+    if any(_parameters(item).get(kind.fixture, True) is None for kind in kinds().values()):
         return False
     if rivals_of(item) and item.get_closest_marker("gate") and not suite_of(item.config).settings.max_drop:
         return False

@@ -1,20 +1,22 @@
 """What a claim can ask for."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
+from types import ModuleType
 
 import pytest
 
-from harness.evaluation import Evaluation
+from harness.core import checks
+from harness.core.claims import Pair
+from harness.core.evaluation import Evaluation
+from harness.core.kinds import kinds
 from harness.plugin.cases import Subject, expected_invariants
 from harness.plugin.outcomes import ATTACHED, PROGRESS, conclude
 from harness.plugin.rivals import RIVALS, Rival
 from harness.plugin.session import suite_of
 from harness.plugin.transfer import pack
 from harness.stats.estimates import Finding
-from harness.suite import Pair, Suite
-
-_FAULTS_SHOWN = 3
+from harness.suite import Suite
 
 
 @dataclass(slots=True)
@@ -47,6 +49,7 @@ def evaluation_of(config: pytest.Config, subject: Subject) -> Evaluation:
 
 
 def _evaluation(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
+    """One model on one data set. It brings the axes of its kind."""
     pair, config = request.param, request.config
     evaluation, current = evaluation_of(config, pair), config.stash[_CURRENT]
     yield evaluation
@@ -54,20 +57,16 @@ def _evaluation(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
         current.published.add(pair)
         expected = [asdict(claim) for claim in expected_invariants(config, pair)]
         request.node.stash.setdefault(ATTACHED, {}).update(
-            pair=(pair.model, pair.data), measured=pack(evaluation.measured()), expected=expected
+            pair=astuple(pair), measured=pack(evaluation.measured()), expected=expected
         )
 
 
-@pytest.fixture
-def probing(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
-    """One model's probes on one words file. It brings prompt, interface, task, split and lexical_split."""
-    yield from _evaluation(request)
-
-
-@pytest.fixture
-def audit(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
-    """One model's answers to one questions file, or one recording of them."""
-    yield from _evaluation(request)
+def pytest_configure(config: pytest.Config) -> None:
+    """Each kind of evaluation gets the fixture that it names."""
+    made = ModuleType(f"{__name__}.kinds")
+    for kind in kinds().values():
+        setattr(made, kind.fixture, pytest.fixture(_evaluation, name=kind.fixture))
+    config.pluginmanager.register(made)
 
 
 @pytest.fixture
@@ -100,11 +99,4 @@ def decide(request: pytest.FixtureRequest) -> Callable[[Finding], None]:
 @pytest.fixture
 def rule_out() -> Callable[[Sequence[str], str], None]:
     """Fail, with the consequence and the first few faults, unless there are none."""
-
-    def rule_out(faults: Sequence[str], consequence: str) -> None:
-        __tracebackhide__ = True
-        if faults:
-            more = [f"and {len(faults) - _FAULTS_SHOWN:,} more"] if len(faults) > _FAULTS_SHOWN else []
-            pytest.fail("\n  ".join([f"{consequence}:", *faults[:_FAULTS_SHOWN], *more]), pytrace=False)
-
-    return rule_out
+    return checks.rule_out

@@ -9,11 +9,12 @@ from typing import Any, cast
 
 import pytest
 
+from harness.core.checks import Unsound
+from harness.core.claims import Claim
 from harness.errors import InputError, NotApplicable
 from harness.plugin.cases import Subject, claim_of, pair_of, rivals_of, subject_of
 from harness.plugin.rivals import Rival
 from harness.plugin.session import suite_of
-from harness.report.claims import Claim
 from harness.text import printable
 
 _PASSED = {"invariant": "held", "finding": "supported", "frozen": "unchanged"}
@@ -71,6 +72,8 @@ def pytest_runtest_makereport(
     if report.failed and call.excinfo:
         if call.excinfo.errisinstance(InputError):
             report.longrepr = attached["bad_input"] = printable(str(call.excinfo.value))
+        elif call.excinfo.errisinstance(Unsound):
+            report.longrepr = printable(str(call.excinfo.value))
         elif printable(text := report.longreprtext) != text:
             report.longrepr = printable(text)
         in_a_model = any(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness.evaluation import Evaluation
-from harness.suite import Pair
+from harness.core.claims import Pair
+from harness.core.evaluation import Evaluation
 
 ROLES = {"against_baseline": "baseline", "against_untrained": "control"}
 """By the fixture that compares with it."""

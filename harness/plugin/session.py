@@ -11,18 +11,17 @@ from typing import Any
 import pytest
 
 from harness import progress
-from harness.data.review import review
+from harness.core.kinds import kinds
 from harness.errors import InputError
 from harness.options import given
 from harness.plugin.selection import named_models
 from harness.report.keeping import Destination, destination
-from harness.settings import Settings, configure
+from harness.settings import Settings, configure, with_kinds
 from harness.suite import Suite
 from harness.text import printable
 
 _SUITE = pytest.StashKey[Suite]()
 DESTINATION = pytest.StashKey[Destination]()
-_PROBLEMS_SHOWN = 5
 
 
 @contextmanager
@@ -44,7 +43,7 @@ def from_controller(config: pytest.Config, key: str) -> Any:
 def suite_of(config: pytest.Config) -> Suite:
     if _SUITE not in config.stash:
         with as_usage_error():
-            settings, registry = configure(given(Settings, config.option), config.rootpath)
+            settings, registry = configure(given(with_kinds(Settings), config.option), config.rootpath)
             named = named_models(registry.models, config.option.keyword, config.option.file_or_dir)
             config.stash[_SUITE] = Suite(settings, registry, named=named, locks=_locks(config))
     return config.stash[_SUITE]
@@ -111,15 +110,11 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     if (settings.baseline or settings.random_weights) and config.option.dist != "no":
         config.option.dist = "loadgroup"  # A comparison reads the outcomes of invariants in its own process.
     with as_usage_error():
-        if not suite.pairs:
-            raise InputError(
-                "Nothing to measure: a server has no hidden states to probe. Give it questions with --data."
-            )
+        suite.require_pairs()
         if not (is_worker(config) or config.option.collectonly):
             from harness.jobs import check_input
 
-            named = [settings.baseline, settings.shots_from, settings.question_template, settings.camel_db]
-            inputs = [*named, *(entry.path for entry in suite.data.values())]
+            inputs = [*settings.inputs(), *(entry.path for entry in suite.data.values())]
             config.stash[DESTINATION] = destination(settings.results, inputs)
             check_input(suite, _asked_for(config) if checks_models(config) else [])
 
@@ -141,22 +136,12 @@ def _asked_for(config: pytest.Config) -> list[str]:
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:
-    """What is wrong with the questions themselves is said before any inference."""
+    """What is wrong with the data itself is said before any inference."""
     suite = suite_of(config)
     lines = [f"miqyas: data {', '.join(suite.data)}; store {suite.store.path}"]
     lines += config.stash[DESTINATION].notes if DESTINATION in config.stash else ()
-    for data in [] if config.option.collectonly else _question_sets(suite):
-        questions = suite.questions(data)
-        found = review(questions.rows)
-        keys = ", ".join(f"{label} {count:,}" for label, count in found.key_counts.items())
-        lines.append(
-            f"{data}: {len(questions.rows):,} questions; keys {keys}; {len(found.problems):,} to look at"
-        )
-        lines += [f"  {problem}" for problem in (*questions.warnings, *found.problems[:_PROBLEMS_SHOWN])]
-        if len(found.problems) > _PROBLEMS_SHOWN:
-            lines.append(f"  `miqyas data check` and choice_review.csv list all {len(found.problems):,}.")
+    for data, kind in dict.fromkeys(
+        (pair.data, pair.kind) for pair in suite.pairs if not config.option.collectonly
+    ):
+        lines += kinds()[kind].review(suite, data)
     return list(map(printable, lines))
-
-
-def _question_sets(suite: Suite) -> list[str]:
-    return [data for data, kind in suite.kinds.items() if kind == "questions"]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from io import StringIO
 from typing import Any
 
-from harness.evaluation import Freezable
+from harness.core.evaluation import Freezable
 from harness.text import FORMULA, printable
 
 FORMAT = 1

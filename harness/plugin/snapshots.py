@@ -4,15 +4,16 @@ Only the controller writes them, once it knows that the scores are valid. A remo
 """
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from harness.core.evaluation import Evaluation
 from harness.digests import digest
 from harness.errors import InputError
-from harness.evaluation import Evaluation
 from harness.files import write_atomically
 from harness.plugin import snapshot_format
 from harness.plugin.outcomes import ATTACHED, conclude
@@ -45,6 +46,17 @@ def write_snapshot(config: pytest.Config, name: str, content: str) -> None:
     write_atomically(config.stash[_FOLDER].joinpath(*parts), content.encode())
 
 
+def unused(config: pytest.Config, used: Collection[str]) -> list[str]:
+    """Snapshots beside those that the run `used`: of their tables under other settings, or of no claim's."""
+    folder, option = config.stash[_FOLDER], config.option
+    whole = not (option.keyword or option.deselect) and option.markexpr in ("", "frozen")
+    whole &= not any(Path(arg.partition("::")[0]).is_file() for arg in config.args)
+    tables = {name.rsplit(".", 2)[0]: (folder / name).exists() for name in used}
+    beside = {path for name in used for path in (folder / name).parent.glob("*.csv")}
+    names = sorted({path.relative_to(folder).as_posix() for path in beside} - set(used))
+    return [name for name in names if tables.get(name.rsplit(".", 2)[0], whole)]
+
+
 @pytest.fixture
 def freeze(request: pytest.FixtureRequest) -> Callable[[Evaluation, str], None]:
     """Compare one of an evaluation's tables with its snapshot, or write that under --snapshot-update."""
@@ -57,14 +69,15 @@ def freeze(request: pytest.FixtureRequest) -> Callable[[Evaluation, str], None]:
             slug(evaluation.model), slug(evaluation.data), f"{slug(table)}.{digest(frozen.identity)[:10]}.csv"
         )
         path, current = config.stash[_FOLDER] / name, snapshot_format.serialize(frozen)
+        attached = item.stash.setdefault(ATTACHED, {})
+        attached["frozen"] = astuple(evaluation.pair)
+        attached.setdefault("snapshots", {})[name.as_posix()] = None
         changes = _moved(path, current) if path.exists() else ["new"]
         if not changes:
             return
         if config.option.update_snapshots or (config.option.update_new_snapshots_only and not path.exists()):
             conclude(item, outcome="frozen")
-            attached = item.stash.setdefault(ATTACHED, {})
-            attached.setdefault("snapshots", {})[name.as_posix()] = current
-            attached["frozen"] = evaluation.model, evaluation.data
+            attached["snapshots"][name.as_posix()] = current
         elif path.exists():
             heading = (
                 f"{len(changes)} cells of snapshots/{name.as_posix()} moved by more than {frozen.tolerance}:"

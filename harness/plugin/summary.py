@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from harness.core.claims import Claim, Pair, status_from, with_those_not_run
+from harness.core.records import Row
 from harness.data.messages import some
 from harness.errors import InputError
 from harness.plugin.baseline import must_pass
 from harness.plugin.session import DESTINATION, is_worker, suite_of
-from harness.plugin.snapshots import write_snapshot
+from harness.plugin.snapshots import unused, write_snapshot
 from harness.plugin.transfer import unpack
-from harness.report.claims import Claim, Validity, with_those_not_run
 from harness.text import printable
 
 if TYPE_CHECKING:
-    from harness.report.results import Results
+    from harness.report.parts import Part
 
 _NOTHING_CHECKED = ("not applicable", "not run", "not frozen")
 
@@ -32,13 +33,14 @@ class Summary:
         self._config = config
         self._claims: list[Claim] = []
         self._expected: list[Claim] = []
-        self._measured: dict[tuple[str, str], str] = {}
-        self._compared: dict[tuple[str, ...], dict[str, Any]] = {}
+        self._measured: dict[Pair, str] = {}
+        self._compared: dict[tuple[Pair, str], Row] = {}
         self._snapshots: dict[Claim, dict[str, str]] = {}
+        self._used: list[str] = []
         self._bad_input: list[str] = []
         self._failures: list[str] = []
         """Why the run fails, although no claim may have."""
-        self._results: Results | None = None
+        self._parts: list[Part] = []
         self._notes: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -46,15 +48,19 @@ class Summary:
         if "claim" in attached and "rival" not in attached:
             self._claims.append(Claim(**attached["claim"]))
         if "measured" in attached:
-            self._measured[tuple(attached["pair"])] = attached.pop("measured")
+            self._measured[Pair(*attached["pair"])] = attached.pop("measured")
             self._expected += [Claim(**claim) for claim in attached.pop("expected")]
         if "compared" in attached:
             summary = json.loads(attached.pop("compared"))
-            self._compared[summary["model"], summary["data"], summary["baseline"]] = summary
+            self._compared[Pair(summary["model"], summary["data"], summary["of"]), summary["baseline"]] = (
+                summary
+            )
         if "snapshots" in attached:
-            model, data = attached["frozen"]
-            unmarked = Claim(kind="frozen", name=report.nodeid, statement="", model=model, data=data)
-            self._snapshots[self._claims[-1] if "claim" in attached else unmarked] = attached.pop("snapshots")
+            model, data, of = attached["frozen"]
+            unmarked = Claim(kind="frozen", name=report.nodeid, model=model, data=data, of=of)
+            self._used += attached["snapshots"]
+            if written := {name: text for name, text in attached.pop("snapshots").items() if text}:
+                self._snapshots[self._claims[-1] if "claim" in attached else unmarked] = written
         if "bad_input" in attached:
             self._bad_input.append(attached["bad_input"])
 
@@ -86,24 +92,30 @@ class Summary:
                 self._notes += withdraw(where.folder)  # They would be taken for this run's.
             return
         from harness.compare.results import with_comparisons
+        from harness.report.parts import parts_of
         from harness.report.publishing import publish
         from harness.report.results import assemble
 
         # Workers finish in any order, and a rerun must give the same files.
         claims = sorted(with_those_not_run(self._claims, self._expected), key=lambda c: (c.model, c.data))
-        validity = Validity.from_claims(claims)
-        refused = {claim: why for claim in self._snapshots if (why := self._freeze(claim, validity))}
+        refused = {claim: why for claim in self._snapshots if (why := self._freeze(claim, claims))}
         self._failures += refused.values()
         claims = [replace(c, outcome="not frozen", detail=refused[c]) if c in refused else c for c in claims]
         settings = suite_of(self._config).settings.recorded()
-        self._results = assemble(map(unpack, self._measured.values()), claims, validity, settings)
-        written = publish(with_comparisons(self._results, [*self._compared.values()]), where.folder)
+        results = assemble(map(unpack, self._measured.values()), claims, settings)
+        self._parts = parts_of(results)
+        written = publish(with_comparisons(results, [*self._compared.values()]), where.folder)
+        if stale := unused(self._config, self._used):
+            self._notes.append(
+                f"No claim of this run uses {some(f'snapshots/{name}' for name in stale)}. "
+                "Delete those that no run with other settings needs."
+            )
         self._notes += [*where.notes, *written.notes]
         self._notes.append(f"Tables, record.json and report.html are in {written.folder}")
 
-    def _freeze(self, claim: Claim, validity: Validity) -> str:
+    def _freeze(self, claim: Claim, claims: list[Claim]) -> str:
         """Writes the claim's snapshots, or says why not."""
-        if (status := validity.of(claim.model, claim.data)) != "valid":
+        if (status := status_from(one for one in claims if one.pair == claim.pair)) != "valid":
             remedy = " Select the invariants too." if status == "unchecked" else ""
             return (
                 f"The scores of {claim.model} on {claim.data} are {status}, so they are not frozen.{remedy}"
@@ -114,9 +126,9 @@ class Summary:
 
     def _unpassed_gates(self) -> Iterator[str]:
         """A gate that was skipped, expected to fail or never run has not passed."""
-        gates = {key[:2]: summary["gate"] for key, summary in self._compared.items() if summary["gate"]}
+        gates = {key[0]: summary["gate"] for key, summary in self._compared.items() if summary["gate"]}
         for pair in must_pass(self._config, {claim.model for claim in self._claims}):
-            verdict = gates.get((pair.model, pair.data), {"verdict": "it did not run"})["verdict"]
+            verdict = gates.get(pair, {"verdict": "it did not run"})["verdict"]
             if verdict != "not worse":
                 yield f"{pair.model} on {pair.data} has not passed the gate: {verdict}."
 
@@ -124,26 +136,23 @@ class Summary:
         if self._claims and all(claim.outcome in _NOTHING_CHECKED for claim in self._claims):
             yield f"No claim was checked: {_reasons(self._claims)}"
             return
+        parts = {part.pair: part for part in self._parts}
         for pair in suite_of(self._config).pairs:
-            own = [claim for claim in self._claims if (claim.model, claim.data) == (pair.model, pair.data)]
-            unscored = (
-                not self._results.has_scores(pair.model, pair.data, pair.kind)
-                if self._results and (pair.model, pair.data) in self._measured
-                else all(claim.outcome in _NOTHING_CHECKED for claim in own)
-            )
-            if own and unscored:
-                notes = self._results.notes(pair.model, pair.data) if self._results else []
-                why = " ".join(notes) or _reasons(own)
-                yield f"Nothing was measured for {pair.model} on {pair.data}: {why}"
+            own = [claim for claim in self._claims if claim.pair == pair]
+            if part := parts.get(pair):
+                if all(status == "invalid" for status in part.frame(pair.kind).status):
+                    yield f"Nothing was measured for {part.title}: {' '.join(part.record['notes'])}"
+            elif own and all(claim.outcome in _NOTHING_CHECKED for claim in own):
+                yield f"Nothing was measured for {pair.model} on {pair.data}: {_reasons(own)}"
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._results:
+        if self._parts:
             from harness.compare.text import section
             from harness.report.terminal import sections
 
             width = self._config.get_terminal_writer().fullwidth
-            for title, text in [*sections(self._results, width), *map(section, self._compared.values())]:
+            for title, text in [*sections(self._parts, width), *map(section, self._compared.values())]:
                 terminalreporter.section(title, bold=True, red=title.endswith(": invalid"))
                 terminalreporter.write_line(text + "\n")
         for note in self._notes:

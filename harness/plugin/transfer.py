@@ -5,7 +5,7 @@ import zlib
 from base64 import b64decode, b64encode
 from dataclasses import replace
 
-from harness.evaluation import Measured
+from harness.core.evaluation import Measured
 
 
 def pack(measured: Measured) -> str:

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from harness.machine import in_order
 from harness.probing.design import Design, Labels, labelled
-from harness.probing.options import BASELINES, LEMMA, ROOT, SURFACE
+from harness.probing.options import BASELINES, RANDOM, headline_split
 from harness.probing.prompts import shown_before
 from harness.probing.ridge import ALPHA, Decisions, Matrix, Problem, gather
 from harness.probing.splits import Fold, Rows
@@ -57,7 +57,8 @@ def spelling_rivals(design: Design, interface: str) -> list[Rival]:
 
 def unseen_words(design: Design, task: str) -> str | None:
     """The split on which findings meet their rivals. Those other than `char-ngram` are fitted only there."""
-    return next((split for split in (LEMMA, ROOT, SURFACE) if design.has(task=task, split=split)), None)
+    held_out = [split for split in design.splits if split != RANDOM and design.has(task=task, split=split)]
+    return headline_split(held_out) if held_out else None
 
 
 def predict_all(design: Design, rivals: Sequence[Rival], cores: int) -> dict[str, NDArray]:

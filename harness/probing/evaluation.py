@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from harness.core.evaluation import Evaluation, Extractor, Freezable
 from harness.data.records import DataSet, Word
-from harness.evaluation import Evaluation, Extractor, Freezable
 from harness.machine import Machine
 from harness.probing.options import BASELINES, Axes
 from harness.store.shelves import Store
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from harness.probing.analysis import Analysis
-    from harness.probing.checks import Checks
     from harness.probing.findings import Findings
 
 STUDY_DATA = "padt-4701"
@@ -56,12 +55,6 @@ class Probing(Evaluation):
         )
 
     @property
-    def faults(self) -> "Checks":
-        from harness.probing.checks import Checks
-
-        return Checks(self.analysis)
-
-    @property
     def findings(self) -> "Findings":
         from harness.probing.findings import Findings
 
@@ -70,6 +63,9 @@ class Probing(Evaluation):
     @property
     def answered(self) -> bool:
         return "analysis" in vars(self) and self.analysis.fitted
+
+    def load(self) -> None:
+        _ = self.analysis.bundle
 
     @property
     def weights(self) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """What is probed: prompts, tasks and splits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from harness.errors import InputError
-from harness.options import Strict
+from harness.options import Slicing, Strict
 from harness.templates import Template
 
 Site = Literal["prompt-final", "target-final", "target-mean"]
@@ -25,7 +25,7 @@ class PromptEntry(Strict):
     """By default all three sites, each named after the prompt."""
 
 
-class ProbingOptions(Strict):
+class ProbingOptions(Slicing):
     prompt: tuple[str, ...] = ()
     """A probing prompt: full, free, sentence or your own. Repeatable; replaces full and free."""
     task: tuple[Name, ...] = ()
@@ -52,6 +52,21 @@ class Axes:
     @property
     def lexical_splits(self) -> tuple[str, ...]:
         return tuple(split for split in self.splits if split not in (RANDOM, SURFACE))
+
+    def by_name(self) -> dict[str, Sequence[str]]:
+        """By the name of the argument that a claim or a check takes."""
+        named = {
+            "prompt": self.prompts,
+            "interface": self.interfaces,
+            "task": self.tasks,
+            "split": self.splits,
+        }
+        return {name: list(values) for name, values in named.items()} | {"lexical_split": self.lexical_splits}
+
+
+def headline_split(splits: Iterable[str]) -> str:
+    """The split that leads: by lemma, else by root, by a column of the user's, by surface, or random."""
+    return min(splits, key=lambda split: {LEMMA: 0, ROOT: 1, SURFACE: 3, RANDOM: 4}.get(split, 2))
 
 
 def axes(options: ProbingOptions, registry: Mapping[str, PromptEntry]) -> Axes:

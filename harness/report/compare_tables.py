@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from harness.core.records import labels_in
 from harness.report.parts import Part, defined, of_kind, score
 from harness.report.tables import Cells, Table, tabulate
 from harness.text import p_text
 
 KIND = "compare"
-_LABELS = ("scoring", "audit", "interface", "task", "split", "metric", "column", "value", "kind", "name")
 _LESS = "The new model less the baseline, paired, with 95% intervals and Holm-corrected p-values"
 _CAPTIONS = {
     "compare": f"{_LESS}.",
@@ -30,7 +30,7 @@ def compare_tables(parts: Sequence[Part]) -> dict[str, Table]:
 def _cells(table: str, part: Part) -> Iterator[Cells]:
     for row in part.rows(table):
         yield {
-            **{name: row[name] for name in ("status", *_LABELS) if defined(row, name)},
+            **{name: row[name] for name in ("status", *labels_in([row])) if defined(row, name)},
             "n": f"{row['n_items']:,.0f}" if defined(row, "n_items") else "",
             **({"majority": score(row, "majority")} if defined(row, "majority") else {}),
             "baseline": score(row, "base"),

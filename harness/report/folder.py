@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
+from harness.core.claims import Claim
 from harness.data.tables import collector_paused
 from harness.errors import InputError
 from harness.files import Content
-from harness.report.claims import Claim
 from harness.report.results import FORMAT, Results
 from harness.report.saved import BOOKKEEPING, RECORD, RESPONSES, table_file
 from harness.text import FORMULA

@@ -15,6 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from harness.core.kinds import kinds
 from harness.data.messages import some
 from harness.digests import file_digest
 from harness.errors import InputError
@@ -30,9 +31,9 @@ from harness.files import (
     write_atomically,
     write_flushed,
 )
-from harness.report.saved import EARLIER, RECORD, SavedRun, saved_run, saved_runs, undated
+from harness.report.saved import EARLIER, RECORD, SavedRun, saved_run, saved_runs, table_file, undated
 
-_USUAL = (RECORD, "report.html", "methods.md", "responses.jsonl", "choice.csv", "probing.csv")
+_USUAL = (RECORD, "report.html", "methods.md", "responses.jsonl")
 """The names that are checked before a run starts, when it is not yet known which files it will write."""
 
 
@@ -57,15 +58,16 @@ def destination(wanted: Path, inputs: Iterable[str | Path | None]) -> Destinatio
     A folder whose results are among `inputs` is left as it is. `inputs` that name no file are ignored.
     """
     files = [path for name in inputs if name and (path := Path(name).expanduser()).is_file()]
+    usual = (*_USUAL, *map(table_file, kinds()))
     notes: tuple[str, ...] = ()
     for folder in alternatives(wanted):
         run = saved_run(folder)
-        held = [folder / name for name in (*_USUAL, *_own_names(folder, run))]
+        held = [folder / name for name in (*usual, *_own_names(folder, run))]
         if not (read := [path for path in held if path.is_file() and any(map(path.samefile, files))]):
             break
         notes += (f"{read[0]} is an input of this run, so the results in {folder} stay as they are.",)
     check_writable(folder / EARLIER)
-    _check_free(folder, run, _USUAL)
+    _check_free(folder, run, usual)
     return Destination(folder, notes and (*notes, f"This run's results go to {folder}."))
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from harness.core.claims import Claim, with_those_not_run
+from harness.core.records import OWNER, Row
 from harness.errors import InputError
-from harness.report.claims import Claim
-from harness.report.parts import OWNER, Row
-from harness.report.results import FORMAT, MODEL_FREE, STATUSES, Results
+from harness.report.results import FORMAT, STATUSES, Results, is_model_free
 
 _OF_THE_DATA = ("data_checksum", "limit", "folds")
 """Models on one data set share its baselines, so they must have seen the same rows."""
@@ -23,7 +23,7 @@ def merged(runs: Mapping[str, Results]) -> Results:
     for name in dict.fromkeys(name for run in runs.values() for name in run.tables):
         rows = pd.concat({folder: run.tables[name] for folder, run in runs.items() if name in run.tables})
         rows.index = rows.index.get_level_values(0)
-        tables[name] = (_shared if name in MODEL_FREE else _owned)(name, rows).reset_index(drop=True)
+        tables[name] = (_shared if is_model_free(name) else _owned)(name, rows).reset_index(drop=True)
     headers = [header for run in runs.values() for header in run.record.get("runs", [_header(run)])]
     record = {
         "format": FORMAT,
@@ -53,7 +53,7 @@ def _evaluations(runs: Mapping[str, Results]) -> list[Row]:
             old = kept.setdefault((*(str(record.get(key, "")) for key in OWNER), record["kind"]), new)
             subject = f"{record['model']} on {record['data']}"
             _agree(subject, old, new, sorted((old[1].keys() | record.keys()) - {"run"}))
-            if record["kind"] == "probing" or record.get("source") == "live":
+            if "data_checksum" in record and record.get("source") != "recorded":
                 _agree(
                     f"the data {record['data']}", by_data.setdefault(record["data"], new), new, _OF_THE_DATA
                 )
@@ -118,6 +118,5 @@ def _conflict(table: str, folders: Iterable[Any], key: Iterable[Any]) -> InputEr
 def _claims(runs: Iterable[Results]) -> list[Claim]:
     """A claim that one run left out is not listed as not run, if another ran it."""
     claims = list(dict.fromkeys(claim for run in runs for claim in run.claims))
-    ran = {(c.model, c.data, c.name, c.case) for c in claims if c.outcome != "not run"}
-    kept = [c for c in claims if c.outcome != "not run" or (c.model, c.data, c.name, c.case) not in ran]
+    kept = with_those_not_run((claim for claim in claims if claim.outcome != "not run"), claims)
     return sorted(kept, key=lambda claim: (claim.model, claim.data))

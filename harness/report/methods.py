@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.data.messages import counted
-from harness.report.parts import WARNINGS, Part, Row, of_kind
+from harness.core.kinds import kinds
+from harness.core.records import Row
+from harness.report.parts import WARNINGS, Part
+from harness.report.presentation import presentation_of
 
 
 def methods(parts: Sequence[Part]) -> list[str]:
     alike: dict[tuple[str, str], list[Part]] = {}
-    for kind, verb, describe in _KINDS:
-        for part in of_kind(parts, kind):
+    for part in parts:
+        own = presentation_of(part.record["kind"])
+        verb, describe = ("compared", _comparison) if "baseline" in part.record else (own.verb, own.methods)
+        if describe:
             alike.setdefault((verb, " ".join([*describe(part.record), _software(part)])), []).append(part)
     return [
         " ".join([f"We {verb} {', '.join(_model(part.record) for part in own)}", text, *_caveats(own)])
@@ -33,90 +37,25 @@ def _model(record: Row) -> str:
     return (f"{record['model']} ({known})" if known else record["model"]) + against
 
 
-def _data(record: Row, rows: str) -> str:
+def on_data(record: Row, rows: str) -> str:
+    """Ends the first sentence of a paragraph. `rows` is such as "84 questions"."""
     sample = "a seeded sample of " if record.get("limit") else ""
     where = f"on {sample}{rows} of {record['data']} (checksum {record['data_checksum'][:12]})."
     return " ".join([where, *record.get("data_notes", ())])
 
 
-def _probing(record: Row) -> Iterator[str]:
-    yield _data(record, counted(record["n_rows"], "row"))
-    tasks = "; ".join(f"{task} ({', '.join(classes)})" for task, classes in record["tasks"].items())
-    yield f"Probes read each block's output, with no chat template. The tasks were {tasks}."
-    yield f"A word's tokens were the {record['alignment']['rule']}."
-    for name, one in record["interfaces"].items():
-        yield (
-            f"The interface {name} read {one['site']} under the prompt “{one['prompt']}” "
-            f"(pooling: {one['pooling']}; fields seen: {', '.join(one['shown_before_site'])})."
-        )
-    splits = "; ".join(f"{name}, by {rule}" for name, rule in record["splits"].items())
-    yield f"Each split had {record['folds']['count']} outer folds: {splits}."
-    yield f"Development rows were {record['development']}."
-    yield f"The probe was {record['estimator']}, and its layer was chosen {record['layer_selection']}."
-    yield f"We report {record['metric']}. The majority baseline predicts {record['majority_baseline']}."
-    if rivals := record.get("spelling_baseline"):
-        yield f"The spelling rivals were {rivals}."
-    yield f"As a control, we repeated all this on shuffled labels (seed {record['seeds']['controls']})."
-    yield f"Intervals come from a {record['intervals']}."
-    if rule := record.get("findings"):
-        yield f"{rule}."
-
-
-def _choice(record: Row) -> Iterator[str]:
-    yield _data(record, counted(record["n_questions"], "question"))
-    yield f"There were {counted(record['n_prompts'], 'prompt')}, in {', '.join(record['audits'])}."
-    if record["source"] == "live":
-        yield from _asking(record)
-    else:
-        yield "The responses were recorded elsewhere; no model was run."
-    if record.get("max_tokens") != 0:
-        yield f"Text was read with the {record['parser']} parser, and unparsed answers counted as wrong."
-    yield f"Intervals come from a {record['intervals']}."
-    if rule := record.get("findings"):
-        yield f"{rule}."
-    for scores in record.get("unusable", ()):
-        yield f"The likelihoods in {scores['audit']} are invalid: the labels are too improbable."
-
-
 def _comparison(record: Row) -> Iterator[str]:
-    yield f"on {record['data']}, paired on the same {'questions' if record['of'] == 'choice' else 'words'}."
-    if record["of"] == "choice":
-        yield (
-            "Differences in accuracy have 95% score intervals (after Tango, 1998), with a question, its "
-            "copies and its translations as one cluster. Unparsed answers counted as wrong."
-        )
-    else:
-        yield f"Differences in macro-F1 have intervals from a {record['records']['new']['intervals']}."
+    items = kinds()[record["of"]].items if record["of"] in kinds() else "items"
+    yield f"on {record['data']}, paired on the same {items}."
+    yield presentation_of(record["of"]).comparison_methods(record["records"]["new"])
     yield "P-values were Holm-corrected among the headline scores, and among the others; intervals were not."
     if gate := record["gate"]:
         yield (
-            f"Non-inferiority at a margin of {gate['max_drop']:g} needed the intervals of the headline scores"
-            + " and of the questions as asked" * (record["of"] == "choice")
-            + f" to lie above −{gate['max_drop']:g}, and no other score's to lie below it."
+            f"Non-inferiority at a margin of {gate['max_drop']:g} needed the intervals of the headlines, "
+            f"overall and on the {items} as given, to lie above −{gate['max_drop']:g}, and no other score's "
+            "to lie below it."
         )
     yield from record["mismatches"]
-
-
-def _asking(record: Row) -> Iterator[str]:
-    if record["chat_template"]:
-        yield f"Prompts used the chat template, with thinking {'on' if record['thinking'] else 'off'}."
-        if "official" in record["audits"]:
-            yield "The official prompt was the exception: it was sent as plain text."
-    else:
-        yield "No chat template was used."
-    if record["system"]:
-        yield f"The system prompt was “{record['system']}”."
-    if record["shots"]:
-        yield f"Prompts showed {counted(len(record['shots']), 'solved example')} from {record['shots_from']}."
-    if record["max_tokens"]:
-        how = (
-            "generated greedily"
-            if record.get("greedy", True)
-            else "sampled, as the server refuses temperature 0"
-        )
-        yield f"Up to {counted(record['max_tokens'], 'token')} were {how}."
-    else:
-        yield "Nothing was generated: the likeliest label was the answer."
 
 
 def _software(part: Part) -> str:
@@ -130,10 +69,3 @@ def _caveats(parts: Sequence[Part]) -> Iterator[str]:
     for status, reason in WARNINGS.items():
         if names := [part.record["model"] for part in parts if part.status == status]:
             yield f"Scores of {', '.join(names)} are marked {status}: {reason}."
-
-
-_KINDS = (
-    ("probing", "probed", _probing),
-    ("choice", "audited", _choice),
-    ("compare", "compared", _comparison),
-)

@@ -2,19 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
+from harness.core.claims import Claim, Pair, status_from
+from harness.core.kinds import kinds
+from harness.core.records import OWNER, Row
 from harness.digests import digest
-from harness.report.claims import Claim, Validity
 from harness.report.results import Results
 from harness.text import slug, with_interval
 
-Row = dict[str, Any]
-OWNER = ("model", "data", "baseline")
-"""The columns that tie a row to its evaluation. Only a comparison's record has a `baseline`."""
 WARNINGS = {"invalid": "a check of the measurement failed", "unchecked": "not every invariant ran"}
 
 
@@ -24,6 +23,10 @@ class Part:
     record: Row
     claims: list[Claim]
     _rows: dict[str, list[Row]] = field(default_factory=dict)
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.record["model"], self.record["data"], self.record["kind"])
 
     @property
     def status(self) -> str:
@@ -65,20 +68,21 @@ class Part:
 
     def status_of(self, claim: Claim) -> str:
         """A finding about likelihoods outlives an invariant that bears on text alone."""
-        scoring = claim.case.rpartition(" ")[2]
-        if self.record["kind"] != "choice" or scoring not in ("text", "likelihood"):
-            return self.status
-        return Validity.from_claims(self.claims).of(claim.model, claim.data, scoring)
+        return status_from(self.claims, claim.scoring) if claim.scoring else self.status
 
 
 def parts_of(results: Results) -> list[Part]:
-    """Probing first, then audits, then other kinds. A model and data set's claims go to the first of them."""
+    """In the order of the kinds, and then comparisons. Claims of 0.1.0 do not say which kind they are of."""
     claims = defaultdict(list)
     for claim in results.claims:
-        claims[claim.model, claim.data].append(claim)
-    order = {"probing": 0, "choice": 1}
+        claims[claim.pair].append(claim)
+    order = {name: place for place, name in enumerate(kinds())}
     records = sorted(results.record["evaluations"], key=lambda one: order.get(one["kind"], len(order)))
-    return [Part(results, one, claims.pop((one["model"], one["data"]), [])) for one in records]
+    pairs = [Pair(one["model"], one["data"], one["kind"]) for one in records]
+    return [
+        Part(results, record, claims.pop(pair, []) or claims.pop(replace(pair, kind=""), []))
+        for record, pair in zip(records, pairs, strict=True)
+    ]
 
 
 def of_kind(parts: Iterable[Part], kind: str) -> list[Part]:

@@ -11,12 +11,11 @@ from typing import Any
 import pandas as pd
 
 from harness import __version__
-from harness.evaluation import Measured
-from harness.report.claims import Claim, Validity
+from harness.core.claims import Claim, status_from
+from harness.core.evaluation import Measured
+from harness.core.kinds import kinds
 
 FORMAT = 1
-MODEL_FREE = ("baselines", "probing_leakage", "choice_keys", "choice_review", "choice_left_out")
-"""Tables that depend on the data alone, and so have no `model` column."""
 STATUSES = ("valid", "unchecked", "invalid")
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "pytest")
 
@@ -29,32 +28,23 @@ class Results:
     """`evaluations` holds one measurement record for each model and data set."""
     claims: Sequence[Claim]
 
-    def has_scores(self, model: str, data: str, kind: str) -> bool:
-        """Whether the evaluation's main table has a score that is not invalid."""
-        table = self.tables[kind]
-        return bool(((table.model == model) & (table.data == data) & (table.status != "invalid")).any())
 
-    def notes(self, model: str, data: str) -> list[str]:
-        own = [one for one in self.record["evaluations"] if (one["model"], one["data"]) == (model, data)]
-        return own[0]["notes"] if own else []
-
-
-def assemble(
-    measured: Iterable[Measured], claims: Sequence[Claim], validity: Validity, settings: Mapping[str, Any]
-) -> Results:
+def assemble(measured: Iterable[Measured], claims: Sequence[Claim], settings: Mapping[str, Any]) -> Results:
+    """Gives each score the status that its evaluation's invariants, among `claims`, earn it."""
     parts, evaluations = defaultdict(list), []
     for one in sorted(measured, key=lambda one: (one.model, one.data)):
+        own = [claim for claim in claims if claim.pair == one.pair]
         evaluations.append(
             {
                 "model": one.model,
                 "data": one.data,
                 "kind": one.kind,
-                "status": validity.of(one.model, one.data),
+                "status": status_from(own),
                 **one.record,
             }
         )
         for name, table in one.tables.items():
-            parts[name].append(_labelled(table, one, validity))
+            parts[name].append(_labelled(table, one, own))
     record = {
         "format": FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -71,9 +61,13 @@ def assemble(
     )
 
 
+def is_model_free(table: str) -> bool:
+    return any(table in kind.model_free for kind in kinds().values())
+
+
 def joined(name: str, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One table from several models' parts."""
-    if name in MODEL_FREE:
+    if is_model_free(name):
         # The data's own invariants held if they did under any one model.
         best = sorted(tables, key=lambda table: STATUSES.index(table.status.iloc[0]), reverse=True)
         by_data = {data: rows for table in best for data, rows in table.groupby("data", sort=False)}
@@ -81,11 +75,11 @@ def joined(name: str, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _labelled(table: pd.DataFrame, one: Measured, validity: Validity) -> pd.DataFrame:
-    status: Any = validity.of(one.model, one.data)
+def _labelled(table: pd.DataFrame, one: Measured, claims: Sequence[Claim]) -> pd.DataFrame:
+    status: Any = status_from(claims)
     if "scoring" in table:
         status = table.scoring.map(
-            {scoring: validity.of(one.model, one.data, scoring) for scoring in table.scoring.unique()}
+            {scoring: status_from(claims, scoring) for scoring in table.scoring.unique()}
         )
     for scores in one.record.get("unusable", ()):
         if scores.keys() <= set(table):

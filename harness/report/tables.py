@@ -1,13 +1,15 @@
 """A table for readers, and its Markdown and LaTeX. The page shows the same cells."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from harness.core.records import Row
 from harness.report.markup import latex, markdown
-from harness.report.parts import WARNINGS, Part
+from harness.report.parts import WARNINGS, Part, defined, score
 
 Cells = dict[str, str]
 """One row, by column. Its `status` is that of the scores in it."""
+Maker = Callable[[Part], Iterable[Cells]]
 _WRAPPED = 40
 """A column with a longer cell holds prose, and LaTeX must be told to wrap it."""
 
@@ -23,7 +25,7 @@ class Table:
         return any(len(row[column]) > _WRAPPED for rows in self.groups.values() for row in rows)
 
 
-def tabulate(caption: str, parts: Iterable[Part], make: Callable[[Part], Iterable[Cells]]) -> Table | None:
+def tabulate(caption: str, parts: Iterable[Part], make: Maker) -> Table | None:
     """Columns that are empty throughout are left out, and so is `status` while every row is valid."""
     groups = {part.title: rows for part in parts if (rows := list(make(part)))}
     every = [row for rows in groups.values() for row in rows]
@@ -36,6 +38,28 @@ def tabulate(caption: str, parts: Iterable[Part], make: Callable[[Part], Iterabl
         caption += "".join(f" {status.capitalize()}: {WARNINGS[status]}." for status in marks)
     filled = {title: [dict.fromkeys(columns, "") | row for row in rows] for title, rows in groups.items()}
     return Table(caption=caption, columns=columns, groups=filled)
+
+
+def plain(table: str, labels: Sequence[str], scores: Sequence[str], sign: str = "") -> Maker:
+    """The rows of a result table as they are, with these of its columns."""
+
+    def make(part: Part) -> Iterator[Cells]:
+        for row in part.rows(table):
+            if any(defined(row, name) for name in scores):
+                yield labels_of(row, labels) | {heading(name): score(row, name, sign) for name in scores}
+
+    return make
+
+
+def labels_of(row: Row, columns: Sequence[str]) -> Cells:
+    return {
+        heading(name): row[name] if isinstance(row[name], str) else f"{row[name]:,.0f}"
+        for name in (*columns, "status")
+    }
+
+
+def heading(column: str) -> str:
+    return column.removeprefix("n_").replace("_", " ")
 
 
 def as_markdown(table: Table) -> str:

@@ -1,10 +1,11 @@
 """Claims, gathered for the top of the page."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from harness.report.claims import Claim
-from harness.report.parts import score
+from harness.core.claims import Claim
+from harness.report.parts import Part, score
+from harness.report.tables import Cells
 
 DECIDED = ("supported", "refuted", "inconclusive")
 BROKEN = ("failed", "error", "moved")
@@ -28,3 +29,15 @@ def tally(claims: Iterable[Claim]) -> list[tuple[str, int]]:
 
 def estimate(claim: Claim) -> str:
     return score({"value": claim.value, "value_low": claim.low, "value_high": claim.high}, "value", "+")
+
+
+def finding_rows(part: Part) -> Iterator[Cells]:
+    for claim in part.claims:
+        if claim.kind == "finding" and claim.outcome in DECIDED:
+            yield {
+                "finding": claim.statement or claim.name,
+                "case": claim.case,
+                "verdict": claim.outcome,
+                "estimate": estimate(claim),
+                "status": part.status_of(claim),
+            }

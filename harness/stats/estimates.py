@@ -58,3 +58,10 @@ def above_zero(estimate: Estimate, quantity: str, *, margin: float = 0) -> Findi
         "supported" if estimate.low > 0 else "refuted" if estimate.high <= margin else "inconclusive"
     )
     return Finding(verdict=verdict, quantity=quantity, estimate=estimate)
+
+
+def cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+    """An estimate as three cells of a row, empty if it is undefined."""
+    bounds = (estimate.low, estimate.high) if estimate and not estimate.withheld else (None, None)
+    values = (estimate.value if estimate else None, *bounds)
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))

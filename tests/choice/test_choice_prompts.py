@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.choice import checks
-from harness.choice.audit import requests_for
 from harness.choice.options import ChoiceOptions
 from harness.choice.plan import plan
 from harness.choice.variants import normalize
@@ -26,7 +25,7 @@ def question(*options, gold=0, text="سؤال؟", **fields):
 
 
 def asked(one, **options):
-    return {request.id.split("/")[1]: request for request in requests_for([one], ChoiceOptions(**options))}
+    return {request.id.split("/")[1]: request for request in plan([one], ChoiceOptions(**options)).requests}
 
 
 @given(
@@ -56,7 +55,7 @@ def test_every_variant_keeps_the_question(options, gold, text, name):
 
 def test_a_shuffle_does_not_depend_on_the_other_questions(questions):
     rows = questions(10)
-    assert set(requests_for(rows[7:], ChoiceOptions())) < set(requests_for(rows, ChoiceOptions()))
+    assert set(plan(rows[7:], ChoiceOptions()).requests) < set(plan(rows, ChoiceOptions()).requests)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from harness.choice.comparison.gains import explain
 from harness.choice.marks import Marks
 from harness.choice.records import Response
 from harness.compare.differences import Outcomes
-from harness.compare.gains import explain
 from harness.compare.gate import verdict_on
 from harness.probing import metrics
 from harness.probing.intervals import Predictions, resample

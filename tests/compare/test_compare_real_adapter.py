@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from openpyxl import Workbook
 
-from harness.choice.audit import requests_for
+from harness.choice.plan import plan
 from harness.settings import configure
 from harness.suite import Suite
 
@@ -91,7 +91,7 @@ def test_a_trained_adapter_is_compared_with_its_base_from_a_workbook(project):
 
     names = [BASE, str(folder / "tuned"), str(folder / "merged")]
     suite = Suite(*configure(stated | {"model": names, "store": project.store}, folder))
-    requests = requests_for(suite.questions("exam"), suite.settings)[::4]
+    requests = plan(suite.load("exam").rows, suite.settings).requests[::4]
     base, tuned, merged = (
         np.array([reply.logprobs for reply in suite.local(model).answer(requests)]) for model in suite.models
     )

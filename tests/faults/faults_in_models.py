@@ -129,6 +129,6 @@ def replies_given_to_the_wrong_prompts():
         return stored(shelf, sorted(requests, key=lambda request: -len(request.text)))
 
 
-@choice_fault("replies_come_from_the_weights_asked_for", "stale: .* have the revision")
+@choice_fault("replies_come_from_the_weights_asked_for", "stale:\n.* have the revision")
 def stale_replies_from_another_revision():
     _find_by_name()

@@ -5,7 +5,7 @@ import planted
 import pytest
 from scipy.stats import hypergeom
 
-from harness.probing import controls
+from harness.probing import checks, controls
 
 SEEDS = 200
 
@@ -28,7 +28,7 @@ def test_false_alarms_of_the_shuffled_control(sound_runs, monkeypatch, level):
     monkeypatch.setattr(controls, "ALARM_LEVEL", level)
 
     alarms = sum(
-        any(run.faults.shuffled(*cell) for cell in run.analysis.design.cells()) for run in sound_runs
+        any(checks.shuffled(run, *cell) for cell in run.analysis.design.cells()) for run in sound_runs
     )
 
     print(f"{alarms} false alarms in {SEEDS} runs at level {level}")

@@ -196,7 +196,7 @@ MISHAPS = {
         "from harness.choice import findings\ndef broken(*_):\n    raise AssertionError('deep')\n"
         "findings.FINDINGS['position'] = broken\n"
     ),
-    "a crash in the comparison": "import harness.compare.comparison as c\nc.compare_questions = None\n",
+    "a crash in the comparison": "import harness.compare.comparison as c\nc.corrected = None\n",
     "a skipped gate": _ON_THE_GATE + "            i.add_marker(pytest.mark.skip)\n",
     "a gate that is expected to fail": _ON_THE_GATE + "            i.add_marker(pytest.mark.xfail)\n",
 }

@@ -10,11 +10,11 @@ import probing_worlds as worlds
 import pytest
 
 from harness.compare.gate import gate
-from harness.compare.probes import compare_probes
-from harness.probing import metrics
+from harness.probing import checks, fit_checks, metrics
+from harness.probing.comparison import compare_probes
 from harness.probing.recalibration import changed_counts
-from harness.report.claims import Validity
-from harness.report.headlines import headlines
+from harness.probing.report.sentences import headlines
+from harness.probing.table_checks import miscounted
 from harness.report.page import report_files
 from harness.report.parts import parts_of
 from harness.report.results import assemble
@@ -25,7 +25,7 @@ from harness.stats.gains import corrected_gain
 
 
 def results_of(probing):
-    return assemble([probing.measured()], [], Validity(), {})
+    return assemble([probing.measured()], [], {})
 
 
 def constant(rng, forms, width):
@@ -86,7 +86,7 @@ def test_a_constant_predictor_gains_nothing_from_folds_that_lack_a_class(tmp_pat
     assert tables["probing"].macro_f1.tolist() == pytest.approx([147 / 297] * 4)
     assert tables["probing_gaps"].transfer.tolist() == pytest.approx([0, 0])
     assert tables["probing_folds"].macro_f1.max() < 0.5
-    assert not probing.faults.table(tables)
+    assert not list(miscounted(probing.analysis, tables))
     (headline,) = headlines(parts_of(results_of(probing))[0])
     assert "gender is predicted no more accurately than by the majority class" in headline.sentence
     assert "The majority class scores 0.495" in headline.beside
@@ -113,8 +113,8 @@ def test_too_few_words_get_no_interval_no_verdict_and_no_pass(tmp_path, data, re
 
     assert (finding.verdict, reason in str(finding)) == ("inconclusive", True)
     assert new.tables["probing"].macro_f1_low.isna().all()
-    assert gate(replace(headline, must_pass=True), 0.9, []).verdict == "inconclusive"
-    ((_, printed),) = sections(results, 200)
+    assert gate(replace(headline, must_pass=True), 0.9, [], "words").verdict == "inconclusive"
+    ((_, printed),) = sections(parts_of(results), 200)
     assert reason in printed
     assert not [
         name for name, content in report_files(results).items() if b"[nan" in content or b'"nan' in content
@@ -167,11 +167,15 @@ def test_a_task_that_lacks_some_cells_is_tabled_compared_and_reported(tmp_path):
     results = results_of(new)
 
     assert new.tables["deltas"].delta_root.isna().tolist() == [True, False]
-    assert not [*new.faults.table(new.tables), *new.faults.rivals(), *new.faults.resampling("root-heldout")]
+    assert not [
+        *miscounted(new.analysis, new.tables),
+        *fit_checks.rivals(new.analysis),
+        *checks.resampling(new, "root-heldout"),
+    ]
     assert len(compare_probes(base.analysis, new.analysis, []).details) == 7
     assert [headline.subject for headline in headlines(parts_of(results)[0])] == ["root", "gender"]
     assert report_files(results)["report.html"]
-    assert list(sections(results, 100))
+    assert list(sections(parts_of(results), 100))
 
 
 def test_words_that_one_model_cannot_read_leave_its_scores_and_both_sides_of_a_comparison(
@@ -189,5 +193,5 @@ def test_words_that_one_model_cannot_read_leave_its_scores_and_both_sides_of_a_c
 
     assert len(new.tables["probing_predictions"]) == 4 * left
     assert new.tables["baselines"].equals(whole["baselines"])
-    assert not new.faults.table(new.tables)
+    assert not list(miscounted(new.analysis, new.tables))
     assert compare_probes(base.analysis, new.analysis, []).headlines[0].n_items == left

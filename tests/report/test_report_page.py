@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
+from harness.core.claims import Claim
 from harness.report import markup, publishing
 from harness.report.charts import ticks_over
-from harness.report.claims import Claim
 from harness.report.folder import read_results
 from harness.report.page import report_files
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from harness.core.records import Row
 from harness.report.canvas import BAND, INK, Canvas, Style, series
 from harness.report.charts import Bar, Line, Panel, Point, draw_rows
-from harness.report.parts import Part, Row, defined, grouped
+from harness.report.parts import Part, defined, grouped
+from harness.report.presentation import Figure
 
 _ACCURACY, _CHANCE, _NOISE = series(0), Style(INK, "tick"), Style(BAND)
 _CHOSEN, _UNPARSED = Style("#7db8dc"), Style("#8a4a12")
@@ -77,3 +79,26 @@ def _figure(
     canvas.legend(legend)
     draw_rows(canvas, panels, also=(0, 1))
     return canvas
+
+
+FIGURES = {
+    "variants": Figure(
+        "One model under every wording and order",
+        variants,
+        "The same questions, put in ways that should not matter; options-only, where it was run, is"
+        " a control that should. A variant leaves out the questions that it would spoil.",
+    ),
+    "positions": Figure(
+        "Accuracy by answer position",
+        positions,
+        "Under option-position, the correct answer of each question appears once under each label. "
+        "If position did not matter, all the points would lie inside their grey bands 19 times in "
+        "20.",
+    ),
+    "labels": Figure(
+        "Predicted labels",
+        labels,
+        "Only under option-position is each of a question's labels correct equally often. "
+        "Elsewhere, a good model follows the keys.",
+    ),
+}

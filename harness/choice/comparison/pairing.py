@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from harness.choice import checks
-from harness.choice.audit import Audit
+from harness.choice.audit import UNNAMED_DATA, Audit
 from harness.choice.contrasts import CONTROL
 from harness.choice.marks import Marks
+from harness.choice.options import ChoiceOptions
 from harness.choice.records import SCORINGS, Key, Response, Scoring, with_duplicates_merged
 from harness.choice.variants import variant_named
 from harness.compare.faults import Fault
 from harness.data.messages import counted, quoted, some
 from harness.errors import InputError, NotApplicable
-from harness.settings import Comparing
 
 Pairs = list[tuple[Response, Response]]
 _CONTENT = {"question": "question", "options": "options", "order": "option order", "cluster": "cluster"}
@@ -35,7 +35,7 @@ class Scored:
 
 
 class Pairing:
-    def __init__(self, base: Audit, new: Audit, options: Comparing) -> None:
+    def __init__(self, base: Audit, new: Audit, options: ChoiceOptions) -> None:
         self._base, self._new = _by_key(base, options), _by_key(new, options)
         record = new.record()
         if options.limit and record.get("source") == "live":  # The sample that the user asked for.
@@ -50,6 +50,12 @@ class Pairing:
         self._scorings = [scoring for scoring in SCORINGS if not left_out[scoring]]
         self._from_server = record.get("weights", {}).get("backend") == "server"
         self._parser, self._tolerance = new.parser, new.parse_tolerance
+        self._other_data = ""
+        if len({base.data, new.data} - {UNNAMED_DATA}) > 1:
+            self._other_data = f"The data is {base.data} for the baseline, {new.data} for the new model."
+        self._show_questions = all(
+            old.question and fresh.question for old, fresh in pairs if not _is_control(old)
+        )
         self.notes: list[str] = []
         self.scored = {scoring: own for scoring in self._scorings if (own := self._scored(scoring))}
 
@@ -96,9 +102,8 @@ class Pairing:
                 )
         if self._strict_by_baseline and "text" in self.scored:
             with suppress(NotApplicable):
-                failures = checks.strict_failures([new for _, new in self.pairs], self._parser)
-                if failures.rate > self._tolerance:
-                    yield Fault(why=f"For the new model, {failures}", scoring="text", drop_stands=True)
+                for why in checks.unreadable([new for _, new in self.pairs], self._parser, self._tolerance):
+                    yield Fault(why=f"For the new model, {why}", scoring="text", drop_stands=True)
 
     def incomplete(self) -> Iterator[Fault]:
         """What the baseline has and the new model lacks, and prompts that are not the same."""
@@ -118,6 +123,8 @@ class Pairing:
             )
         if reworded := self._reworded():
             yield Fault(why=f"{reworded} Run both models on the same prompts.")
+        if self._other_data and not self._show_questions:
+            yield Fault(why=f"{self._other_data} The files do not show that the questions are the same.")
         if unshown := [old for old, new in self.pairs if old.prompt and not new.prompt]:
             yield Fault(
                 why=f"Only the baseline's file has the text of {_prompts(unshown)}, so the new model may "
@@ -135,8 +142,7 @@ class Pairing:
         for scoring in self._scorings:
             if only := [new for old, new in self.pairs if _answers(new, scoring) > _answers(old, scoring)]:
                 yield f"Only the new model has {scoring} answers to {_prompts(only)}. They are left out."
-        if reworded := self._reworded():
-            yield reworded
+        yield from filter(None, [self._reworded(), self._other_data])
 
     def identical(self) -> bool:
         return all((old.text, old.logprobs) == (new.text, new.logprobs) for old, new in self.pairs)
@@ -153,7 +159,7 @@ class Pairing:
         )
 
 
-def _by_key(audit: Audit, options: Comparing) -> dict[Key, Response]:
+def _by_key(audit: Audit, options: ChoiceOptions) -> dict[Key, Response]:
     return {r.key: r for r in audit.responses if not options.audit or r.audit in options.audit}
 
 

@@ -1,6 +1,6 @@
 """Two models' answers to the same prompts, as differences in accuracy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -8,15 +8,18 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.choice.audit import Audit
+from harness.choice.comparison.gains import as_asked, explain, real_gain
+from harness.choice.comparison.pairing import Pairing
 from harness.choice.labels import LATIN
 from harness.choice.marks import Marks
-from harness.choice.options import ParserName
+from harness.choice.options import ChoiceOptions, ParserName
 from harness.choice.records import Scoring, slice_columns
 from harness.choice.variants import ROTATED
-from harness.compare.differences import Compared, Difference, Outcomes, Row, corrected
+from harness.compare import conditions
+from harness.compare.differences import Compared, Difference, Outcomes, corrected
 from harness.compare.faults import Fault
-from harness.compare.gains import as_asked, explain
-from harness.compare.pairing import Pairing
+from harness.core.records import Row
 from harness.errors import InputError
 
 AS_ASKED, BOTH_READABLE = "as asked", "readable for both"
@@ -38,8 +41,9 @@ class _Marked:
         return self.outcomes[rows].difference({"scoring": self.base.scoring, "audit": name})
 
 
-def compare_questions(pairing: Pairing, parser: ParserName, by: Sequence[str]) -> Compared:
+def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compared:
     """A scoring's headline pools every prompt that shows its question. An unparsed answer is wrong."""
+    pairing, parser, by = Pairing(base, new, options), new.parser, options.by
     marked: dict[Scoring, _Marked] = {
         scoring: _Marked(*(Marks(side, scoring, parser) for side in zip(*scored.pairs, strict=True)))
         for scoring, scored in pairing.scored.items()
@@ -68,7 +72,27 @@ def compare_questions(pairing: Pairing, parser: ParserName, by: Sequence[str]) -
         tables["compare_flips"] += one.outcomes.flips(name, partial(_flip, one.base, one.new))
     details = [difference for one in marked.values() for difference in _details(one)]
     unreadable = [fault for one in marked.values() for fault in _unreadable(one, parser)]
-    return Compared(headlines=headlines, details=details, tables=tables, causes=causes, unreadable=unreadable)
+    return Compared(
+        headlines=headlines,
+        details=details,
+        tables=tables,
+        causes=causes,
+        gains={
+            s: real_gain(one.estimate, causes[s], options.margin)
+            for s, one in zip(marked, headlines, strict=True)
+        },
+        scorings=list(pairing.scored),
+        unreadable=unreadable,
+        faults=[*pairing.unanswered()],
+        unfit=[*pairing.incomplete()],
+        mismatches=[*pairing.mismatches()],
+        notes=[
+            f"Both are read with the parser {parser}. An unparsed answer counts as wrong.",
+            *pairing.notes,
+            *conditions.unknown(base.record(), new.record()),
+        ],
+        identical=pairing.identical(),
+    )
 
 
 def _headline(marked: _Marked) -> Difference:

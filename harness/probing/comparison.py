@@ -7,12 +7,15 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.compare.differences import Compared, Difference, Outcomes, Row
+from harness.compare.differences import Compared, Difference, Outcomes
+from harness.compare.faults import Fault
+from harness.core.records import Row
 from harness.data.cells import column_name
+from harness.data.messages import counted
 from harness.probing.analysis import Analysis
 from harness.probing.fits import REAL
 from harness.probing.intervals import Resampled
-from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE
+from harness.probing.options import headline_split
 from harness.stats.paired import Z_POWER, Z
 
 Cell = tuple[str, str, str]
@@ -21,13 +24,17 @@ Cell = tuple[str, str, str]
 
 def compare_probes(base: Analysis, new: Analysis, by: Sequence[str]) -> Compared:
     """The headline is the mean over interfaces and tasks, on unseen lemmas where the data allows."""
+    unread = len(new.design.unknown - base.design.unknown)
+    lost = [f"Only the baseline's tokenizer can read {counted(unread, 'word')}. They are left out"] * bool(
+        unread
+    )
     base, new = base.without(new.design.unknown), new.without(base.design.unknown)
     design, cells = new.design, new.design.cells()
     # The headline's split must have every task, or a drop in one could pass the gate.
-    held_out = max(
-        (split for split in (LEMMA, ROOT, SURFACE, RANDOM, *design.splits) if split in design.splits),
-        key=lambda split: sum(design.has(task=task, split=split) for task in design.tasks),
-    )
+    tasks = {
+        split: sum(design.has(task=task, split=split) for task in design.tasks) for split in design.splits
+    }
+    held_out = headline_split(split for split, count in tasks.items() if count == max(tasks.values()))
     pooled = [cell for cell in cells if cell[2] == held_out]
     tables: dict[str, list[Row]] = {"compare_slices": [], "compare_flips": []}
     for task in dict.fromkeys(cell[1] for cell in pooled):
@@ -40,6 +47,13 @@ def compare_probes(base: Analysis, new: Analysis, by: Sequence[str]) -> Compared
         headlines=[mean_difference(base, new, ("all", "all", held_out), pooled)],
         details=[mean_difference(base, new, cell, [cell]) for cell in cells],
         tables=tables,
+        mismatches=[f"{why}." for why in lost],
+        unfit=[Fault(why=f"{why}, which could hide a drop. Remove them from the data.") for why in lost],
+        notes=[
+            f"{design.data.name} has no column {name}, so it is not sliced by it."
+            for name in by
+            if not any(design.keys(column_name(name)))
+        ],
     )
 
 

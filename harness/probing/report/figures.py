@@ -1,10 +1,12 @@
 """The pictures of a probing evaluation. Each gives None where the results hold nothing for it."""
 
+from harness.core.records import Row
 from harness.probing.options import RANDOM, SURFACE
+from harness.probing.report.sentences import headline_interface, spelling_rival
 from harness.report.canvas import BAND, CHARACTER, INK, MUTED, WIDTH, Canvas, Style, series, shortened
 from harness.report.charts import Bar, Curve, Line, Panel, Point, draw_curves, draw_rows, ticks_over
-from harness.report.headlines import headline_interface, spelling_rival
-from harness.report.parts import Part, Row, defined, grouped
+from harness.report.parts import Part, defined, grouped
+from harness.report.presentation import Figure
 
 SPELLING = "character n-grams"
 _MAJORITY = "majority class"
@@ -150,3 +152,37 @@ def _draw_word(canvas: Canvas, row: Row) -> None:
         canvas.text(right - width / 2, canvas.y + 33, piece, text_anchor="middle", font_size=10, fill=MUTED)
         right -= width + 4
     canvas.y += 50
+
+
+FIGURES = {
+    "layers": Figure(
+        "Layer curves",
+        layers,
+        "Accuracy on development rows at each block's output, as a mean over folds. These are the "
+        "scores that chose the layer, not test scores. Where a curve is flat, the chosen layer says"
+        " little.",
+    ),
+    "gaps": Figure(
+        "The split gap and its parts",
+        gaps,
+        "From the open point to the filled one, a score loses what the random split lent it: first "
+        "words that were repeated in training (random less surface-heldout), then other words with "
+        "a known key, such as a lemma (the rest). Either part can be negative. A filled point left "
+        "of the grey tick is below character n-grams, which use no model. The tables give the "
+        "intervals.",
+    ),
+    "scores": Figure(
+        "One model under every prompt, split and interface",
+        scores,
+        "Every point in a panel is the same model on the same words: the spread comes from how it "
+        "was measured. Scores share their rows, so judge a difference by its paired interval, not "
+        "by whether two intervals overlap.",
+    ),
+    "alignment": Figure(
+        "Token alignment",
+        alignment,
+        "Words from the fewest tokens to the most. A box shows the characters that a token "
+        "overlaps, above the tokenizer's name for it; a character that is split into bytes appears "
+        "in several. The outlined box is the word's last token.",
+    ),
+}

@@ -1,4 +1,4 @@
-"""What probing and the multiple-choice audit have in common: one model, one data set, some tables."""
+"""An evaluation is one model on one data set, with its tables, its record and its checks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+from harness.core.checks import Check, rule_out
+from harness.core.claims import Claim, Pair
 from harness.data.requests import Reply, Request
 
 if TYPE_CHECKING:
@@ -34,17 +36,45 @@ class Measured:
     tables: Mapping[str, "DataFrame"]
     record: Mapping[str, Any]
 
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.model, self.data, self.kind)
+
 
 class Evaluation(ABC):
     """Making one is free: nothing is read or computed until it is asked for."""
 
     kind: ClassVar[str]
-    """"probing" or "choice"."""
+    """The name of its `Kind`."""
 
     def __init__(self, model: str, data: str) -> None:
         self.model, self.data = model, data
         self.data_notes: Sequence[str] = ()
         """What the data's registry entry says of it, such as who labelled it."""
+        self.axes: Mapping[str, Sequence[str]] = {}
+        """The values that its checks are run over."""
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.model, self.data, self.kind)
+
+    def check(self, name: str, *case: str) -> None:
+        """Fail unless the registered check of that name finds no fault."""
+        __tracebackhide__ = True
+        (check,) = (check for check in self._checks() if check.name == name)
+        rule_out(list(check.faults(self, *case)), check.consequence)
+
+    def check_all(self) -> list[Claim]:
+        return [claim for check in self._checks() for claim in check.claims(self, self.axes)]
+
+    def _checks(self) -> Sequence[Check]:
+        from harness.core.kinds import kinds
+
+        return kinds()[self.kind].checks()
+
+    def load(self) -> None:
+        """Do the model's part, or take it from the store."""
+        _ = self.tables
 
     @cached_property
     def tables(self) -> dict[str, "DataFrame"]:
@@ -52,9 +82,9 @@ class Evaluation(ABC):
         return self._tables()
 
     @property
-    @abstractmethod
     def answered(self) -> bool:
         """Whether the model's part is done, so that the tables are cheap."""
+        return "tables" in vars(self)
 
     def measured(self) -> Measured:
         record = self.record() | {"data_notes": list(self.data_notes)}

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.choice.marks import Marks
-from harness.choice.metrics import cells
 from harness.choice.records import Response
 from harness.choice.variants import OFFICIAL, REFERENCE, ROTATED, variant_named
-from harness.compare.differences import Difference, Outcomes, Row, corrected
-from harness.stats.estimates import Estimate
+from harness.compare.differences import Difference, Outcomes, corrected
+from harness.core.records import Row
+from harness.stats.estimates import Estimate, Finding, Verdict, cells
 from harness.stats.paired import Paired
 from harness.stats.shares import ALPHA
 
@@ -38,6 +38,14 @@ def explain(base: Marks, new: Marks, outcomes: Outcomes, headline: Difference) -
         tied = [_TIED_TO[row["name"]] for row in checks if row["verdict"] == _GONE]
         causes = (tied or [REAL] * _gains(headline)) + causes
     return " and ".join(causes) or UNDETERMINED, rows
+
+
+def real_gain(estimate: Estimate, cause: str, margin: float) -> Finding:
+    """Refuted by a gain that has only other causes, or is shown to be below the margin."""
+    undecided = cause in (NO_GAIN, UNDETERMINED) and estimate.high >= margin
+    verdict: Verdict = "supported" if cause.startswith(REAL) else "inconclusive" if undecided else "refuted"
+    note = f"cause: {cause}; the margin is {margin:g}"
+    return Finding(verdict=verdict, quantity="the gain in accuracy", estimate=estimate, note=note)
 
 
 def _gains(difference: Difference) -> bool:

@@ -1,0 +1,24 @@
+"""How the multiple-choice audit is reported."""
+
+from harness.choice.report import figures, sentences, tables
+from harness.report.presentation import Presentation
+
+PRESENTATION = Presentation(
+    verb="audited",
+    headlines=sentences.headlines,
+    terminal=tables.terminal,
+    methods=sentences.methods,
+    comparison_methods=lambda _: (
+        "Differences in accuracy have 95% score intervals (after Tango, 1998), with a question, its"
+        " copies and its translations as one cluster. Unparsed answers counted as wrong."
+    ),
+    tables=tables.TABLES,
+    figures=figures.FIGURES,
+    limits=[
+        (
+            "A ranking, or a judgement on a benchmark.",
+            "The audit tells how far one model's score moves with the way its questions are put. It "
+            "does not order models, and a moving score does not make the benchmark invalid.",
+        ),
+    ],
+)

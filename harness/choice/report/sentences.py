@@ -1,0 +1,76 @@
+"""An audit in words: its headline scores and methods."""
+
+from collections.abc import Iterator
+
+from harness.core.records import Row
+from harness.data.messages import counted
+from harness.report.methods import on_data
+from harness.report.parts import Part, defined, score
+from harness.report.presentation import Headline, marked
+
+_CONTROLS = ("arabic-labels", "options-only")
+"""Audits that are there to be compared with another, and lead only when they stand alone."""
+
+
+def headlines(part: Part) -> list[Headline]:
+    """One for each audit and scoring."""
+    rows = [row for row in part.rows("choice") if row["audit"] not in _CONTROLS] or part.rows("choice")
+    return [_answered(part, row) for row in rows]
+
+
+def _answered(part: Part, row: Row) -> Headline:
+    scored = (
+        f"text with the {part.record['parser']} parser" if row["scoring"] == "text" else "label likelihood"
+    )
+    parsed = f" Among the parsed, accuracy is {score(row, 'accuracy_parseable')}."
+    return Headline(
+        subject=f"{row['audit']}, {row['scoring']}",
+        score=score(row, "accuracy_all"),
+        status=row["status"],
+        sentence=(
+            f"Over the {row['n_prompts']:,.0f} prompts of {row['audit']} "
+            f"({row['n_questions']:,.0f} questions), scored by {scored}, "
+            f"accuracy is {score(row, 'accuracy_all')}{marked(row)}."
+        ),
+        beside=f"The 95% interval resamples questions, or their clusters. Chance is {row['chance']:.3f}; "
+        f"{row['parse_failure_rate']:.1%} of answers are unparsed."
+        + (parsed if row["parse_failure_rate"] and defined(row, "accuracy_parseable") else ""),
+    )
+
+
+def methods(record: Row) -> Iterator[str]:
+    yield on_data(record, counted(record["n_questions"], "question"))
+    yield f"There were {counted(record['n_prompts'], 'prompt')}, in {', '.join(record['audits'])}."
+    if record["source"] == "live":
+        yield from _asking(record)
+    else:
+        yield "The responses were recorded elsewhere; no model was run."
+    if record.get("max_tokens") != 0:
+        yield f"Text was read with the {record['parser']} parser, and unparsed answers counted as wrong."
+    yield f"Intervals come from a {record['intervals']}."
+    if rule := record.get("findings"):
+        yield f"{rule}."
+    for scores in record.get("unusable", ()):
+        yield f"The likelihoods in {scores['audit']} are invalid: the labels are too improbable."
+
+
+def _asking(record: Row) -> Iterator[str]:
+    if record["chat_template"]:
+        yield f"Prompts used the chat template, with thinking {'on' if record['thinking'] else 'off'}."
+        if "official" in record["audits"]:
+            yield "The official prompt was the exception: it was sent as plain text."
+    else:
+        yield "No chat template was used."
+    if record["system"]:
+        yield f"The system prompt was “{record['system']}”."
+    if record["shots"]:
+        yield f"Prompts showed {counted(len(record['shots']), 'solved example')} from {record['shots_from']}."
+    if record["max_tokens"]:
+        how = (
+            "generated greedily"
+            if record.get("greedy", True)
+            else "sampled, as the server refuses temperature 0"
+        )
+        yield f"Up to {counted(record['max_tokens'], 'token')} were {how}."
+    else:
+        yield "Nothing was generated: the likeliest label was the answer."

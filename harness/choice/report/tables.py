@@ -1,0 +1,77 @@
+"""The tables of an audit, for the terminal and the report. The CSV files hold more columns, unrounded."""
+
+from collections.abc import Iterator
+
+from harness.report.grids import grid
+from harness.report.parts import Part, defined, score
+from harness.report.tables import Cells, Maker, labels_of, plain
+
+_METRICS = (
+    "accuracy_all",
+    "accuracy_parseable",
+    "parse_failure_rate",
+    "strict_accuracy",
+    "strict_parse_failure_rate",
+    "consistency_all_variants",
+    "label_bias",
+    "position_range",
+)
+_QUOTED = 200
+"""Characters of a response. A thinking model writes pages."""
+
+
+def terminal(part: Part) -> Iterator[str]:
+    for audit, table in part.frame("choice").groupby("audit", sort=False):
+        records = table.to_dict("records")
+        header = [
+            row["scoring"] + ("" if row["status"] == "valid" else f" ({row['status']})") for row in records
+        ]
+        rows = [
+            (name, *(score(row, name) for row in records)) for name in _METRICS if table[name].notna().any()
+        ]
+        yield grid(
+            f"{audit}: {records[0]['n_questions']:,} questions, with 95% intervals", ["", *header], rows
+        )
+
+
+def _unparsed(part: Part) -> Iterator[Cells]:
+    for row in part.rows("choice_unparsed"):
+        text = row["example"] if defined(row, "example") else ""
+        if len(text) > _QUOTED:
+            text = f"{text[: _QUOTED // 2]} … {text[-_QUOTED // 2 :]}"
+        yield labels_of(row, ("audit", "scoring", "reason", "count")) | {
+            "response": text or ("(empty)" if row["scoring"] == "text" else ""),
+            "times": f"{row['example_count']:,}",
+            "first at": f"{row['id']} {row['variant']}".strip(),
+        }
+
+
+_AUDIT = ("audit", "scoring")
+TABLES: dict[str, tuple[str, Maker]] = {
+    "choice": (
+        "Accuracy and parse failures, with 95% intervals.",
+        plain("choice", _AUDIT, ("accuracy_all", "accuracy_parseable", "parse_failure_rate", "chance")),
+    ),
+    "choice_strict": (
+        "Accuracy and parse failures under the strict instruction, with 95% intervals.",
+        plain("choice", _AUDIT, ("strict_accuracy", "strict_parse_failure_rate")),
+    ),
+    "choice_stability": (
+        "Consistency (one option chosen, and parsed, under every variant), label bias and position range, "
+        "with 95% intervals. "
+        "Outside option-position, the last two also reflect the keys and the questions.",
+        plain("choice", _AUDIT, ("consistency_all_variants", "label_bias", "position_range")),
+    ),
+    "choice_variants": (
+        "Accuracy under each variant, with 95% intervals.",
+        plain(
+            "choice_variants",
+            ("scoring", "variant", "n_prompts"),
+            ("accuracy", "chance", "parse_failure_rate"),
+        ),
+    ),
+    "choice_unparsed": (
+        "Unparsed answers: the count for each reason, and its commonest responses.",
+        _unparsed,
+    ),
+}

@@ -1,0 +1,53 @@
+"""What `miqyas score` prints for a terminal."""
+
+from harness.choice.metrics import SHOWN
+from harness.core.records import Row
+from harness.text import printable, with_interval
+
+
+def describe(score: Row) -> str:
+    """For a terminal."""
+    tables, spoilt = score["tables"], {fault["scoring"] for fault in score["invalid"] if "audit" not in fault}
+    unusable = {(fault.get("audit"), fault["scoring"]): " INVALID" for fault in score["invalid"]}
+    mark = {scoring: " INVALID" * bool(spoilt & {scoring, None}) for scoring in ("text", "likelihood")}
+    lines = [" on ".join(filter(None, [score["model"], score["data"]]))]
+    for row in tables["choice"]:
+        own = {name: _rows_of(row, rows) for name, rows in tables.items()}
+        size = f"{row['n_prompts']:,} prompts, {row['n_questions']:,} questions"
+        own_mark = unusable.get((row["audit"], row["scoring"]), mark[row["scoring"]])
+        lines.append(f"{row['audit']}, by {row['scoring']} ({size}){own_mark}")
+        lines += [_line(name, row, name) for name in SHOWN if row[name] is not None]
+        lines.append(
+            f"  {'predictions':<30} " + "  ".join(f"{r['label']} {r['count']}" for r in own["choice_labels"])
+        )
+        if len(own["choice_variants"]) > 1:
+            lines += [_line(f"under {r['variant']}", r, "accuracy") for r in own["choice_variants"]]
+        lines += [_line(f"{r['column']} {r['value']}", r, "accuracy") for r in own.get("choice_slices", [])]
+        lines += [
+            f"  unparsed, {r['reason']}: {r['example_count']} of {r['count']}"
+            + ("" if r["example"] is None else f" are {r['example'][:60]!r}")
+            for r in own.get("choice_unparsed", [])
+        ]
+    lines += [
+        f"{r['verdict']}{mark[r['scoring']]}: {r['finding']}, by {r['scoring']}: {r['quantity']} is "
+        + "; ".join(filter(None, [_interval(r, "estimate"), r["note"]]))
+        for r in tables.get("choice_findings", [])
+    ]
+    # The notes say why an audit's likelihoods are invalid.
+    lines += [f"INVALID: {fault['why']}" for fault in score["invalid"] if "audit" not in fault]
+    lines.append(
+        f"Parser: {score['parser']}. Parse tolerance: {score['parse_tolerance']:g}. Intervals are 95%."
+    )
+    return "\n".join(printable(line.replace("\n", "\\n")) for line in [*lines, *score["notes"]] if line)
+
+
+def _rows_of(audit: Row, rows: list[Row]) -> list[Row]:
+    return [row for row in rows if (row.get("audit"), row["scoring"]) == (audit["audit"], audit["scoring"])]
+
+
+def _line(title: str, row: Row, name: str) -> str:
+    return f"  {title:<30} {_interval(row, name)}"
+
+
+def _interval(row: Row, name: str) -> str:
+    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"])

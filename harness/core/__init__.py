@@ -1,0 +1,1 @@
+"""The vocabulary that every package shares: kinds of evaluation, their checks, claims and records."""

@@ -1,0 +1,73 @@
+"""How each claim came out, and what the invariants together say about a score."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+MARKERS = ("invariant", "finding", "frozen")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Pair:
+    """The key of an evaluation: one model on one data set, under one kind."""
+
+    model: str
+    data: str
+    kind: str
+
+    def __str__(self) -> str:
+        return f"{self.model}-{self.data}"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Claim:
+    kind: str
+    """One of `MARKERS`."""
+    name: str
+    """The test function's name."""
+    statement: str = ""
+    """The first line of its docstring."""
+    model: str = ""
+    data: str = ""
+    of: str = ""
+    """The kind of evaluation."""
+    case: str = ""
+    """Its other parameters: "target-final pos lemma-heldout"."""
+    scoring: str = ""
+    """Set when it bears on only one way of scoring, such as text."""
+    outcome: str = "not run"
+    """held or failed; supported, refuted or inconclusive; unchanged, moved, frozen or not frozen.
+
+    Any claim can also be not applicable, not run, or an error.
+    """
+    detail: str = ""
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.model, self.data, self.of)
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return self.model, self.data, self.name, self.case
+
+
+def status_from(claims: Iterable[Claim], scoring: str = "") -> str:
+    """Of one evaluation's scores: valid, invalid (an invariant failed) or unchecked (not all of them ran).
+
+    `claims` has every invariant that a whole run would check. Being valid takes at least one that held.
+    """
+    own = (
+        claim
+        for claim in claims
+        if claim.kind == "invariant" and (not scoring or claim.scoring in ("", scoring))
+    )
+    outcomes = {claim.outcome for claim in own} - {"not applicable"}
+    return "invalid" if "failed" in outcomes else "valid" if outcomes == {"held"} else "unchecked"
+
+
+def with_those_not_run(ran: Iterable[Claim], expected: Iterable[Claim]) -> list[Claim]:
+    claims = list(ran)
+    done = {claim.key for claim in claims}
+    return [*claims, *{claim.key: claim for claim in expected if claim.key not in done}.values()]

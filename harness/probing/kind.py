@@ -1,0 +1,65 @@
+"""Probing as a kind of evaluation."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from harness.core.checks import Check
+from harness.core.claims import Pair
+from harness.core.kinds import Kind
+from harness.data.sources import WORDS
+from harness.probing.evaluation import Probing
+from harness.probing.options import Axes, ProbingOptions, PromptEntry, axes
+
+if TYPE_CHECKING:
+    from harness.compare.differences import Compared
+    from harness.report.presentation import Presentation
+    from harness.settings import Settings
+    from harness.store.bundles import Targets
+    from harness.suite import Suite
+
+
+class ProbingKind(Kind[Probing]):
+    name = fixture = "probing"
+    items, needs, readers, starter_data = "words", "hidden states", (WORDS,), ("starter-words",)
+    options, sections = ProbingOptions, {"prompts": PromptEntry}
+    model_free = ("baselines", "probing_leakage")
+
+    def evaluation(self, suite: "Suite", pair: Pair) -> Probing:
+        return Probing(
+            pair.model,
+            pair.data,
+            words=partial(suite.load, pair.data),
+            extractor=suite.local(pair.model),
+            axes=asked(suite),
+            store=suite.store,
+            machine=suite.machine,
+        )
+
+    def checks(self) -> Sequence[Check]:
+        from harness.probing.checks import CHECKS
+
+        return CHECKS
+
+    def compare(self, base: Probing, new: Probing, settings: "Settings") -> "Compared":
+        from harness.probing.comparison import compare_probes
+
+        return compare_probes(base.analysis, new.analysis, cast(ProbingOptions, settings).by)
+
+    def presentation(self) -> "Presentation":
+        from harness.probing.report import PRESENTATION
+
+        return PRESENTATION
+
+    def work(self, suite: "Suite", data: str) -> "Targets":
+        from harness.probing.design import Design
+
+        return Design(suite.load(data), asked(suite)).targets
+
+    def axes(self, suite: "Suite") -> Mapping[str, Sequence[str]]:
+        return asked(suite).by_name()
+
+
+def asked(suite: "Suite") -> Axes:
+    """The prompts, tasks and splits that a run's options ask for."""
+    return axes(cast(ProbingOptions, suite.settings), suite.registry.section("prompts"))

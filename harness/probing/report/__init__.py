@@ -1,0 +1,31 @@
+"""How probing is reported."""
+
+from harness.probing.report import figures, sentences, tables
+from harness.report.presentation import Presentation
+
+PRESENTATION = Presentation(
+    verb="probed",
+    headlines=sentences.headlines,
+    terminal=tables.terminal,
+    methods=sentences.methods,
+    comparison_methods=lambda record: f"Differences in macro-F1 have intervals from a {record['intervals']}.",
+    notes=sentences.notes,
+    tables=tables.TABLES,
+    figures=figures.FIGURES,
+    limits=[
+        (
+            "That the model uses a feature.",
+            "A probe finds what a linear map can recover. Neither it nor its shuffled control changes "
+            "anything inside the model, so neither shows cause or competence.",
+        ),
+        (
+            "That held-out words are wholly new.",
+            "Training and test rows with different lemmas or roots still have meanings, spellings, "
+            "source texts and tokens in common.",
+        ),
+        (
+            "Why one interface beats another.",
+            "Moving the site also changes what the state has seen, and the two effects cannot be told apart.",
+        ),
+    ],
+)

@@ -1,0 +1,57 @@
+"""How a kind of evaluation appears in the terminal, the page, the exports and the methods."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness.core.kinds import kinds
+from harness.core.records import Row
+from harness.report.canvas import Canvas
+from harness.report.parts import Part
+from harness.report.tables import Maker
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Headline:
+    """A leading score. It follows from the design: choosing the highest would be one more test."""
+
+    subject: str
+    score: str
+    status: str
+    sentence: str
+    """Names all that the score depends on."""
+    beside: str = ""
+    """What it has to be read against."""
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    title: str
+    draw: Callable[[Part], Canvas | None]
+    legend: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Presentation:
+    verb: str = "evaluated"
+    headlines: Callable[[Part], Iterable[Headline]] = lambda _: ()
+    terminal: Callable[[Part], Iterable[str]] = lambda _: ()
+    methods: Callable[[Row], Iterable[str]] | None = None
+    """Sentences from a record, which go on from "We VERB MODEL"."""
+    comparison_methods: Callable[[Row], str] = lambda _: ""
+    """How a difference's interval is made, from the new model's record."""
+    notes: Callable[[Part], Iterable[str]] = lambda _: ()
+    tables: Mapping[str, tuple[str, Maker]] = field(default_factory=dict)
+    """By the stem of its files: a caption, and what makes the rows."""
+    figures: Mapping[str, Figure] = field(default_factory=dict)
+    limits: Sequence[tuple[str, str]] = ()
+    """What the results do not show, each with the reason."""
+
+
+def presentation_of(kind: str) -> Presentation:
+    """Results of a kind that is not registered are listed, and otherwise left alone."""
+    return kinds()[kind].presentation() if kind in kinds() else Presentation()
+
+
+def marked(row: Row) -> str:
+    """A status that goes inside a headline's sentence, so that it is copied with it."""
+    return "" if row["status"] == "valid" else f" ({row['status']})"
