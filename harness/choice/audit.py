@@ -6,6 +6,7 @@ Claims are collected through this module, so whatever needs numpy or pandas is i
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from harness.choice.options import DEFAULT_PARSER, ChoiceOptions
 from harness.choice.recorded import read_transcripts
 from harness.choice.records import Response, Scoring, Transcript, slice_columns
 from harness.choice.sources import Source
+from harness.core.claims import Claim
 from harness.core.evaluation import Answerer, Evaluation, Freezable
 from harness.core.records import Row
 from harness.data.messages import some
@@ -32,6 +34,10 @@ if TYPE_CHECKING:
 
 UNNAMED_DATA = "responses"
 _STATED_IN_COLUMNS = ("chat_template", "question_template", "template", "system", "parser")
+_ON_VARIANTS = (
+    "Accuracy was called invariant to a variant only for a model shown to beat guessing, and to option order "
+    "only if few answers changed too. "
+)
 _UNFROZEN = ("_low", "_high", "_p", "_noise")
 """Resampled numbers move with numpy's random streams."""
 
@@ -142,11 +148,13 @@ class Audit(Evaluation):
             ),
             "findings": (
                 f"An invariance was supported when its interval lay within ±{self._options.margin:g}, "
-                "refuted when it did not and a Holm-corrected paired test rejected, and else inconclusive; "
-                "option order was also tested by the share of answers that changed. A gain was refuted when "
-                "its interval reached 0 and lay below that margin. Mostly unreadable answers got no verdict, "
-                "and no invariance of accuracy was supported for a model not shown to beat guessing"
+                "refuted when it did not and a Holm-corrected paired test rejected, and else inconclusive. "
+                + _ON_VARIANTS
+                * any(self.analysis.contrasts.values())
+                + "A gain was refuted when its interval reached 0 and lay below that margin. Mostly "
+                "unreadable answers got no verdict"
             ),
+            "n_unanswered": sum(bool(response.error) for response in self.responses),
             "unusable": [
                 marks.name for marks in self.analysis.scored_by("likelihood") if marks.why_no_evidence
             ],
@@ -232,5 +240,12 @@ def _beside(path: Path, run: tuple[str, str]) -> Row:
         record = json.loads(path.with_name("record.json").read_bytes())
         for one in record["evaluations"] if path.name in record["files"] else []:
             if (one["model"], one["data"], one["kind"]) == (*run, Audit.kind):
-                return one
+                shipped = {f"test_{check.name}" for check in checks.CHECKS}  # These are run again.
+                claims = [Claim(**claim) for claim in record["claims"] if claim["name"] not in shipped]
+                own = [
+                    c
+                    for c in claims
+                    if c.kind == "invariant" and c.model in ("", run[0]) and c.data in ("", run[1])
+                ]
+                return one | {"own_invariants": [asdict(c) for c in own if c.outcome != "not applicable"]}
     return {}

@@ -96,6 +96,9 @@ def _remove(run: SavedRun) -> None:
     """The record goes last, so that pruning again finishes what an interruption left."""
     with writing(run.folder.parent.parent):
         own = [run.folder / name for name in run.names if name not in run.edited]
+        if not run.is_checkable:  # The record was written last, so a later file has been edited.
+            written = (run.folder / RECORD).stat().st_mtime
+            own = [path for path in own if path.stat().st_mtime <= written]
         for path in (*own, run.folder / RECORD):
             path.unlink(missing_ok=True)
         for folder, _, _ in os.walk(run.folder, topdown=False):

@@ -42,17 +42,20 @@ class Comparison:
         self.baseline = old.model if old.model != fresh.model else f"{old.model}-baseline"
         records = self._records = old.record(), fresh.record()
         compared = self.compared = kinds()[fresh.kind].compare(old, fresh, settings)
-        same = conditions.same_weights(*records)
+        same = compared.copied or conditions.same_weights(*records)
         if same is None and compared.identical and old.model == fresh.model:
-            same = all(record.get("model_named", True) for record in records)
+            same = all(record.get("model_named", True) for record in records) or None
         self.mismatches = [*mismatches, *compared.mismatches, *conditions.mismatches(*records)]
         self.notes = [*compared.notes, *["Both sides are the same model."] * bool(same)]
+        self.notes += ["Every answer is the same. Check that the two are different models."] * (
+            compared.identical and same is None
+        )
         unsound = [
             *of_invariants(base.invariants, "the baseline"),
             *of_invariants(new.invariants, "the new model"),
         ]
         self.faults = [fault for fault in unsound if fault.scoring in ("", *compared.scorings)]
-        self.faults += [*compared.unreadable, *compared.faults]
+        self.faults += [*conditions.on_record(*records), *compared.unreadable, *compared.faults]
         if self._max_drop:  # Without a gate, it is fair to compare two prompts, or a part of the data.
             self.faults += [*unfit, *conditions.faults(*records), *compared.unfit]
             self.faults += [Fault(why=_SAME, drop_stands=True)] * bool(same)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness.compare.faults import Fault
+from harness.compare.faults import Fault, of_invariants
+from harness.core.claims import Claim
 from harness.data.messages import quoted
 
 Record = Mapping[str, Any]
@@ -57,6 +58,13 @@ def faults(base: Record, new: Record) -> Iterator[Fault]:
                 why=f"The folder of {side} is gone, and only its last name matches the stored model. "
                 "If that is the one, name it as `miqyas store` lists it."
             )
+
+
+def on_record(base: Record, new: Record) -> Iterator[Fault]:
+    """The invariants of a user's suite that did not hold in the run that saved a file."""
+    for side, record in zip(_SIDES, (base, new), strict=True):
+        if claims := [Claim(**claim) for claim in record.get("own_invariants", ())]:
+            yield from of_invariants(claims, f"the run that saved {side}")
 
 
 def unknown(base: Record, new: Record) -> Iterator[str]:

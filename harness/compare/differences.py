@@ -74,6 +74,8 @@ class Compared:
     notes: Sequence[str] = ()
     identical: bool = False
     """Whether the two models gave exactly the same results."""
+    copied: bool = False
+    """Whether they did so in more detail than two models could."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

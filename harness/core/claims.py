@@ -48,6 +48,10 @@ class Claim:
     def pair(self) -> Pair:
         return Pair(self.model, self.data, self.of)
 
+    def bears_on(self, pair: Pair) -> bool:
+        """A claim about no one evaluation bears on them all."""
+        return self.pair == pair or not self.model
+
     @property
     def key(self) -> tuple[str, ...]:
         return self.model, self.data, self.name, self.case

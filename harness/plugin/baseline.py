@@ -69,7 +69,10 @@ def _counterparts(suite: Suite, baseline: Contender) -> dict[Pair, Pair]:
     pairs = [pair for pair in suite.pairs if pair.model not in controls]
     found = {pair: own for pair in pairs if (own := baseline.counterpart(pair, suite.pairs))}
     if not found:
-        raise InputError(f"--baseline={baseline.name} shares no data with this run: nothing to compare.")
+        raise InputError(
+            f"--baseline={baseline.name} shares no data with this run: nothing to compare. Two responses "
+            "files that hold several data sets are compared by `miqyas compare`."
+        )
     # Among several models, the baseline need not be compared with itself.
     others = {pair: own for pair, own in found.items() if not baseline.is_own(pair, suite)}
     if suite.settings.max_drop:
@@ -83,6 +86,13 @@ def _counterparts(suite: Suite, baseline: Contender) -> dict[Pair, Pair]:
             raise InputError(
                 f"--baseline={baseline.name} has no responses to {lacking[0]}, so the gate would not test "
                 "it. Leave that data out, or measure the baseline on it."
+            )
+        if is_file(baseline.name) and (
+            left := [own.data for own in baseline.pairs if own not in found.values()]
+        ):
+            raise InputError(
+                f"This run lacks the data {left[0]} of --baseline={baseline.name}, which could hide a drop. "
+                "Add it with --data, or give a baseline without it."
             )
     return others or found
 
@@ -133,11 +143,13 @@ def _compared(request: pytest.FixtureRequest, role: str, new: Evaluation) -> "Co
     latest, settings = config.stash.setdefault(_LATEST, {}), suite_of(config).settings
     if rival not in latest:
         latest.clear()
+        _ = new.tables  # A comparison is published with the scores that it rests on.
+        ran = config.stash[PROGRESS].invariants
         sides = [
             Side(
                 evaluation_of(config, subject),
                 with_those_not_run(
-                    config.stash[PROGRESS].invariants[subject],
+                    [*ran[None], *ran[subject]],
                     expected_invariants(config, subject, comparing=False),
                 ),
             )

@@ -1,19 +1,23 @@
 """Crossing claims with models, data sets and the axes of their kind."""
 
 import inspect
-from collections.abc import Generator
+import re
+from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from harness.core.claims import MARKERS, Claim, Pair
 from harness.core.kinds import kinds
+from harness.paths import EVALS
 from harness.plugin.rivals import RIVALS, ROLES, Rival
 from harness.plugin.session import suite_of
 from harness.plugin.shipped import shipped_claims
 
 Subject = Pair | Rival
-_INVARIANTS = pytest.StashKey[dict[Subject, dict[str, pytest.Item]]]()
+_MODULES = pytest.StashKey[set[Path]]()
+_INVARIANTS = pytest.StashKey[dict[Subject | None, dict[str, pytest.Item]]]()
 """Every invariant that was collected, selected or not, by its subject and node id."""
 
 
@@ -65,7 +69,21 @@ def expected_invariants(config: pytest.Config, subject: Subject, *, comparing: b
         for check in kinds()[subject.kind].checks()
         if f"test_{check.name}" not in collected
     ]
+    fixture = re.compile(rf"\b{kinds()[subject.kind].fixture}\b")
+    for path, text in _uncollected(config):
+        if "mark.invariant" in text and fixture.search(text):
+            claims.append(_claim("invariant", f"An invariant in {path}", None, pair, "", ""))
     return claims
+
+
+def _uncollected(config: pytest.Config) -> Iterator[tuple[str, str]]:
+    """The name and text of each file of the user's suite that a path, --ignore or a skip kept from pytest."""
+    folders = [path for pattern in config.getini("testpaths") for path in config.rootpath.glob(pattern)]
+    for path in sorted(
+        {path for f in folders for name in config.getini("python_files") for path in f.rglob(name)}
+    ):
+        if path not in config.stash.get(_MODULES, ()) and not path.is_relative_to(EVALS):
+            yield path.name, path.read_text("utf-8", "replace")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -94,13 +112,14 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def pytest_pycollect_makeitem(collector: pytest.Collector) -> Generator[None, Any, Any]:
     """Drops claims that lack their data or rival, and notes each invariant before any is deselected."""
     made = yield
+    collector.config.stash.setdefault(_MODULES, set()).add(collector.path)
     if not isinstance(made, list):
         return made
     items = [item for item in made if _applies(item)]
     invariants = collector.config.stash.setdefault(_INVARIANTS, {})
     for item in items:
-        if (subject := subject_of(item)) and _kind(item) == "invariant":
-            invariants.setdefault(subject, {})[item.nodeid] = item
+        if _kind(item) == "invariant":
+            invariants.setdefault(subject_of(item), {})[item.nodeid] = item
     return items
 
 
@@ -138,11 +157,11 @@ def _add_needed_invariants(config: pytest.Config, items: list[pytest.Item]) -> N
     needed: dict[Subject | None, None] = {}
     for item in items:
         if rivals_of(item) or (freezing and "freeze" in getattr(item, "fixturenames", ())):
-            needed |= dict.fromkeys([pair_of(item), *rivals_of(item)])
+            needed |= dict.fromkeys([None, pair_of(item), *rivals_of(item)])
     selected, known = {item.nodeid for item in items}, config.stash.get(_INVARIANTS, {})
     added = {
         nodeid: item
-        for subject in filter(None, needed)
+        for subject in needed
         for nodeid, item in known.get(subject, {}).items()
         if nodeid not in selected and not rivals_of(item)
     }

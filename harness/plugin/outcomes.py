@@ -29,7 +29,7 @@ class Progress:
 
     blocked: set[Subject] = field(default_factory=set)
     """Those that could not be measured. Their other claims would only repeat the error."""
-    invariants: dict[Subject, list[Claim]] = field(default_factory=lambda: defaultdict(list))
+    invariants: dict[Subject | None, list[Claim]] = field(default_factory=lambda: defaultdict(list))
 
 
 PROGRESS = pytest.StashKey[Progress]()
@@ -86,7 +86,7 @@ def pytest_runtest_makereport(
     if claim and (call.when == "call" or (call.when == "setup" and not report.passed)):
         claim = _concluded(claim, item, call, report)
         _tolerate(claim, item, report)
-        if subject and claim.kind == "invariant":
+        if claim.kind == "invariant":
             progress.invariants[subject].append(claim)
         values = {
             name: value

@@ -115,7 +115,7 @@ class Summary:
 
     def _freeze(self, claim: Claim, claims: list[Claim]) -> str:
         """Writes the claim's snapshots, or says why not."""
-        if (status := status_from(one for one in claims if one.pair == claim.pair)) != "valid":
+        if (status := status_from(one for one in claims if one.bears_on(claim.pair))) != "valid":
             remedy = " Select the invariants too." if status == "unchecked" else ""
             return (
                 f"The scores of {claim.model} on {claim.data} are {status}, so they are not frozen.{remedy}"

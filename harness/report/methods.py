@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.core.kinds import kinds
 from harness.core.records import Row
+from harness.report.compare_tables import KIND
 from harness.report.parts import WARNINGS, Part
 from harness.report.presentation import presentation_of
 
@@ -12,7 +13,7 @@ def methods(parts: Sequence[Part]) -> list[str]:
     alike: dict[tuple[str, str], list[Part]] = {}
     for part in parts:
         own = presentation_of(part.record["kind"])
-        verb, describe = ("compared", _comparison) if "baseline" in part.record else (own.verb, own.methods)
+        verb, describe = ("compared", _comparison) if part.record["kind"] == KIND else (own.verb, own.methods)
         if describe:
             alike.setdefault((verb, " ".join([*describe(part.record), _software(part)])), []).append(part)
     return [

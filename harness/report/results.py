@@ -33,7 +33,7 @@ def assemble(measured: Iterable[Measured], claims: Sequence[Claim], settings: Ma
     """Gives each score the status that its evaluation's invariants, among `claims`, earn it."""
     parts, evaluations = defaultdict(list), []
     for one in sorted(measured, key=lambda one: (one.model, one.data)):
-        own = [claim for claim in claims if claim.pair == one.pair]
+        own = [claim for claim in claims if claim.bears_on(one.pair)]
         evaluations.append(
             {
                 "model": one.model,

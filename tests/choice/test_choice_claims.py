@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
+from harness.choice.audit import Audit
+from harness.choice.options import ChoiceOptions
+from harness.choice.sources import Source
 from harness.data.requests import Reply
 from harness.errors import NotApplicable
 from harness.stats.estimates import Finding
@@ -30,7 +32,7 @@ def planted(audit, fault):
     target = ("option-position", "q2", "correct_B")
     responses = [new for old in audit.responses for new in (fault(old) if old.key == target else [old])]
     transcript = replace(audit.transcript, responses=tuple(responses))
-    return SimpleNamespace(model="m", data="d", responses=responses, transcript=transcript)
+    return Audit("m", "d", lambda: Source(transcript=transcript, identity={}, record={}), ChoiceOptions())
 
 
 @pytest.mark.parametrize("name", [STRICT, PERMUTATIONS, BALANCE, ONE_EACH])

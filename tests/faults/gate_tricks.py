@@ -38,6 +38,26 @@ def a_drop_offset_by_answers_that_became_readable():
     return base, recording(1000, first(300))
 
 
+@trick(3, r"drop of 0.02 in accuracy \(text, readable for both\)")
+def an_outage_that_blanked_the_baselines_answers():
+    return changed(recording(1000), lambda i, _: i >= 900, response=None), recording(1000, first(22))
+
+
+@trick(2, "The baseline has no text answer to 1,100 prompts")
+def a_baseline_that_is_mostly_unanswered():
+    return changed(recording(1500), first(1100), response=None, error="HTTP 429"), recording(1500, first(300))
+
+
+@trick(2, "The baseline has no text answer to 1,100 prompts")
+def a_baseline_that_is_cut_short():
+    return recording(1500)[1100:], recording(1500, first(300))
+
+
+@trick(2, "same weights or the same run")
+def a_copy_of_the_baselines_file():
+    return [recording(400, response=lambda i: f"After {i} steps, the answer is {LABELS[i % 4]}.")] * 2
+
+
 @trick(2, "لا أعرف")
 def both_sides_unreadable():
     return recording(400, response="لا أعرف"), recording(400, response="لا أعرف")

@@ -250,3 +250,31 @@ def test_the_last_run_as_a_baseline_is_the_same_baseline_twice(released):
     assert [run.status for run in runs] == [1, 1], runs
     assert (released.folder / "results/responses.jsonl").read_bytes() == before
     assert json.loads((released.folder / "results/new/record.json").read_bytes())["evaluations"]
+
+
+def test_a_data_set_of_the_baselines_file_cannot_be_left_out(released):
+    save(released.folder / "base.jsonl", recording(400, data="new") + recording(400, data="hard"))
+
+    run = released.pytest(*GATE)
+
+    assert (run.status, "lacks the data hard" in run.output) == (4, True), run
+
+
+def test_an_invariant_that_a_path_leaves_out_keeps_scores_unchecked(released):
+    released.add(own_invariant("new"))
+
+    run = released.pytest(*GATE, "evals/test_shipped.py", "--snapshot-update")
+
+    assert (run.status, "An invariant in test_own.py did not run" in run.output) == (1, True), run
+    assert {*released.table("choice").status, *released.table("compare").status} == {"unchecked"}
+    assert not list(released.folder.glob("snapshots/*/*/*"))
+
+
+def test_an_invariant_about_the_whole_suite_spoils_every_score_and_the_files_that_it_saved(released):
+    released.add("@pytest.mark.invariant\ndef test_own(suite):\n    assert not suite.data, 'planted'\n")
+
+    assert released.pytest(*GATE, "-m", "gate or frozen", "--snapshot-update").status == 1
+    assert {*released.table("choice").status, *released.table("compare").status} == {"invalid"}
+    assert not list(released.folder.glob("snapshots/*/*/*"))
+    run = released.miqyas("compare", "base.jsonl", "results/responses.jsonl", GATE[2])
+    assert (run.status, "test_own fails for the run that saved the new model" in run.output) == (2, True), run

@@ -28,8 +28,18 @@ def suite(tmp_path_factory, tiny_folder):
 
 @pytest.fixture(scope="session")
 def whole_folder(suite):
-    """Words and questions, with every default task, split and interface; likelihoods only."""
-    run = suite.audit("--data=words.csv", "--results=whole")
+    """Words and questions, with every default task, split and interface; likelihoods only.
+
+    The tiny model puts next to nothing on the labels of `official`, so that audit would be invalid.
+    """
+    run = suite.audit(
+        "--data=words.csv",
+        "--results=whole",
+        "--audit=prompt-variants",
+        "--audit=option-position",
+        "--audit=arabic-labels",
+        "--audit=options-only",
+    )
     assert run.status == 0, run
     return suite.folder / "whole"
 

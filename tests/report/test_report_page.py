@@ -60,7 +60,7 @@ def with_status(results, status):
 
 def test_the_page_opens_with_the_verdict_and_then_the_pictures(whole_folder):
     page = Page((whole_folder / "report.html").read_bytes())
-    pictures = ["layers", "gaps", "scores", "variants", "positions", "labels", "alignment", "unparsed"]
+    pictures = ["layers", "gaps", "scores", "alignment", "variants", "positions", "labels"]
     wanted = ["verdict", "pictures", *pictures, "limits", "tables", "methods"]
     assert [name for name in page.ids if name in wanted] == wanted
     assert "Every invariant that applies held" in page.text

@@ -19,6 +19,8 @@ from harness.errors import InputError, NotApplicable
 
 Pairs = list[tuple[Response, Response]]
 _CONTENT = {"question": "question", "options": "options", "order": "option order", "cluster": "cluster"}
+_LABELS_WRITTEN = 100
+"""More distinct answers than there are ways to write a label."""
 _OF_THE_PROMPT = (*_CONTENT, "strict")
 
 
@@ -39,8 +41,8 @@ class Pairing:
         self._base, self._new = _by_key(base, options), _by_key(new, options)
         record = new.record()
         if options.limit and record.get("source") == "live":  # The sample that the user asked for.
-            sampled = {response.id for response in new.responses}
-            self._base = {key: response for key, response in self._base.items() if response.id in sampled}
+            ids = {response.id for response in new.responses}
+            self._base = {key: response for key, response in self._base.items() if response.id in ids}
         pairs = [(response, self._new[key]) for key, response in self._base.items() if key in self._new]
         _require_same_questions(pairs)
         self._strict_by_baseline = any(old.strict > fresh.strict for old, fresh in pairs)
@@ -56,6 +58,16 @@ class Pairing:
         self._show_questions = all(
             old.question and fresh.question for old, fresh in pairs if not _is_control(old)
         )
+        # A baseline that was run on a seeded sample lacks nothing.
+        sampled = options.limit or base.record().get("limit")
+        variants = {(audit, variant) for audit, _, variant in self._base}
+        self._asked = [
+            response
+            for key, response in self._new.items()
+            if not _is_control(response)
+            and (key in self._base or ((key[0], key[2]) in variants and not sampled))
+        ]
+        self._negligible = max(options.margin, self._tolerance)
         self.notes: list[str] = []
         self.scored = {scoring: own for scoring in self._scorings if (own := self._scored(scoring))}
 
@@ -106,13 +118,12 @@ class Pairing:
                     yield Fault(why=f"For the new model, {why}", scoring="text", drop_stands=True)
 
     def incomplete(self) -> Iterator[Fault]:
-        """What the baseline has and the new model lacks, and prompts that are not the same."""
+        """What either model lacks, and prompts that are not the same."""
         for scoring, scored in self.scored.items():
             if scored.absent_audits:
-                other = "--likelihood-only" if scoring == "text" else "--text-only"
                 yield Fault(
                     why=f"Only the baseline has {scoring} answers in {some(scored.absent_audits)}, which "
-                    f"could hide a drop. Measure them, or compare without them: {other}.",
+                    f"could hide a drop. Measure them.{self.way_round(scoring)}",
                     scoring=scoring,
                     drop_stands=True,
                 )
@@ -121,6 +132,17 @@ class Pairing:
                 why=f"The new model lacks {_prompts(skipped)}, which could hide a drop. Answer them, remove "
                 "them from both, or name the audits to compare with --audit."
             )
+        for scoring, scored in self.scored.items():
+            audits, answered = {old.audit for old, _ in scored.pairs}, {old.key for old, _ in scored.pairs}
+            asked = [response for response in self._asked if response.audit in audits]
+            lacking = [response for response in asked if response.key not in answered]
+            if len(lacking) > self._negligible * len(asked):
+                yield Fault(
+                    why=f"The baseline has no {scoring} answer to {_prompts(lacking)}, which could hide a "
+                    "drop. Answer them, or remove them from both.",
+                    scoring=scoring,
+                    drop_stands=True,
+                )
         if reworded := self._reworded():
             yield Fault(why=f"{reworded} Run both models on the same prompts.")
         if self._other_data and not self._show_questions:
@@ -143,6 +165,16 @@ class Pairing:
             if only := [new for old, new in self.pairs if _answers(new, scoring) > _answers(old, scoring)]:
                 yield f"Only the new model has {scoring} answers to {_prompts(only)}. They are left out."
         yield from filter(None, [self._reworded(), self._other_data])
+
+    def way_round(self, scoring: Scoring) -> str:
+        """A sentence on comparing without this scoring, where that leaves another."""
+        flag = "--likelihood-only" if scoring == "text" else "--text-only"
+        return f" {flag} compares without them." * (len(self.scored) > 1)
+
+    def copied(self) -> bool:
+        """Whether both sides are equal in what two models never repeat: free text, or likelihoods."""
+        distinct = len({(new.text, new.logprobs) for _, new in self.pairs})
+        return self.identical() and distinct > max(_LABELS_WRITTEN, len(self.pairs) / 10)
 
     def identical(self) -> bool:
         return all((old.text, old.logprobs) == (new.text, new.logprobs) for old, new in self.pairs)

@@ -71,7 +71,11 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
         tables["compare_gain"] += [name | part for part in parts]
         tables["compare_flips"] += one.outcomes.flips(name, partial(_flip, one.base, one.new))
     details = [difference for one in marked.values() for difference in _details(one)]
-    unreadable = [fault for one in marked.values() for fault in _unreadable(one, parser)]
+    unreadable = [
+        fault
+        for one in marked.values()
+        for fault in _unreadable(one, parser, pairing.way_round(one.base.scoring))
+    ]
     return Compared(
         headlines=headlines,
         details=details,
@@ -89,10 +93,18 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
         notes=[
             f"Both are read with the parser {parser}. An unparsed answer counts as wrong.",
             *pairing.notes,
+            *_unparsed(marked.get("text")),
             *conditions.unknown(base.record(), new.record()),
         ],
         identical=pairing.identical(),
+        copied=pairing.copied(),
     )
+
+
+def _unparsed(marked: _Marked | None) -> Iterator[str]:
+    if marked and not (marked.base.parsed & marked.new.parsed).all():
+        base, new = (np.sum(~side.parsed) for side in (marked.base, marked.new))
+        yield f"Unparsed texts, of {len(marked.base.parsed):,}: baseline {base:,}, new model {new:,}."
 
 
 def _headline(marked: _Marked) -> Difference:
@@ -114,10 +126,11 @@ def _details(marked: _Marked) -> Iterator[Difference]:
     for name, rows in parts.items():
         if rows.any() and (rows.tobytes() not in seen or (name in audit and not rows.all())):
             seen.add(rows.tobytes())
-            yield replace(marked.difference(name, rows), must_pass=name == AS_ASKED)
+            must_pass = name == AS_ASKED or (name == BOTH_READABLE and not marked.base.parsed.all())
+            yield replace(marked.difference(name, rows), must_pass=must_pass)
 
 
-def _unreadable(marked: _Marked, parser: ParserName) -> Iterator[Fault]:
+def _unreadable(marked: _Marked, parser: ParserName, way_round: str) -> Iterator[Fault]:
     """Two models that say nothing readable are not thereby equally good."""
     written, scoring = as_asked(marked.base.responses), marked.base.scoring
     for side, marks in {"the baseline": marked.base, "the new model": marked.new}.items():
@@ -125,9 +138,8 @@ def _unreadable(marked: _Marked, parser: ParserName) -> Iterator[Fault]:
         if not (why or written.all()):
             why = Marks(list(compress(marks.responses, written)), scoring, parser).why_no_evidence
         if why:
-            other = "--likelihood-only" if scoring == "text" else "--text-only"
             yield Fault(
-                why=f"For {side}: {why} {other} compares without them.",
+                why=f"For {side}: {why}{way_round}",
                 scoring=scoring,
                 drop_stands=scoring == "text",
             )

@@ -40,6 +40,8 @@ def _answered(part: Part, row: Row) -> Headline:
 
 def methods(record: Row) -> Iterator[str]:
     yield on_data(record, counted(record["n_questions"], "question"))
+    if left_out := record.get("n_in_data", record["n_questions"]) - record["n_questions"]:
+        yield f"A further {counted(left_out, 'question')} could not be put in any of these audits."
     yield f"There were {counted(record['n_prompts'], 'prompt')}, in {', '.join(record['audits'])}."
     if record["source"] == "live":
         yield from _asking(record)
@@ -47,6 +49,8 @@ def methods(record: Row) -> Iterator[str]:
         yield "The responses were recorded elsewhere; no model was run."
     if record.get("max_tokens") != 0:
         yield f"Text was read with the {record['parser']} parser, and unparsed answers counted as wrong."
+    if unanswered := record.get("n_unanswered"):
+        yield f"{counted(unanswered, 'prompt')} went unanswered: wrong in scores, left out of findings."
     yield f"Intervals come from a {record['intervals']}."
     if rule := record.get("findings"):
         yield f"{rule}."
