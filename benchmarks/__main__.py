@@ -14,9 +14,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 from benchmarks import choice, probes
 from benchmarks.common import THREADS, Timing
 from benchmarks.extraction import Extraction
-from harness.errors import InputError
-from harness.files import write_atomically
-from harness.settings import configure
+from harness.core.errors import InputError
+from harness.runtime.files import write_atomically
+from harness.runtime.settings import configure
 
 OUTPUT = Path("results/benchmarks.json")
 float32 = cache(Extraction)

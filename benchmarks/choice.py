@@ -13,9 +13,9 @@ from lm_eval.tasks.arabicmmlu import utils as task
 
 from benchmarks.common import Timing, agree, forward_floor, fresh_suite, timed
 from harness.choice.plan import plan
+from harness.core.errors import InputError
 from harness.data.requests import Reply, Request
-from harness.errors import InputError
-from harness.models.layouts import trie_size
+from harness.models.local.layouts import trie_size
 
 EGYPT, EXAMS = "arabicmmlu-egypt/ArabicMMLUs.csv", "exams-arabic/exam_test.jsonl"
 _BATCH_SIZES = (1, 4, 16)

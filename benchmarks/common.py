@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from harness.machine import Machine
-from harness.settings import configure
-from harness.suite import Suite
+from harness.runtime.machine import Machine
+from harness.runtime.settings import configure
+from harness.runtime.suite import Suite
 
 Result = TypeVar("Result")
 THREADS = Machine().cores()

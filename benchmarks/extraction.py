@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from benchmarks.common import Timing, agree, forward_floor, fresh_suite, timed
 from harness.data.examples import Example
-from harness.models.layouts import trie_size
+from harness.models.local.layouts import trie_size
 from harness.probing.design import Design
 from harness.probing.kind import asked
 from harness.store.bundles import Bundle

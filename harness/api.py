@@ -5,8 +5,8 @@ from typing import Any, get_origin
 
 from harness.report import folder
 from harness.report.results import Results, assemble
-from harness.settings import Settings, configure, with_kinds
-from harness.suite import Suite
+from harness.runtime.settings import Settings, configure, with_kinds
+from harness.runtime.suite import Suite
 
 __all__ = ["Results", "evaluate", "read_results"]
 

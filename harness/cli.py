@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from harness import __doc__ as description
 from harness import commands
-from harness.errors import InputError, NotApplicable
-from harness.progress import allow_any_text
-from harness.text import printable
+from harness.core.errors import InputError, NotApplicable
+from harness.core.text import printable
+from harness.runtime.progress import allow_any_text
 
 BAD_INPUT = 2
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from harness.data.examples import Encoding, Example
 from harness.data.records import DataSet, Word
-from harness.machine import Machine
 from harness.probing.evaluation import Probing
 from harness.probing.options import ProbingOptions, PromptEntry, axes
+from harness.runtime.machine import Machine
 from harness.store.bundles import write_bundle
 from harness.store.shards import write_shard
 from harness.store.shelves import Store

@@ -77,7 +77,9 @@ def test_a_pages_commands_run(reader, page, request):
             str(path) for arg in args for path in (sorted(reader.folder.glob(arg)) if "*" in arg else [arg])
         ]
         # Random weights write no labels.
-        readable = ["--likelihood-only"] if program == "pytest" or "--max-drop=0.02" in args else []
+        readable = (
+            ["--likelihood-only"] if program == "pytest" or {"extract", "--max-drop=0.02"} & {*args} else []
+        )
 
         run = getattr(reader, program)(*args, *readable)
 

@@ -14,10 +14,10 @@ MAY_IMPORT = {
     "store": {"data"},
     "models": {"data", "store"},
     "report": {"data"},
-    "compare": {"data", "stats", "report", "suite"},
-    "probing": {"data", "stats", "store", "report", "compare", "suite"},
-    "choice": {"data", "stats", "report", "compare", "suite"},
-    "plugin": {"data", "stats", "report", "suite", "compare"},
+    "compare": {"data", "stats", "report"},
+    "probing": {"data", "stats", "store", "report", "compare"},
+    "choice": {"data", "stats", "report", "compare"},
+    "plugin": {"data", "stats", "report", "compare"},
 }
 
 
@@ -38,7 +38,7 @@ def test_a_package_imports_only_those_below_it(package):
         if name[0] == "harness"
     }
 
-    assert used & {*MAY_IMPORT, "suite", "commands", "api"} <= MAY_IMPORT[package] | {package}
+    assert used & {*MAY_IMPORT, "commands", "api"} <= MAY_IMPORT[package] | {package}
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_a_package_imports_only_those_below_it(package):
 def test_a_library_stays_with_its_owner(library, owners):
     paths = [path for path in PACKAGE.rglob("*.py") if any(name[0] == library for name in imported(path))]
 
-    assert {path.parent.name for path in paths} == owners
+    assert {path.relative_to(PACKAGE).parts[0] for path in paths} == owners
 
 
 @pytest.mark.parametrize("command", [("miqyas", "--help"), ("pytest", "--collect-only", "-qs")])
@@ -56,5 +56,5 @@ def test_help_and_collection_load_nothing_heavy(project, command):
 
     loaded = {line.rpartition("|")[2].strip() for line in run.output.splitlines()}
     assert run.status == 0
-    assert "harness.settings" in loaded
+    assert "harness.runtime.settings" in loaded
     assert not loaded & {"torch", "transformers", "sklearn", "pandas", "scipy"}

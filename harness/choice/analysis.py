@@ -15,8 +15,8 @@ from harness.choice.options import ParserName
 from harness.choice.records import SCORINGS, Response, Scoring
 from harness.choice.variants import ROTATED
 from harness.choice.verdicts import Decision, NoVerdict, attempt, explained
+from harness.core.errors import NotApplicable
 from harness.data.messages import counted
-from harness.errors import NotApplicable
 
 
 class Analysis:

@@ -17,14 +17,14 @@ from harness.choice.recorded import read_transcripts
 from harness.choice.records import Response, Scoring, Transcript, slice_columns
 from harness.choice.sources import Source
 from harness.core.claims import Claim
+from harness.core.errors import InputError, NotApplicable
 from harness.core.evaluation import Answerer, Evaluation, Freezable
 from harness.core.records import Row
+from harness.core.text import slug
 from harness.data.messages import some
 from harness.data.options import DataEntry
 from harness.data.records import DataSet, Question
-from harness.errors import InputError, NotApplicable
 from harness.stats.estimates import Finding
-from harness.text import slug
 
 if TYPE_CHECKING:
     from pandas import DataFrame

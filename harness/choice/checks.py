@@ -11,8 +11,8 @@ from harness.choice.records import Response, Transcript
 from harness.choice.shown import lists
 from harness.choice.variants import ROTATED, normalize, variant_named
 from harness.core.checks import Check, stale
+from harness.core.errors import NotApplicable
 from harness.data.messages import quoted, some
-from harness.errors import NotApplicable
 
 
 def unreadable(responses: Sequence[Response], parser: ParserName, tolerance: float) -> list[str]:

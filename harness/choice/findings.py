@@ -24,12 +24,12 @@ from harness.choice.verdicts import (
     weakest,
     with_rates,
 )
-from harness.errors import NotApplicable
+from harness.core.errors import NotApplicable
+from harness.core.text import p_text
 from harness.stats.estimates import Estimate, Finding
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm, invariance
 from harness.stats.shares import ALPHA, shares
-from harness.text import p_text
 
 if TYPE_CHECKING:
     from harness.choice.analysis import Analysis

@@ -12,17 +12,17 @@ from harness.choice.plan import plan
 from harness.choice.records import slice_columns
 from harness.core.checks import Check
 from harness.core.claims import Pair
+from harness.core.errors import InputError, NotApplicable
 from harness.core.kinds import Kind
 from harness.data.requests import Request
 from harness.data.review import review
 from harness.data.sources import QUESTIONS, RESPONSES
-from harness.errors import InputError, NotApplicable
 
 if TYPE_CHECKING:
     from harness.compare.differences import Compared
     from harness.report.presentation import Presentation
-    from harness.settings import Settings
-    from harness.suite import Suite
+    from harness.runtime.settings import Settings
+    from harness.runtime.suite import Suite
 
 _PROBLEMS_SHOWN = 5
 _own = partial(cast, ChoiceOptions)

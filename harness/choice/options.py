@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from harness.core.options import Slicing
 from harness.data.options import DataOptions
-from harness.options import Slicing
 
 AuditName = Literal["prompt-variants", "option-position", "arabic-labels", "options-only", "official"]
 ParserName = Literal["unambiguous", "first-label"]

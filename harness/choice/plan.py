@@ -8,13 +8,13 @@ from harness.choice.options import ChoiceOptions
 from harness.choice.prompts import load_layout, put
 from harness.choice.records import Response, slice_columns
 from harness.choice.variants import OFFICIAL, ROTATED, VARIANTS, Variant, arrangements, why_left_out
+from harness.core.errors import InputError
+from harness.core.templates import Template
 from harness.data.options import DataEntry, DataOptions, ReadOptions
 from harness.data.records import Question
 from harness.data.requests import Request
 from harness.data.sources import load_questions
 from harness.data.spelling import wordings_of
-from harness.errors import InputError
-from harness.templates import Template
 
 ANSWER_TOKENS = 4
 THINKING_TOKENS = 1024

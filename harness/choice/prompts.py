@@ -11,11 +11,11 @@ from harness.choice.labels import LATIN
 from harness.choice.records import Response
 from harness.choice.shown import option_lines
 from harness.choice.variants import OFFICIAL, Order, Variant
+from harness.core.errors import InputError
+from harness.core.templates import Template
 from harness.data.messages import some
 from harness.data.records import Question
-from harness.errors import InputError
 from harness.paths import FIXTURES
-from harness.templates import Template
 
 _FIELDS = ("instruction", "context", "question", "options", "cue", "labels")
 

@@ -12,6 +12,7 @@ from harness.choice.records import Key, Response, Transcript
 from harness.choice.rows import Fields, fields_of
 from harness.choice.samples import is_samples_file, plain_rows
 from harness.choice.variants import ROTATED, variant_named
+from harness.core.errors import InputError
 from harness.data import keys
 from harness.data.cells import visible
 from harness.data.labels import MOST_SLICES, merge_spellings
@@ -20,7 +21,6 @@ from harness.data.options import AnswerStyle
 from harness.data.runs import OnDemand, Run, runs_in
 from harness.data.sampling import sample_ids
 from harness.data.tables import Row, read_table
-from harness.errors import InputError
 
 _ANSWERED_IN = frozenset(("response", "logprobs"))
 _UNLISTED = tuple(chr(0xE000 + place) for place in range(len(LATIN)))

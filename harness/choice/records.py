@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from harness.choice.duplicates import merged_units
 from harness.choice.labels import LATIN
+from harness.core.errors import InputError
 from harness.data.cells import column_name
 from harness.data.messages import some
-from harness.errors import InputError
 
 Scoring = Literal["text", "likelihood"]
 SCORINGS: tuple[Scoring, ...] = ("text", "likelihood")

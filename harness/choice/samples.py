@@ -4,10 +4,10 @@ from statistics import fmean
 from typing import Any
 
 from harness.choice.labels import LATIN
+from harness.core.errors import InputError
 from harness.data.keys import label_of
 from harness.data.messages import quoted
 from harness.data.tables import Cell, Row, Table, column_name
-from harness.errors import InputError
 
 
 def is_samples_file(table: Table) -> bool:

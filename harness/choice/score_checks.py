@@ -11,9 +11,9 @@ from harness.choice.labels import LATIN
 from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response
+from harness.core.errors import NotApplicable
+from harness.core.precision import precision
 from harness.data.messages import quoted
-from harness.errors import NotApplicable
-from harness.precision import precision
 
 _TOLERANCE = {"float32": 0.002, "float16": 0.05, "bfloat16": 0.25}
 """Of a log-probability, for each unit of 1 + its size. In half precision only gross faults stand out."""

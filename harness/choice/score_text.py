@@ -2,7 +2,7 @@
 
 from harness.choice.metrics import SHOWN
 from harness.core.records import Row
-from harness.text import printable, with_interval
+from harness.core.text import printable, with_interval
 
 
 def describe(score: Row) -> str:

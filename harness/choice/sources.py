@@ -14,16 +14,16 @@ from harness.choice.prompts import wordings
 from harness.choice.recorded import read_transcripts
 from harness.choice.records import Response, Transcript
 from harness.choice.variants import SEED
+from harness.core.digests import digest, file_digest
+from harness.core.errors import InputError, NotApplicable
 from harness.core.evaluation import Answerer
+from harness.core.text import slug
 from harness.data.downloads import locate
 from harness.data.messages import counted, some
 from harness.data.options import DataEntry
 from harness.data.records import DataSet, Question
 from harness.data.requests import Reply
 from harness.data.review import review
-from harness.digests import digest, file_digest
-from harness.errors import InputError, NotApplicable
-from harness.text import slug
 
 REPLAY = "arabicmmlu-pilots"
 _RECORDING = re.compile(r"(.+?)(?:\.option_bias)?\.responses\.")

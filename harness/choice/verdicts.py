@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.choice.marks import Marks
-from harness.errors import NotApplicable
+from harness.core.errors import NotApplicable
 from harness.stats.estimates import Estimate, Finding, Verdict, above_zero
 
 

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from harness.options import add_options, given
-from harness.settings import Comparing, configure, with_kinds
+from harness.core.options import add_options, given
+from harness.runtime.settings import Comparing, configure, with_kinds
 
 _NOT_ITS_OWN = ("--model", "--all-models", "--random-weights", "--stored-only")
 
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     from harness.compare.gate import EXIT_STATUS, deciding
     from harness.compare.stored import stored_evaluations
     from harness.compare.text import section
-    from harness.progress import say
+    from harness.runtime.progress import say
 
     typed = given(with_kinds(Comparing), args)
     settings, registry = configure(typed, Path.cwd())

@@ -7,12 +7,12 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from harness.core.errors import InputError
+from harness.core.options import add_options, flag, given, parse
+from harness.core.text import printable
 from harness.data.options import DataEntry, DataOptions, ReadOptions
-from harness.errors import InputError
-from harness.files import check_writable, write_atomically, write_new
-from harness.options import add_options, flag, given, parse
-from harness.settings import configure
-from harness.text import printable
+from harness.runtime.files import check_writable, write_atomically, write_new
+from harness.runtime.settings import configure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.options import add_options, given
-from harness.settings import Measurement, configure, with_kinds
+from harness.core.errors import InputError
+from harness.core.options import add_options, given
+from harness.runtime.settings import Measurement, configure, with_kinds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,9 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from harness.jobs import jobs
-    from harness.suite import Suite
-    from harness.text import printable
+    from harness.core.text import printable
+    from harness.runtime.jobs import jobs
+    from harness.runtime.suite import Suite
 
     suite = Suite(*configure(given(with_kinds(Measurement), args), Path.cwd()))
     if not (work := jobs(suite)):

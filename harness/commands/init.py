@@ -6,8 +6,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from harness import __version__
-from harness.files import write_new
 from harness.paths import FIXTURES, SHIPPED
+from harness.runtime.files import write_new
 
 _SUFFIX = ".template"
 

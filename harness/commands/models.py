@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from harness.report.grids import grid
-    from harness.settings import configure
+    from harness.runtime.settings import configure
 
     _, registry = configure({}, Path.cwd())
     rows = []

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from harness.errors import InputError
-from harness.text import printable
+from harness.core.errors import InputError
+from harness.core.text import printable
 
 _RESULTS = Path("results")
 _MERGED = _RESULTS / "merged"

@@ -5,12 +5,12 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from harness.core.errors import InputError
+from harness.core.text import printable, size
 from harness.data.messages import some
-from harness.errors import InputError
 from harness.report.keeping import writing
 from harness.report.saved import EARLIER, RECORD, SavedRun, saved_run, saved_runs
-from harness.settings import configure
-from harness.text import printable, size
+from harness.runtime.settings import configure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

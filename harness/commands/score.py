@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness.choice.options import ChoiceOptions, ScoreOptions
+from harness.core.errors import InputError
+from harness.core.options import add_options, given, parse
 from harness.core.records import Row
-from harness.errors import InputError
-from harness.options import add_options, given, parse
 
 if TYPE_CHECKING:
     from harness.choice.audit import Audit

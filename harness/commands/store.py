@@ -4,14 +4,14 @@ import argparse
 import shutil
 from pathlib import Path
 
-from harness.digests import digest
-from harness.errors import InputError
-from harness.files import remove_unfinished
-from harness.options import add_options, given
-from harness.settings import StoreOptions, configure
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.core.options import add_options, given
+from harness.core.text import printable, size, slug
+from harness.runtime.files import remove_unfinished
+from harness.runtime.settings import StoreOptions, configure
 from harness.store.damage import TENSORS, damaged
 from harness.store.shelves import Shelf, Store
-from harness.text import printable, size, slug
 
 _KEY = 8
 _LOST = {"revision": "(damaged)"}

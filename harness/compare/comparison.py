@@ -8,11 +8,11 @@ from harness.compare.differences import Difference, corrected
 from harness.compare.faults import Fault, of_invariants
 from harness.compare.gate import EXIT_STATUS, Gate, deciding, gate
 from harness.core.claims import Claim
+from harness.core.errors import NotApplicable
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
 from harness.core.records import Row
-from harness.errors import NotApplicable
-from harness.settings import Settings
+from harness.runtime.settings import Settings
 from harness.stats.estimates import MARGIN, Finding, Verdict, above_zero
 
 _AS_FINDING: dict[str, Verdict] = {"not worse": "supported", "worse": "refuted"}

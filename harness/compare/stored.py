@@ -4,15 +4,15 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness.compare.contenders import Contender, is_file
 from harness.compare.faults import Fault
+from harness.compare.sources import ResultSource, is_file
 from harness.core.claims import Pair
+from harness.core.errors import InputError, NotStored
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
+from harness.core.options import flag
 from harness.data.messages import some
-from harness.errors import InputError, NotStored
-from harness.options import flag
-from harness.settings import Registry, Settings
+from harness.runtime.settings import Registry, Settings
 
 _EACH = ("base_url", "revision")
 
@@ -26,7 +26,9 @@ def stored_evaluations(
         raise InputError(
             f"{flag(idle[0])} has no effect on responses that are already recorded. Leave it out."
         )
-    base, new = (Contender(name, _settings_of(side, settings), registry) for side, name in enumerate(names))
+    base, new = (
+        ResultSource(name, _settings_of(side, settings), registry) for side, name in enumerate(names)
+    )
     matched = {pair: found for pair in new.pairs if (found := base.counterpart(pair, new.pairs))}
     if not matched:
         held = [some(pair.data for pair in side.pairs) or "nothing" for side in (base, new)]
@@ -62,21 +64,21 @@ def _settings_of(side: int, settings: Settings) -> Settings:
     return settings.model_copy(update=own)
 
 
-def _loaded(contender: Contender, pair: Pair, typed: Mapping[str, Any]) -> Evaluation:
-    evaluation = contender.evaluation(pair)
+def _loaded(source: ResultSource, pair: Pair, typed: Mapping[str, Any]) -> Evaluation:
+    evaluation = source.evaluation(pair)
     try:
         evaluation.load()
     except NotStored:
         raise InputError(
-            f"{contender.suite.store.path} does not hold {contender.name} on {pair.data} with these options. "
-            f"Check the name, or make it with: {_extract_command(contender, typed)}"
+            f"{source.suite.store.path} does not hold {source.name} on {pair.data} with these options. "
+            f"Check the name, or make it with: {_extract_command(source, typed)}"
         ) from None
     return evaluation
 
 
-def _extract_command(contender: Contender, typed: Mapping[str, Any]) -> str:
-    own = contender.suite.settings
-    options = {"model": contender.name, **typed, "max_drop": None}
+def _extract_command(source: ResultSource, typed: Mapping[str, Any]) -> str:
+    own = source.suite.settings
+    options = {"model": source.name, **typed, "max_drop": None}
     # A URL can hold a key, and stored replies of a server are found by revision.
     options |= {
         "base_url": ["URL"] * len(own.base_url),

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from harness.core.records import Row, labels_in
+from harness.core.text import p_text, printable, with_interval
 from harness.report.grids import grid
-from harness.text import p_text, printable, with_interval
 
 _FLIPS_SHOWN = 10
 _FLIP = ("change", "id", "under", "answer", "base_answer", "new_answer")

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from harness.core.claims import Claim
-from harness.errors import NotApplicable
+from harness.core.errors import NotApplicable
 
 _FAULTS_SHOWN = 3
 

@@ -11,16 +11,16 @@ from harness import SHIPPED_KINDS
 from harness.core.checks import Check
 from harness.core.claims import Pair
 from harness.core.evaluation import Evaluation
-from harness.options import Strict
+from harness.core.options import Strict
 
 if TYPE_CHECKING:
     from harness.compare.differences import Compared
     from harness.data.sources import Reader
-    from harness.jobs import Work
     from harness.models.options import Capability
     from harness.report.presentation import Presentation
-    from harness.settings import Settings
-    from harness.suite import Suite
+    from harness.runtime.jobs import Work
+    from harness.runtime.settings import Settings
+    from harness.runtime.suite import Suite
 
 Own = TypeVar("Own", bound=Evaluation)
 

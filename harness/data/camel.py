@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 MODEL = "calima-msa-r13"
 _INSTALL = f"Install it with `camel_data -i disambig-mle-{MODEL}`, or set CAMELTOOLS_DATA to its folder."

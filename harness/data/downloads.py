@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from harness.core.digests import file_digest
+from harness.core.errors import InputError
+from harness.core.text import slug
 from harness.data.options import DataEntry, HubFile
-from harness.digests import file_digest
-from harness.errors import InputError
 from harness.paths import cache_folder
-from harness.text import slug
 
 
 def locate(entry: DataEntry, *, offline: bool = False) -> list[Path]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import get_args
 
+from harness.core.errors import InputError
 from harness.data.layouts import label_index
 from harness.data.messages import quoted
 from harness.data.options import AnswerStyle
 from harness.data.spelling import comparable, folded
-from harness.errors import InputError
 
 _MARK = re.compile(r"(?:option|choice|الخيار)?[ _]?[(\[]?(?:(\d{1,2})(?:\.0+)?|(\w))[)\].:-]?")
 _LABELLED = re.compile(r"\(?(\w)ـ?\s?[).:-]\s*(.+)", re.DOTALL)

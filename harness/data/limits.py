@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from harness.options import Strict
+from harness.core.options import Strict
 from harness.paths import FIXTURES
 
 AnswerStyle = Literal["letters", "text", "from-0", "from-1"]

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from harness.core.errors import InputError
 from harness.data import limits
-from harness.errors import InputError
 
 
 def read_parquet(path: Path) -> Iterator[tuple[int, Any]]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from string import ascii_uppercase
 from typing import Any
 
+from harness.core.errors import InputError
 from harness.data import limits
 from harness.data.cells import Row, as_text, switch, visible
 from harness.data.ids import row_ids
@@ -18,7 +19,6 @@ from harness.data.records import Question
 from harness.data.review import conflicting_keys
 from harness.data.spelling import comparable, folded
 from harness.data.tables import Table
-from harness.errors import InputError
 
 _OWN_COLUMNS = {"id", "question", "context", "choices", "answer", "cluster"}
 

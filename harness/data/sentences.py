@@ -9,10 +9,10 @@ from pathlib import Path
 from conllu.exceptions import ParseException
 from conllu.parser import parse_dict_value, parse_id_value
 
+from harness.core.errors import InputError
 from harness.data import limits
 from harness.data.messages import quoted
 from harness.data.textfiles import lines
-from harness.errors import InputError
 
 _SENTENCE_ID = re.compile(r"#\s*sent_id\s*[= ]\s*(\S.*)")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from harness.core.errors import InputError
 from harness.data.downloads import locate
 from harness.data.layouts import question_columns, word_columns
 from harness.data.messages import quoted, some
@@ -17,7 +18,6 @@ from harness.data.runs import runs_in
 from harness.data.sampling import sample_rows
 from harness.data.tables import Table, read_table
 from harness.data.words import words_from
-from harness.errors import InputError
 
 Item = TypeVar("Item", Word, Question)
 

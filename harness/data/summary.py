@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from harness.core.errors import InputError
 from harness.data.messages import counted, some
 from harness.data.options import DataEntry, DataOptions
 from harness.data.records import DataSet, Question, Word
 from harness.data.review import review
 from harness.data.sources import kind_of, load_questions, load_words
-from harness.errors import InputError
 
 _MOST_LABELS = 20
 """A column with more values is not listed by value."""

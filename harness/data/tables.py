@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.core.errors import InputError
 from harness.data import limits, runs, textfiles
 from harness.data.cells import Cell, Grid, Row, as_text, column_name
 from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
-from harness.errors import InputError
 
 __all__ = ["Cell", "Row", "Table", "as_text", "collector_paused", "column_name", "read_table"]
 

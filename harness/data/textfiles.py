@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from harness.core.errors import InputError
 from harness.data import limits
 from harness.data.cells import Grid, parse_json
-from harness.errors import InputError
 
 _DELIMITERS = ",\t;|،؛"
 HEADER_WITHIN = 50

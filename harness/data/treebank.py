@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from harness.core.errors import InputError
 from harness.data import limits
 from harness.data.cells import Row, column_name
 from harness.data.messages import counted, some
@@ -12,7 +13,6 @@ from harness.data.options import ReadOptions
 from harness.data.sentences import Sentence, Token, read_sentences
 from harness.data.spelling import without_diacritics
 from harness.data.tables import Table, check_file
-from harness.errors import InputError
 
 Labels = dict[str, str]
 Analyse = Callable[[list[str]], list[Labels | str]]

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from harness.core.errors import InputError
 from harness.data.cells import Row, as_text, column_name, visible
 from harness.data.ids import row_ids
 from harness.data.labels import merge_spellings
@@ -15,7 +16,6 @@ from harness.data.options import DataEntry
 from harness.data.records import Word
 from harness.data.spelling import without_diacritics
 from harness.data.tables import Table
-from harness.errors import InputError
 
 Fields = dict[str, str]
 

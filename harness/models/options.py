@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from harness.errors import InputError
-from harness.options import Strict
+from harness.core.errors import InputError
+from harness.core.options import Strict
 
 Capability = Literal["hidden states", "answers"]
 """What a model can give. Answers are text, label likelihoods or both."""

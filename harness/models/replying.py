@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
 from harness.data.requests import Reply, Request
-from harness.progress import progress
+from harness.runtime.progress import progress
 from harness.store.replies import read_replies, request_key, write_replies
 from harness.store.shelves import Shelf
 

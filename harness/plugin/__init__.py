@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.options import add_options
-from harness.settings import Settings, with_kinds
+from harness.core.options import add_options
+from harness.runtime.settings import Settings, with_kinds
 
 pytest_plugins = [
     "harness.plugin.session",

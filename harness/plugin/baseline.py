@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from harness.compare.contenders import Contender, is_file
+from harness.compare.sources import ResultSource, is_file
 from harness.core.claims import Pair, with_those_not_run
+from harness.core.errors import InputError, NotApplicable
 from harness.core.evaluation import Evaluation
-from harness.errors import InputError, NotApplicable
+from harness.core.text import printable
 from harness.plugin.cases import expected_invariants, pair_of, rivals_of
 from harness.plugin.fixtures import evaluation_of
 from harness.plugin.outcomes import ATTACHED, PROGRESS
 from harness.plugin.rivals import RIVALS, Rival
 from harness.plugin.session import as_usage_error, checks_models, suite_of
-from harness.subjects import UNTRAINED
-from harness.suite import Suite
-from harness.text import printable
+from harness.runtime.entries import UNTRAINED
+from harness.runtime.suite import Suite
 
 if TYPE_CHECKING:
     from harness.compare.comparison import Comparison
@@ -48,7 +48,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         baseline = _baseline(suite, suite.settings.baseline)
         found = _counterparts(suite, baseline)
         if not is_file(baseline.name):
-            from harness.jobs import check_input
+            from harness.runtime.jobs import check_input
 
             suite.check_keys(*baseline.suite.models.values())
             if checks_models(config):
@@ -56,14 +56,14 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     rivals |= {Rival(pair, "baseline"): partial(baseline.evaluation, own) for pair, own in found.items()}
 
 
-def _baseline(suite: Suite, name: str) -> Contender:
+def _baseline(suite: Suite, name: str) -> ResultSource:
     """One --base-url serves every model. A --revision is that of --model alone."""
     settings = suite.settings
     own = {"base_url": settings.base_url if len(settings.base_url) == 1 else (), "revision": ()}
-    return Contender(name, settings.model_copy(update=own), suite.registry, suite.machine.locks)
+    return ResultSource(name, settings.model_copy(update=own), suite.registry, suite.machine.locks)
 
 
-def _counterparts(suite: Suite, baseline: Contender) -> dict[Pair, Pair]:
+def _counterparts(suite: Suite, baseline: ResultSource) -> dict[Pair, Pair]:
     """A gate that would test nothing, or only a part, is refused: it would pass for one that held."""
     controls = {name for name, entry in suite.models.items() if entry.random_weights}
     pairs = [pair for pair in suite.pairs if pair.model not in controls]

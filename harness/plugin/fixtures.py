@@ -15,8 +15,8 @@ from harness.plugin.outcomes import ATTACHED, PROGRESS, conclude
 from harness.plugin.rivals import RIVALS, Rival
 from harness.plugin.session import suite_of
 from harness.plugin.transfer import pack
+from harness.runtime.suite import Suite
 from harness.stats.estimates import Finding
-from harness.suite import Suite
 
 
 @dataclass(slots=True)

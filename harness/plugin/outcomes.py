@@ -11,11 +11,11 @@ import pytest
 
 from harness.core.checks import Unsound
 from harness.core.claims import Claim
-from harness.errors import InputError, NotApplicable
+from harness.core.errors import InputError, NotApplicable
+from harness.core.text import printable
 from harness.plugin.cases import Subject, claim_of, pair_of, rivals_of, subject_of
 from harness.plugin.rivals import Rival
 from harness.plugin.session import suite_of
-from harness.text import printable
 
 _PASSED = {"invariant": "held", "finding": "supported", "frozen": "unchanged"}
 _FAILED = {"invariant": "failed", "finding": "refuted", "frozen": "moved"}

@@ -10,15 +10,15 @@ from typing import Any
 
 import pytest
 
-from harness import progress
+from harness.core.errors import InputError
 from harness.core.kinds import kinds
-from harness.errors import InputError
-from harness.options import given
+from harness.core.options import given
+from harness.core.text import printable
 from harness.plugin.selection import named_models
 from harness.report.keeping import Destination, destination
-from harness.settings import Settings, configure, with_kinds
-from harness.suite import Suite
-from harness.text import printable
+from harness.runtime import progress
+from harness.runtime.settings import Settings, configure, with_kinds
+from harness.runtime.suite import Suite
 
 _SUITE = pytest.StashKey[Suite]()
 DESTINATION = pytest.StashKey[Destination]()
@@ -112,7 +112,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     with as_usage_error():
         suite.require_pairs()
         if not (is_worker(config) or config.option.collectonly):
-            from harness.jobs import check_input
+            from harness.runtime.jobs import check_input
 
             inputs = [*settings.inputs(), *(entry.path for entry in suite.data.values())]
             config.stash[DESTINATION] = destination(settings.results, inputs)

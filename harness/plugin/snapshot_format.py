@@ -8,7 +8,7 @@ from io import StringIO
 from typing import Any
 
 from harness.core.evaluation import Freezable
-from harness.text import FORMULA, printable
+from harness.core.text import FORMULA, printable
 
 FORMAT = 1
 Cells = dict[tuple[str, str], float | None]

@@ -11,14 +11,14 @@ from typing import Any
 
 import pytest
 
+from harness.core.digests import digest
+from harness.core.errors import InputError
 from harness.core.evaluation import Evaluation
-from harness.digests import digest
-from harness.errors import InputError
-from harness.files import write_atomically
+from harness.core.text import slug
 from harness.plugin import snapshot_format
 from harness.plugin.outcomes import ATTACHED, conclude
 from harness.plugin.session import from_controller
-from harness.text import slug
+from harness.runtime.files import write_atomically
 
 _FOLDER = pytest.StashKey[Path]()
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from harness.core.claims import Claim, Pair, status_from, with_those_not_run
+from harness.core.errors import InputError
 from harness.core.records import Row
+from harness.core.text import printable
 from harness.data.messages import some
-from harness.errors import InputError
 from harness.plugin.baseline import must_pass
 from harness.plugin.session import DESTINATION, is_worker, suite_of
 from harness.plugin.snapshots import unused, write_snapshot
 from harness.plugin.transfer import unpack
-from harness.text import printable
 
 if TYPE_CHECKING:
     from harness.report.parts import Part

@@ -7,9 +7,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.digests import digest
-from harness.errors import InputError, NotApplicable
-from harness.machine import Machine
+from harness.core.digests import digest
+from harness.core.errors import InputError, NotApplicable
 from harness.probing import baselines, intervals, metrics
 from harness.probing.bundle_checks import faults
 from harness.probing.design import Design, Labels, labelled
@@ -19,7 +18,8 @@ from harness.probing.intervals import Predictions, Resampled
 from harness.probing.options import BASELINES, RANDOM, SURFACE
 from harness.probing.probes import Prober
 from harness.probing.splits import column_of
-from harness.progress import progress
+from harness.runtime.machine import Machine
+from harness.runtime.progress import progress
 from harness.stats.bootstrap import Bootstrap
 from harness.stats.estimates import Estimate
 from harness.store.analyses import Arrays, cached

@@ -14,12 +14,12 @@ from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
-from harness.machine import in_order
 from harness.probing.design import Design, Labels, labelled
 from harness.probing.options import BASELINES, RANDOM, headline_split
 from harness.probing.prompts import shown_before
 from harness.probing.ridge import ALPHA, Decisions, Matrix, Problem, gather
 from harness.probing.splits import Fold, Rows
+from harness.runtime.machine import in_order
 
 LONGEST = 4
 """Characters of an n-gram."""

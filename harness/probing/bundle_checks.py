@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.precision import precision
+from harness.core.precision import precision
 from harness.probing.interfaces import States
 from harness.probing.options import Interface
 from harness.store.bundles import Bundle, Targets

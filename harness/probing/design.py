@@ -9,11 +9,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.core.digests import digest
+from harness.core.errors import InputError, NotApplicable
 from harness.data.examples import Target
 from harness.data.messages import counted, some
 from harness.data.records import DataSet, Word
-from harness.digests import digest
-from harness.errors import InputError, NotApplicable
 from harness.probing import giveaways, prompts, splits
 from harness.probing.groups import keyless
 from harness.probing.options import Axes, Interface

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from harness.core.evaluation import Evaluation, Extractor, Freezable
 from harness.data.records import DataSet, Word
-from harness.machine import Machine
 from harness.probing.options import BASELINES, Axes
+from harness.runtime.machine import Machine
 from harness.store.shelves import Store
 
 if TYPE_CHECKING:

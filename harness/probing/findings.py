@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import product
 
-from harness.errors import NotApplicable
+from harness.core.errors import NotApplicable
 from harness.probing.analysis import Analysis
 from harness.probing.baselines import unseen_words
 from harness.probing.options import RANDOM

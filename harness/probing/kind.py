@@ -14,9 +14,9 @@ from harness.probing.options import Axes, ProbingOptions, PromptEntry, axes
 if TYPE_CHECKING:
     from harness.compare.differences import Compared
     from harness.report.presentation import Presentation
-    from harness.settings import Settings
+    from harness.runtime.settings import Settings
+    from harness.runtime.suite import Suite
     from harness.store.bundles import Targets
-    from harness.suite import Suite
 
 
 class ProbingKind(Kind[Probing]):

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from harness.errors import InputError
-from harness.options import Slicing, Strict
-from harness.templates import Template
+from harness.core.errors import InputError
+from harness.core.options import Slicing, Strict
+from harness.core.templates import Template
 
 Site = Literal["prompt-final", "target-final", "target-mean"]
 Name = Annotated[str, BeforeValidator(lambda name: str(name).strip().lower())]

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from harness.machine import in_order
 from harness.probing import metrics
 from harness.probing.design import Labels
 from harness.probing.interfaces import States
 from harness.probing.ridge import Decisions, Matrix, Problem, Ridge
 from harness.probing.splits import Fold, Rows
+from harness.runtime.machine import in_order
 
 _MEMORY = 2 << 30
 """For all the layers that are being fitted at one time."""

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.core.errors import NotApplicable
+from harness.core.templates import Template
 from harness.data.examples import Target
 from harness.data.records import Word
-from harness.errors import NotApplicable
-from harness.templates import Template
 
 _CONTEXT = frozenset({"before", "after"})
 """Rightly empty at either end of a sentence."""

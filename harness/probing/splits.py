@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold
 
+from harness.core.errors import NotApplicable
 from harness.data.records import Word
-from harness.errors import NotApplicable
 from harness.probing.groups import group_keys, keyless
 from harness.probing.options import RANDOM
 

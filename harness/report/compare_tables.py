@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from harness.core.records import labels_in
+from harness.core.text import p_text
 from harness.report.parts import Part, defined, of_kind, score
 from harness.report.tables import Cells, Table, tabulate
-from harness.text import p_text
 
 KIND = "compare"
 _LESS = "The new model less the baseline, paired, with 95% intervals and Holm-corrected p-values"

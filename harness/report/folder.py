@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 
 from harness.core.claims import Claim
+from harness.core.errors import InputError
+from harness.core.text import FORMULA
 from harness.data.tables import collector_paused
-from harness.errors import InputError
-from harness.files import Content
 from harness.report.results import FORMAT, Results
 from harness.report.saved import BOOKKEEPING, RECORD, RESPONSES, table_file
-from harness.text import FORMULA
+from harness.runtime.files import Content
 
 _ROWS_AT_ONCE = 20_000
 

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from harness.text import printable
+from harness.core.text import printable
 
 
 def grid(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

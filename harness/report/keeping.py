@@ -15,11 +15,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from harness.core.digests import file_digest
+from harness.core.errors import InputError
 from harness.core.kinds import kinds
 from harness.data.messages import some
-from harness.digests import file_digest
-from harness.errors import InputError
-from harness.files import (
+from harness.report.saved import EARLIER, RECORD, SavedRun, saved_run, saved_runs, table_file, undated
+from harness.runtime.files import (
     Content,
     check_writable,
     exclusive,
@@ -31,7 +32,6 @@ from harness.files import (
     write_atomically,
     write_flushed,
 )
-from harness.report.saved import EARLIER, RECORD, SavedRun, saved_run, saved_runs, table_file, undated
 
 _USUAL = (RECORD, "report.html", "methods.md", "responses.jsonl")
 """The names that are checked before a run starts, when it is not yet known which files it will write."""

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from harness.core.claims import Claim, with_those_not_run
+from harness.core.errors import InputError
 from harness.core.records import OWNER, Row
-from harness.errors import InputError
 from harness.report.results import FORMAT, STATUSES, Results, is_model_free
 
 _OF_THE_DATA = ("data_checksum", "limit", "folds")

@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from harness.core.claims import Claim, Pair, status_from
+from harness.core.digests import digest
 from harness.core.kinds import kinds
 from harness.core.records import OWNER, Row
-from harness.digests import digest
+from harness.core.text import slug, with_interval
 from harness.report.results import Results
-from harness.text import slug, with_interval
 
 WARNINGS = {"invalid": "a check of the measurement failed", "unchecked": "not every invariant ran"}
 

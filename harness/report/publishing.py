@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.files import Content
 from harness.report.folder import read_results, record_of, table_files
 from harness.report.keeping import Destination, Occupied, alternatives, replace_run, writing
 from harness.report.page import report_files
 from harness.report.results import Results
 from harness.report.saved import saved_run, table_file
+from harness.runtime.files import Content
 
 
 def publish(results: Results, folder: Path) -> Destination:

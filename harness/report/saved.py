@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.digests import digest, file_digest
+from harness.core.digests import digest, file_digest
 
 RECORD = "record.json"
 RESPONSES = "responses"

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from textwrap import fill
 
 from harness.core.claims import Claim
+from harness.core.text import printable, with_interval
 from harness.report.parts import Part
 from harness.report.presentation import presentation_of
-from harness.text import printable, with_interval
 
 
 def sections(parts: Sequence[Part], width: int) -> Iterator[tuple[str, str]]:

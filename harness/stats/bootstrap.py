@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from harness.errors import NotApplicable
+from harness.core.errors import NotApplicable
 from harness.stats.estimates import Estimate
 
 RESAMPLES = 2000

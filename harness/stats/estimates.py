@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Literal
 
-from harness.text import with_interval
+from harness.core.text import with_interval
 
 Verdict = Literal["supported", "refuted", "inconclusive"]
 MARGIN = 0.05

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from harness.core.text import p_text
 from harness.stats.estimates import MARGIN, Estimate, Finding, Verdict
 from harness.stats.permutation import holm
 from harness.stats.shares import ALPHA
-from harness.text import p_text
 
 Gains = Mapping[str, Estimate]
 """One case's gain over each rival, by the rival's name. The claim is that it beats them all."""

@@ -14,9 +14,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 
-from harness.digests import digest, file_digest
-from harness.errors import InputError
-from harness.files import write_atomically
+from harness.core.digests import digest, file_digest
+from harness.core.errors import InputError
+from harness.runtime.files import write_atomically
 from harness.store.shelves import Store
 
 Arrays = Mapping[str, NDArray]

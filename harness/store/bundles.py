@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.core.digests import digest
 from harness.data.examples import Example, Target
-from harness.digests import digest
-from harness.machine import in_order
-from harness.progress import say
+from harness.runtime.machine import in_order
+from harness.runtime.progress import say
 from harness.store.documents import read_document, write_document
 from harness.store.shards import Shard, read_shard
 from harness.store.shelves import Shelf

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.digests import file_digest
+from harness.core.digests import file_digest
 from harness.store.documents import read_document
 
 TENSORS = "[0-9a-f]" * 64 + ".safetensors"

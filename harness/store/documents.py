@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from harness.digests import digest
-from harness.errors import InputError
-from harness.files import write_atomically
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.runtime.files import write_atomically
 
 FORMAT = 1
 """Of everything in the store. A release that raises it must still open every earlier one."""

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
+from harness.core.digests import digest
 from harness.data.requests import Reply, Request, Sent
-from harness.digests import digest
 from harness.store.documents import read_document, write_document
 from harness.store.shelves import Shelf
 

@@ -15,9 +15,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from harness.core.digests import file_digest
 from harness.data.examples import Encoding, Example, Target
-from harness.digests import file_digest
-from harness.files import write_atomically
+from harness.runtime.files import write_atomically
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,10 +10,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.digests import digest
-from harness.files import exclusive, remove_unfinished, write_atomically
+from harness.core.digests import digest
+from harness.core.text import slug
+from harness.runtime.files import exclusive, remove_unfinished, write_atomically
 from harness.store.documents import read_document, write_document
-from harness.text import slug
 
 _KEY = 24
 

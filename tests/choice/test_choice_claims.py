@@ -8,8 +8,8 @@ import pytest
 from harness.choice.audit import Audit
 from harness.choice.options import ChoiceOptions
 from harness.choice.sources import Source
+from harness.core.errors import NotApplicable
 from harness.data.requests import Reply
-from harness.errors import NotApplicable
 from harness.stats.estimates import Finding
 
 STRICT = "test_strict_prompts_get_a_readable_label"

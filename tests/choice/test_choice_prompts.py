@@ -8,11 +8,11 @@ from harness.choice import checks
 from harness.choice.options import ChoiceOptions
 from harness.choice.plan import plan
 from harness.choice.variants import normalize
+from harness.core.errors import InputError
 from harness.data.options import DataEntry, DataOptions
 from harness.data.records import Question
 from harness.data.review import review
 from harness.data.sources import load_questions
-from harness.errors import InputError
 from harness.paths import FIXTURES
 
 MOVING = {"option-order-shuffle", "option-label-shuffle", "option-position"}

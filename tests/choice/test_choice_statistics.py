@@ -3,11 +3,11 @@ import pytest
 from metric_coverage import coverage
 from scipy.stats import binom, binomtest, chi2
 
+from harness.core.text import p_text
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm, invariance, paired_p, permute_columns
 from harness.stats.shares import shares
-from harness.text import p_text
 
 
 @pytest.mark.parametrize(("gained", "lost"), [(1, 0), (8, 2), (30, 20), (5, 5)])

@@ -5,12 +5,13 @@ import tomllib
 
 import pytest
 
-from harness.choice.audit import recorded_audit, recording_names
+from harness.choice.audit import recorded_audit
 from harness.choice.options import ChoiceOptions
 from harness.choice.recorded import read_transcripts
+from harness.choice.sources import recording_names
 from harness.cli import main
+from harness.core.errors import InputError, NotApplicable
 from harness.data.options import DataEntry
-from harness.errors import InputError, NotApplicable
 from harness.paths import FIXTURES
 
 REGISTRY = tomllib.loads((FIXTURES / "data.toml").read_text(encoding="utf-8"))["data"]

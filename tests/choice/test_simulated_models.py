@@ -5,8 +5,8 @@ import pytest
 
 from harness.choice.audit import Audit
 from harness.choice.options import ChoiceOptions
+from harness.core.errors import NotApplicable
 from harness.data.requests import Reply
-from harness.errors import NotApplicable
 
 POSITION = {"audit": ["option-position"]}
 

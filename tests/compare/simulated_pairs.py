@@ -8,7 +8,7 @@ import numpy as np
 from harness.choice.comparison.gains import explain
 from harness.choice.marks import Marks
 from harness.choice.records import Response
-from harness.compare.differences import Outcomes
+from harness.compare.differences import Outcomes, corrected
 from harness.compare.gate import verdict_on
 from harness.probing import metrics
 from harness.probing.intervals import Predictions, resample
@@ -107,7 +107,7 @@ def cause_rates(change, n, runs):
         gold = rng.choice(4, n, p=KEYS)
         base, new = (_marks(gold.tolist(), answers(gold, rng, **model)) for model in CHANGES[change])
         outcomes = Outcomes(base=base.correct, new=new.correct, item=base.question, cluster=base.cluster)
-        causes[explain(base, new, outcomes, outcomes.difference({}))[0]] += 1
+        causes[explain(base, new, outcomes, *corrected([outcomes.difference({})]))[0]] += 1
     return Counter({cause: count / runs for cause, count in causes.most_common()})
 
 

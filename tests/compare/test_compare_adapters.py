@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import tiny
 
+from harness.core.errors import InputError
 from harness.data.requests import Request
-from harness.errors import InputError
-from harness.settings import configure
-from harness.suite import Suite
+from harness.runtime.settings import configure
+from harness.runtime.suite import Suite
 
 REQUESTS = [
     Request(id=text, text=text, labels=(("A", " A"), ("B", " B")), max_tokens=0)

@@ -7,8 +7,8 @@ import pytest
 from openpyxl import Workbook
 
 from harness.choice.plan import plan
-from harness.settings import configure
-from harness.suite import Suite
+from harness.runtime.settings import configure
+from harness.runtime.suite import Suite
 
 BASE = "smollm2-135m"
 EXAM = {

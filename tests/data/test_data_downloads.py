@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from harness.core.errors import InputError
+from harness.core.options import parse
 from harness.data import downloads
 from harness.data.options import DataEntry
-from harness.errors import InputError
-from harness.options import parse
 
 WORDS = b"surface,pos\na,NOUN\nb,VERB\n"
 REVISION = "7aa530e2893ac420352b3f5c1a1310c010e9758b"

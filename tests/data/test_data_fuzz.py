@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.core.errors import InputError
 from harness.data.cells import visible
 from harness.data.records import Word
-from harness.errors import InputError
 
 HEADER = ["question", "A", "B", "answer"]
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\r\ufeff"), min_size=1, max_size=8).filter(

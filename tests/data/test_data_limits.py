@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from harness.core.errors import InputError
 from harness.data import limits
-from harness.errors import InputError
 
 CAPPED = """
 import resource, sys

@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
+from harness.core.errors import InputError
 from harness.data.records import Question
 from harness.data.references import references, refers_to_others
 from harness.data.review import review
-from harness.errors import InputError
 
 HEADER = ["question", "A", "B", "C", "D", "answer"]
 OPTIONS = ["قلم", "باب", "Sun", "بيت"]

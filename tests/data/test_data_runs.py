@@ -8,10 +8,10 @@ import pytest
 from harness.choice.options import ScoreOptions
 from harness.choice.recorded import read_transcripts
 from harness.choice.records import Response
+from harness.core.errors import InputError
 from harness.data import limits
 from harness.data.runs import runs_in
 from harness.data.tables import read_table
-from harness.errors import InputError
 from harness.report.folder import table_files
 
 MODELS = ["a/b", 'نموذج "2"', "c"]

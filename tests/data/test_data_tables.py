@@ -4,11 +4,11 @@ import json
 import openpyxl
 import pytest
 
+from harness.core.errors import InputError
+from harness.core.options import parse
 from harness.data.options import DataEntry, DataOptions
 from harness.data.sources import kind_of
 from harness.data.tables import read_table
-from harness.errors import InputError
-from harness.options import parse
 
 HEADER = ["question", "A", "B", "C", "D", "answer"]
 ROWS = [

@@ -7,8 +7,8 @@ from importlib.util import find_spec
 import pytest
 
 from harness.cli import main
+from harness.core.errors import InputError
 from harness.data.camel import labels_from
-from harness.errors import InputError
 
 
 def conllu(*rows):

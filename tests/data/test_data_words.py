@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 
 def column(data, name):

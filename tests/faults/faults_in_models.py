@@ -13,7 +13,7 @@ FINAL = "final_states_equal_a_plain_forward"
 
 @fault(ALIGNMENT, "but those that overlap the target are", after="nothing")
 def target_index_off_by_one():
-    @patch("models.tokenization:align")
+    @patch("models.local.tokenization:align")
     def forget_bos(align, *args):
         example = align(*args)
         return replace(example, tokens=tuple(token - 1 for token in example.tokens))
@@ -21,7 +21,7 @@ def target_index_off_by_one():
 
 @fault(ALIGNMENT, "the span holds", after="nothing")
 def span_includes_the_space_before():
-    patch("templates:Template.start_of")(lambda start_of, *args: start_of(*args) - 1)
+    patch("core.templates:Template.start_of")(lambda start_of, *args: start_of(*args) - 1)
 
 
 @fault(ALIGNMENT, "the template put it at", after="nothing")
@@ -35,9 +35,9 @@ def target_found_by_text_search():
 
 @fault(FINAL, "Packing or padding changed", after="nothing")
 def last_index_of_a_padded_batch():
-    patch("models.loading:can_pack")(lambda *_, **__: False)
+    patch("models.local.loading:can_pack")(lambda *_, **__: False)
 
-    @patch("models.layouts:Padded.index")
+    @patch("models.local.layouts:Padded.index")
     def minus_one(index, layout, sequence, position):
         last = position == len(layout._sequences[sequence]) - 1
         return index(layout, sequence, layout._width - 1 if last else position)
@@ -45,7 +45,7 @@ def last_index_of_a_padded_batch():
 
 @fault(TARGET, "not those of the target's own prefix", after="nothing")
 def packed_positions_run_on():
-    @patch("models.layouts:Trie.inputs")
+    @patch("models.local.layouts:Trie.inputs")
     def default_positions(inputs, *args):
         made = inputs(*args)
         return made | {
@@ -55,7 +55,7 @@ def packed_positions_run_on():
 
 @fault(FINAL, "at layer 3", after="nothing")
 def states_after_the_final_norm():
-    @patch("models.engine:Engine.states")
+    @patch("models.local.engine:Engine.states")
     def like_hidden_states(states, engine, *args):
         read = states(engine, *args).clone()
         read[-1] = engine.model.get_decoder().norm(read[-1]).detach()
@@ -75,14 +75,14 @@ def rows_reordered_in_a_bundle():
 def one_pass_stored_in_another_order():
     passes = iter(range(1000))
 
-    @patch("models.engine:Engine.states")
+    @patch("models.local.engine:Engine.states")
     def second_reversed(states, *args):
         return states(*args).flip(1) if next(passes) == 1 else states(*args)
 
 
 @fault(BUNDLE, "values: .* NaN", after="nothing", analysed=False)
 def nan_in_a_shard():
-    @patch("models.extraction:write_shard")
+    @patch("models.local.extraction:write_shard")
     def spoil(write, shelf, examples, rows, states, **more):
         states = states.copy()
         states[2, -1, 5] = np.nan
@@ -90,7 +90,7 @@ def nan_in_a_shard():
 
 
 def _find_by_name():
-    from harness.models.local import LocalModel
+    from harness.models.local.model import LocalModel
 
     LocalModel._candidates = property(
         lambda model: [shelf for shelf in model._store.shelves() if model._entry.id in shelf.names]
@@ -114,17 +114,19 @@ LIKELIHOODS = "likelihoods_equal_a_plain_forward"
 
 @choice_fault("strict_prompts_get_a_readable_label", "got no readable label: ''", after="nothing")
 def first_generated_token_cut_off():
-    patch("models.tokenization:Tokenizer.decode")(lambda decode, tokenizer, ids: decode(tokenizer, ids[1:]))
+    patch("models.local.tokenization:Tokenizer.decode")(
+        lambda decode, tokenizer, ids: decode(tokenizer, ids[1:])
+    )
 
 
 @choice_fault(LIKELIHOODS, "when run alone", after="nothing")
 def likelihoods_read_one_position_early():
-    patch("models.layouts:Trie.index")(lambda index, trie, sequence, at: index(trie, sequence, at - 1))
+    patch("models.local.layouts:Trie.index")(lambda index, trie, sequence, at: index(trie, sequence, at - 1))
 
 
 @choice_fault(LIKELIHOODS, "when run alone")
 def replies_given_to_the_wrong_prompts():
-    @patch("models.local:stored_replies")
+    @patch("models.local.model:stored_replies")
     def in_order_of_length(stored, shelf, requests):
         return stored(shelf, sorted(requests, key=lambda request: -len(request.text)))
 

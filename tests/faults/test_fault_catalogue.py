@@ -37,7 +37,8 @@ def test_the_gate_fails(warm, name):
     assert f"FAILED evals/test_shipped.py::{fault.claim}[" in run.output, run
     assert re.search(fault.message, run.output), run
     if not fault.analysed:
-        assert not list(warm.folder.glob("results/[!.]*"))
+        assert not list(warm.folder.glob("results/[!.]*.*"))
+        assert list(warm.folder.glob("results/earlier/*/record.json")), "the earlier results are kept"
         assert not list(warm.store.glob("analyses/*"))[1:], "only the baselines may have been fitted"
         return
     failed = [claim for claim in warm.record()["claims"] if claim["outcome"] == "failed"]

@@ -13,13 +13,13 @@ import pytest
 from fault_runs import HERE, assert_undisturbed
 
 from harness import cli
-from harness.errors import InputError
+from harness.core.errors import InputError
+from harness.core.templates import Template
 from harness.report.folder import read_results
 from harness.report.keeping import withdraw
-from harness.settings import configure
+from harness.runtime.settings import configure
 from harness.store.documents import read_document, write_document
 from harness.store.shelves import Store
-from harness.templates import Template
 
 ESCAPE, FORMULA = "\x1b]0;title\x07\x1b[2J", "=1+1"
 

@@ -7,7 +7,7 @@ import pytest
 from fault_runs import assert_undisturbed, flip
 
 from harness import cli
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.store import documents
 from harness.store.analyses import cached
 from harness.store.shelves import Store

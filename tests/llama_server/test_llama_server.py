@@ -7,11 +7,11 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from harness.core.errors import InputError
 from harness.data.requests import Request
-from harness.errors import InputError
 from harness.models.options import ModelEntry, ModelOptions
-from harness.models.served import ServedModel
-from harness.models.server import Server
+from harness.models.server.client import Server
+from harness.models.server.model import ServedModel
 from harness.store.shelves import Store
 
 LATIN = tuple((label, f" {label}") for label in "ABCD")

@@ -6,9 +6,9 @@ import pytest
 import tiny
 
 from harness.data.examples import Target
-from harness.machine import Machine
-from harness.models.local import LocalModel
+from harness.models.local.model import LocalModel
 from harness.models.options import ModelEntry, ModelOptions
+from harness.runtime.machine import Machine
 from harness.store.shelves import Store
 
 
@@ -28,7 +28,7 @@ def _cheap_collections():
 @pytest.fixture
 def said(monkeypatch):
     """The notices that a user would see."""
-    monkeypatch.setattr("harness.progress.stream", stream := io.StringIO())
+    monkeypatch.setattr("harness.runtime.progress.stream", stream := io.StringIO())
     return stream
 
 

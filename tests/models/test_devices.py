@@ -10,14 +10,14 @@ import tiny
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from harness import machine as machine_module
-from harness.errors import InputError
-from harness.machine import Machine, in_order
-from harness.models import placement
-from harness.models.loading import Loader
-from harness.models.memory import weight_bytes
-from harness.precision import precision
+from harness.core.errors import InputError
+from harness.core.precision import precision
+from harness.models.local import placement
+from harness.models.local.loading import Loader
+from harness.models.local.memory import weight_bytes
 from harness.probing import bundle_checks, torch_ridge
+from harness.runtime import machine as machine_module
+from harness.runtime.machine import Machine, in_order
 
 
 @pytest.fixture

@@ -8,11 +8,11 @@ from tiny import LLAMA_LIKE, SHAPE, tiny_model
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 
 from harness.data.requests import Request
-from harness.models import kernels
-from harness.models.answering import answer
-from harness.models.engine import PACKABLE, Engine, can_pack
-from harness.models.layouts import Trie, batches, packs, trie_size
-from harness.models.tokenization import Tokenizer
+from harness.models.local import kernels
+from harness.models.local.answering import answer
+from harness.models.local.engine import PACKABLE, Engine, can_pack
+from harness.models.local.layouts import Trie, batches, packs, trie_size
+from harness.models.local.tokenization import Tokenizer
 
 WINDOWS = {
     "sliding_window": 5,
@@ -178,7 +178,7 @@ def test_the_comparison_sees_an_ignored_window(monkeypatch):
 
 
 def test_the_comparison_sees_a_batch_that_straddles_the_long_rope_switch(monkeypatch):
-    monkeypatch.setattr("harness.models.engine.has_fixed_positions", lambda _config: True)
+    monkeypatch.setattr("harness.models.local.engine.has_fixed_positions", lambda _config: True)
     engine = Engine(PADDED["phi3-long-rope"](), packed=False, threads=1, budget=5000)
 
     assert worst_departure(engine, branching()) >= 3e-3

@@ -10,9 +10,9 @@ import tiny
 import torch
 from test_engine import LLAMA3, PACKED, PADDED
 
+from harness.core.errors import InputError
 from harness.data.examples import Target
 from harness.data.requests import Request
-from harness.errors import InputError
 from harness.paths import FIXTURES
 
 WORDS = ["يد", "المؤسسات التعليمية الكبرى في المدينة"]

@@ -11,9 +11,9 @@ import torch
 from huggingface_hub.errors import GatedRepoError
 from transformers import AutoConfig
 
+from harness.core.errors import InputError
 from harness.data.requests import Request
-from harness.errors import InputError
-from harness.models.engine import Engine
+from harness.models.local.engine import Engine
 
 WORDS = ["يد", "كتاب", "قلم", "المؤسسات التعليمية الكبرى في المدينة"]
 PINNED = {"revision": "0" * 40}
@@ -36,7 +36,7 @@ def passes(monkeypatch):
 def test_a_short_word_beside_a_long_phrase_has_the_states_it_has_alone(
     local, states_of, tmp_path, tokenizer, packed, monkeypatch
 ):
-    monkeypatch.setattr("harness.models.loading.can_pack", lambda *_, **__: packed)
+    monkeypatch.setattr("harness.models.local.loading.can_pack", lambda *_, **__: packed)
     model = tiny.tiny_model("gpt2")
 
     together = states_of(local(tiny.save(tmp_path / "gpt2", model, tokenizer)), WORDS)

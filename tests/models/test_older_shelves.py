@@ -8,7 +8,7 @@ from tokenizers import processors
 
 from harness.data.examples import Target
 from harness.data.requests import Request
-from harness.models.loading import Loader
+from harness.models.local.loading import Loader
 from harness.probing import bundle_checks
 from harness.probing.prompts import without_tails
 
@@ -36,7 +36,7 @@ def always_thinking(tokenizer):
 def store_as_extraction_1(local, monkeypatch):
     def store(folder):
         with monkeypatch.context() as earlier:
-            earlier.setattr("harness.models.local.EXTRACTION", 1)
+            earlier.setattr("harness.models.local.model.EXTRACTION", 1)
             earlier.setattr(Loader, "_unchanged", lambda _loader: [])
             for work in WORK.values():
                 work(local(folder))
@@ -78,7 +78,7 @@ def test_the_tokenizer_vouches_for_an_older_shelf_once(
 ):
     store_as_extraction_1(tiny_folder)
     local(tiny_folder).bundle(TARGETS)
-    monkeypatch.setattr("harness.models.loading.Loader", None)
+    monkeypatch.setattr("harness.models.local.loading.Loader", None)
 
     for model in (local(tiny_folder), local(tiny_folder, stored_only=True)):
         assert model.bundle(TARGETS).shelf.identity["extraction"] == 1

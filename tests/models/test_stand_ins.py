@@ -9,9 +9,9 @@ import pytest
 import tiny
 from transformers import AutoConfig
 
+from harness.core.errors import InputError, NotStored
 from harness.data.requests import Request
-from harness.errors import InputError, NotStored
-from harness.settings import configure
+from harness.runtime.settings import configure
 
 WORDS = ["يد", "كتاب"]
 
@@ -89,7 +89,7 @@ def test_two_stored_models_of_one_name_must_be_told_apart(local, states_of, stor
 
 def test_a_pinned_commit_is_analysed_offline(local, states_of, stored, monkeypatch):
     with monkeypatch.context() as as_from_the_hub:
-        as_from_the_hub.setattr("harness.models.checkpoints.digest", lambda _files: "a" * 40)
+        as_from_the_hub.setattr("harness.models.local.checkpoints.digest", lambda _files: "a" * 40)
         expected = states_of(local("runA/tiny"), WORDS)[0]
     model = local("org/tiny", entry={"revision": "a" * 40})
 
@@ -122,7 +122,7 @@ def test_what_is_cheap_to_know_is_known_before_any_work(local, tiny_folder, tmp_
 
 CHECK = """
 import pathlib, sys
-from harness.models import local
+from harness.models.local import model as local
 entry, options = local.ModelEntry(source="runA/tiny"), local.ModelOptions(dtype="bfloat16")
 local.LocalModel(entry, options, local.Store(pathlib.Path("store")), local.Machine()).check()
 assert not {"torch", "transformers"} & set(sys.modules)

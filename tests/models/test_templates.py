@@ -10,9 +10,9 @@ from tokenizers import processors
 from harness.choice.parser import read_answer
 from harness.data.examples import Target
 from harness.data.requests import Request
-from harness.models.answering import answer
-from harness.models.engine import Engine
-from harness.models.tokenization import Tokenizer
+from harness.models.local.answering import answer
+from harness.models.local.engine import Engine
+from harness.models.local.tokenization import Tokenizer
 
 LABELS = (("A", " A"), ("B", " B"))
 TURNS = "{% for m in messages %}[{{ m.role }}]{{ m.content }}[end]{% endfor %}"

@@ -11,17 +11,17 @@ from tokenizers import Tokenizer as Raw
 from tokenizers import models, normalizers, pre_tokenizers, processors
 from transformers import ByT5Tokenizer, PreTrainedTokenizerFast
 
+from harness.core.errors import InputError
+from harness.core.templates import Template
 from harness.data.examples import Encoding, Target
 from harness.data.records import Word
 from harness.data.requests import Request
-from harness.errors import InputError
-from harness.models.alignment import align
-from harness.models.answering import answer
-from harness.models.engine import Engine
-from harness.models.tokenization import Tokenizer
+from harness.models.local.alignment import align
+from harness.models.local.answering import answer
+from harness.models.local.engine import Engine
+from harness.models.local.tokenization import Tokenizer
 from harness.probing.prompts import targets
-from harness.settings import configure
-from harness.templates import Template
+from harness.runtime.settings import configure
 
 
 @pytest.fixture(scope="module")

@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness import subjects
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.plugin.selection import named_models
-from harness.settings import configure
+from harness.runtime import entries
+from harness.runtime.settings import configure
 
 IDS = ["qwen3-0.6b", "qwen3-8b", "qwen3-8b-tuned", "distilgpt2"]
 
@@ -46,7 +46,7 @@ def test_a_node_id_names_a_model_and_a_path_does_not():
 @pytest.fixture
 def chosen(tmp_path):
     def chosen(named=(), **options):
-        return {entry.id: entry for entry in subjects.models(*configure(options, tmp_path), named)}
+        return {entry.id: entry for entry in entries.models(*configure(options, tmp_path), named)}
 
     return chosen
 

@@ -11,14 +11,14 @@ import pytest
 
 from harness.compare.differences import Compared, Outcomes
 from harness.core.checks import Check
+from harness.core.digests import file_digest
 from harness.core.evaluation import Evaluation, Freezable
 from harness.core.kinds import Kind, register
+from harness.core.options import Strict
 from harness.data.examples import Target
 from harness.data.records import DataSet
 from harness.data.sources import Reader
 from harness.data.tables import read_table
-from harness.digests import file_digest
-from harness.options import Strict
 from harness.report.presentation import Headline, Presentation
 from harness.report.tables import plain
 

@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold
 
+from harness.core.errors import InputError, NotApplicable
+from harness.core.templates import Template
 from harness.data.examples import Encoding, Example
 from harness.data.sources import load_words
 from harness.data.spelling import without_diacritics
-from harness.errors import InputError, NotApplicable
 from harness.probing.design import Design
 from harness.probing.options import TASKS, ProbingOptions, PromptEntry, axes
 from harness.probing.split_checks import leaks
 from harness.probing.splits import group_keys, make_folds
-from harness.settings import configure
-from harness.templates import Template
+from harness.runtime.settings import configure
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from harness.probing import score_tables
 from harness.probing.detail_tables import probing_leakage
 from harness.probing.intervals import STRETCH
-from harness.settings import configure
-from harness.suite import Suite
+from harness.runtime.settings import configure
+from harness.runtime.suite import Suite
 
 
 def verdicts(probing):

@@ -12,13 +12,13 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from harness.machine import Machine
 from harness.probing import baselines, controls, metrics
 from harness.probing.fits import SHUFFLED
 from harness.probing.probes import choose_layer
 from harness.probing.ridge import Problem, Ridge
 from harness.probing.splits import Fold
 from harness.probing.torch_ridge import TorchRidge
+from harness.runtime.machine import Machine
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

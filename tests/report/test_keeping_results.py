@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from harness.cli import main
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.report import publishing
 from harness.report.folder import read_results
 from harness.report.keeping import destination, withdraw

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from harness.cli import main
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.report.folder import read_results
 from harness.report.merging import merged
 from harness.report.page import report_files

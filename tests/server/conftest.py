@@ -1,8 +1,8 @@
 import pytest
 from fake_server import FakeServer
 
-from harness import progress
-from harness.models import server_http
+from harness.models.server import http as server_http
+from harness.runtime import progress
 from harness.store.shelves import Store
 
 

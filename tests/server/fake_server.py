@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness.data.requests import Request
 from harness.models.options import ModelEntry, ModelOptions
-from harness.models.served import ServedModel
-from harness.models.server import Server
+from harness.models.server.client import Server
+from harness.models.server.model import ServedModel
 
 LABELS = tuple((label, f" {label}") for label in "ABCD")
 

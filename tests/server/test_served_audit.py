@@ -10,9 +10,9 @@ from providers import capable, refusing
 from harness.choice import checks
 from harness.choice.audit import live_audit
 from harness.choice.options import ChoiceOptions
+from harness.core.errors import InputError
 from harness.data.options import DataEntry, DataOptions
 from harness.data.sources import load_questions
-from harness.errors import InputError
 
 AUDITS = ("option-position", "official")
 

@@ -7,8 +7,8 @@ import pytest
 from fake_server import chat, error, request
 from providers import capable, refusing, without_logprobs
 
-from harness.digests import digest
-from harness.errors import InputError, NotStored
+from harness.core.digests import digest
+from harness.core.errors import InputError, NotStored
 from harness.store.documents import write_document
 from harness.store.replies import request_key
 

@@ -10,8 +10,9 @@ import threading
 import pytest
 from fake_server import Response, chat, error, request
 
-from harness.errors import InputError
-from harness.models import server_http, server_pool
+from harness.core.errors import InputError
+from harness.models.server import http as server_http
+from harness.models.server import pool as server_pool
 
 FAULTS = {
     "429": error(429, "slow down"),
@@ -133,9 +134,9 @@ def test_a_reply_is_handed_over_while_another_is_awaited(fake):
 INTERRUPTED = """
 import signal, sys
 from harness.data.requests import Request
-from harness.models import server_pool
+from harness.models.server import pool as server_pool
 from harness.models.options import ModelEntry, ModelOptions
-from harness.models.server import Server
+from harness.models.server.client import Server
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 server_pool.GROUP_SECONDS = 600

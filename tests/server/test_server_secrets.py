@@ -7,9 +7,9 @@ from urllib.parse import quote
 import pytest
 from fake_server import FakeServer, Response, chat, error, request
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 from harness.models.options import ModelEntry
-from harness.models.server_http import check_key_has_one_host
+from harness.models.server.http import check_key_has_one_host
 
 KEY = "sk-made/up+0123456789"
 CORE = "0123456789"

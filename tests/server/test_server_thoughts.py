@@ -6,7 +6,7 @@ import pytest
 from fake_server import Response, chat, error, request
 from providers import TOP, refusing
 
-from harness.errors import InputError
+from harness.core.errors import InputError
 
 CONVENTIONS = {
     "Qwen": (["<think>"], ["</think>"]),

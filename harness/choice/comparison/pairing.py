@@ -14,8 +14,8 @@ from harness.choice.options import ChoiceOptions
 from harness.choice.records import SCORINGS, Key, Response, Scoring, with_duplicates_merged
 from harness.choice.variants import variant_named
 from harness.compare.faults import Fault
+from harness.core.errors import InputError, NotApplicable
 from harness.data.messages import counted, quoted, some
-from harness.errors import InputError, NotApplicable
 
 Pairs = list[tuple[Response, Response]]
 _CONTENT = {"question": "question", "options": "options", "order": "option order", "cluster": "cluster"}

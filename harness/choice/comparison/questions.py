@@ -19,8 +19,8 @@ from harness.choice.variants import ROTATED
 from harness.compare import conditions
 from harness.compare.differences import Compared, Difference, Outcomes, corrected
 from harness.compare.faults import Fault
+from harness.core.errors import InputError
 from harness.core.records import Row
-from harness.errors import InputError
 
 AS_ASKED, BOTH_READABLE = "as asked", "readable for both"
 

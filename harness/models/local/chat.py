@@ -1,0 +1,128 @@
+"""What a model's chat template says: how a text starts, where an answer starts, and what ends it."""
+
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from jinja2 import TemplateError
+
+from harness.core.errors import InputError
+from harness.data.requests import Request
+from harness.models.local.reasoning import Reasoning
+
+DATE = datetime(2024, 7, 26)
+"""Given to templates that would write the day of the run. It is the one that Llama 3.1 writes."""
+
+_DATE_PARTS = {f"%{code}": DATE.strftime(f"%{code}") for code in "aAbBcdDeFHIjmMpSTuwxXyYzZ"} | {
+    "%-d": str(DATE.day),
+    "%-m": str(DATE.month),
+}
+_FIXED_NOW = (
+    "{% macro strftime_now(format) %}{{ format"
+    + "".join(f" | replace({code!r}, {text!r})" for code, text in _DATE_PARTS.items())
+    + " }}{% endmacro %}\n"
+)
+"""Hides the function of that name. A variable cannot: transformers passes templates only plain data."""
+
+_QUESTION, _ANSWER = "Question1", "Answer1"
+_ONE_TURN = Request(id="", text=_QUESTION).messages()
+_TWO_TURNS = Request(id="", text="Question2", shots=((_QUESTION, _ANSWER),)).messages()
+_GLM_START = "[gMASK]<sop>"
+
+
+class Chat:
+    """The template is never parsed: it is rendered for a sample conversation, and the text is read."""
+
+    def __init__(self, tokenizer: Any, name: str, reasoning: Reasoning) -> None:
+        self._raw, self._name, self._reasoning = tokenizer, name, reasoning
+
+    def prompt(self, request: Request) -> str:
+        """Unless the request is for thinking, it runs up to the first token of the answer itself."""
+        try:
+            text = self._render(request.messages(), thinking=request.thinking, parts=self._needs_parts)
+        except TemplateError as error:
+            raise InputError(
+                f"The chat template of {self._name} refuses prompt {request.id}: {error}. "
+                "Leave out --system, or run without the chat template."
+            ) from None
+        if request.thinking:
+            return text
+        if text.endswith(self._asked.partition(_QUESTION)[2]):
+            text += self._lead_in
+        return text + self._reasoning.closing(text)
+
+    @cached_property
+    def start(self) -> str:
+        """The BOS that it writes, if any. One that opens every turn, as <|im_start|> can, marks a role."""
+        marks = filter(None, (self._raw.bos_token, _GLM_START))
+        asked = self._asked.lstrip()
+        return next((mark for mark in marks if asked.startswith(mark) and asked.count(mark) == 1), "")
+
+    @property
+    def before_answer(self) -> str:
+        """What is added to the template's own prompt, to come to the answer."""
+        return self._lead_in + self._reasoning.closing(self._asked + self._lead_in)
+
+    @cached_property
+    def answer_header(self) -> str:
+        """What the model itself writes before its answer, where that is no known marker of reasoning."""
+        return "" if self._reasoning.has_markers(self._lead_in) else self._lead_in.strip()
+
+    @property
+    def after_answer(self) -> str:
+        return self._sample(_TWO_TURNS[:2], add_generation_prompt=False).partition(_ANSWER)[2].strip()
+
+    @property
+    def is_used_as_is(self) -> bool:
+        """Whether its prompts need nothing but `enable_thinking` and `date_string`."""
+        template = str(self._raw.chat_template)
+        dated = "strftime_now" in template and "date_string" not in template
+        differs = self._asked != self._sample(_ONE_TURN, parts=False, extras=False)
+        return not (dated or differs or self.before_answer)
+
+    @cached_property
+    def _lead_in(self) -> str:
+        """What stands between the prompt and an earlier turn's answer: gpt-oss names a channel there."""
+        before, found, _ = self._sample(_TWO_TURNS).partition(_ANSWER)
+        follows = found and self._asked and before.startswith(self._asked)
+        # A space belongs to the answer's first token.
+        return before.removeprefix(self._asked).rstrip(" ") if follows else ""
+
+    @cached_property
+    def _asked(self) -> str:
+        return self._sample(_ONE_TURN)
+
+    @cached_property
+    def _needs_parts(self) -> bool:
+        """Some templates for images and text take only a list of parts, and drop a plain string unseen."""
+        return _QUESTION not in self._sample(_ONE_TURN, parts=False) and _QUESTION in self._sample(
+            _ONE_TURN, parts=True
+        )
+
+    def _sample(self, messages: list[dict[str, str]], *, parts: bool | None = None, **options: bool) -> str:
+        """Empty where there is no template, or it refuses the sample."""
+        if self._raw.chat_template:
+            with suppress(TemplateError, TypeError, ValueError):
+                return self._render(messages, parts=self._needs_parts if parts is None else parts, **options)
+        return ""
+
+    def _render(
+        self,
+        messages: list[dict[str, str]],
+        *,
+        parts: bool,
+        thinking: bool = False,
+        extras: bool = True,
+        add_generation_prompt: bool = True,
+    ) -> str:
+        template = self._raw.get_chat_template()
+        return self._raw.apply_chat_template(
+            [{**m, "content": [{"type": "text", "text": m["content"]}]} if parts else m for m in messages],
+            chat_template=_FIXED_NOW + template if extras and "strftime_now" in template else template,
+            tokenize=False,
+            add_generation_prompt=add_generation_prompt,
+            enable_thinking=thinking,
+            date_string=DATE.strftime("%d %b %Y"),
+            **({"thinking": thinking} if extras else {}),
+        )

@@ -1,0 +1,142 @@
+"""Which weights a name stands for, found out without loading them."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from harness.core.digests import digest, file_digest
+from harness.core.errors import InputError
+
+ADAPTER_CONFIG = "adapter_config.json"
+_MODEL_FILES = frozenset({".safetensors", ".bin", ".json", ".txt", ".model", ".tiktoken", ".jinja", ".py"})
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+
+class Unreachable(InputError):
+    """The weights cannot be found from here. Under --stored-only, what the store holds may stand in."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Checkpoint:
+    source: str
+    revision: str
+    """A hub commit, or the digest of a folder's files or of a GGUF file."""
+    local: bool
+    gguf: bool = False
+
+    @property
+    def pinned(self) -> dict[str, Any]:
+        """Keyword arguments that make a `from_pretrained` read this very revision."""
+        return {} if self.local else {"revision": self.revision}
+
+    def at_hand(self, name: str) -> Path | None:
+        """One of its files, if that needs no download."""
+        if self.local:
+            return path if (path := Path(self.source, name)).is_file() else None
+        from huggingface_hub import try_to_load_from_cache
+
+        found = try_to_load_from_cache(self.source, name, revision=self.revision)
+        return Path(found) if isinstance(found, str) else None
+
+    def has_weights_at_hand(self) -> bool:
+        config = self.at_hand(ADAPTER_CONFIG) or self.at_hand("config.json")
+        return self.gguf or bool(
+            config and any(path.suffix in (".safetensors", ".bin") for path in config.parent.iterdir())
+        )
+
+    def base(self, override: str | None, *, offline: bool) -> "Checkpoint | None":
+        """The base model, when the files at hand are a PEFT adapter's."""
+        if not (path := self.at_hand(ADAPTER_CONFIG)):
+            return None
+        adapter = json.loads(path.read_bytes())
+        named = adapter.get("base_model_name_or_path"), adapter.get("revision")
+        source, revision = split_revision(override) if override else named
+        try:
+            return resolve(source or "", revision, offline=offline)
+        except Unreachable as error:
+            raise Unreachable(
+                f"The base of the adapter {self.source}: {error} Name it with --base-model."
+            ) from None
+
+
+def split_revision(name: str) -> tuple[str, str | None]:
+    source, at, revision = name.rpartition("@")
+    return (source, revision) if at and not Path(name).exists() else (name, None)
+
+
+def resolve(source: str, revision: str | None, *, offline: bool) -> Checkpoint:
+    """A folder is hashed, so edited weights are another model. A pinned commit needs no network."""
+    if source.lower().endswith(".gguf") and not Path(source).is_dir():
+        if Path(source).is_file():
+            return Checkpoint(source=source, revision=_content_digest(Path(source)), local=True, gguf=True)
+        raise Unreachable(f"{source}: there is no such file. Download a GGUF file first, and give its path.")
+    if source and Path(source).is_dir():
+        folder = Path(source)
+        if not any((folder / name).is_file() for name in ("config.json", ADAPTER_CONFIG)):
+            gguf = min(folder.glob("*.gguf"), default=None)
+            raise Unreachable(
+                f"{folder} holds no config.json or {ADAPTER_CONFIG}, so it is not a model's folder."
+                + (f" For a GGUF file, write --model={gguf}." if gguf else "")
+            )
+        files = {
+            path.name: _content_digest(path)
+            for path in folder.iterdir()
+            if path.suffix in _MODEL_FILES and path.is_file()
+        }
+        return Checkpoint(source=source, revision=digest(files), local=True)
+    if not _HUB_NAME.fullmatch(source):
+        raise Unreachable(
+            f"{source!r} is not a folder, a GGUF file, a hub name (ORG/NAME) or an id that "
+            "`miqyas models` lists."
+        )
+    if not _COMMIT.fullmatch(revision or ""):
+        revision = (_cached_config if offline else fetch_config)(source, revision).parent.name
+    return Checkpoint(source=source, revision=str(revision), local=False)
+
+
+def _content_digest(path: Path) -> str:
+    """A run asks for each data set, and reads an unchanged file once."""
+    status = path.stat()
+    return _digest_as_of(
+        path.absolute(), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    )
+
+
+@cache
+def _digest_as_of(path: Path, _status: tuple[int, ...]) -> str:
+    return file_digest(path)
+
+
+def _cached_config(source: str, revision: str | None) -> Path:
+    cached = Checkpoint(source=source, revision=revision or "main", local=False)
+    with suppress(ValueError):  # The hub's client refuses some names.
+        if path := cached.at_hand("config.json") or cached.at_hand(ADAPTER_CONFIG):
+            return path
+    raise Unreachable(f"{source} is not a folder, and has not been downloaded from the hub.")
+
+
+def fetch_config(source: str, revision: str | None) -> Path:
+    """The smallest download that shows whether the hub will give this model."""
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        try:
+            return Path(hf_hub_download(source, "config.json", revision=revision))
+        except errors.EntryNotFoundError:
+            return Path(hf_hub_download(source, ADAPTER_CONFIG, revision=revision))
+    except errors.GatedRepoError:
+        raise Unreachable(
+            f"{source} is gated. Accept its licence at https://huggingface.co/{source}, "
+            "then sign in with `hf auth login` or set HF_TOKEN."
+        ) from None
+    except (errors.HfHubHTTPError, errors.EntryNotFoundError, errors.HFValidationError) as error:
+        raise Unreachable(
+            f"{source}{'@' + revision if revision else ''} is not a folder, and the hub did not give it "
+            f"({type(error).__name__}). Check the name (`miqyas models` lists the registered ones) and the "
+            "network. For a private or gated model, accept its licence and run `hf auth login`."
+        ) from None

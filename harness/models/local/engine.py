@@ -1,0 +1,228 @@
+"""The one forward engine. It reads states by hooks, and runs the output head only where it is read."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from inspect import signature
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface
+
+from harness.core.errors import InputError
+from harness.models.local.layouts import Padded, Trie, batches, packs, shared_length
+from harness.models.local.tokenization import Tokens
+from harness.runtime.machine import in_order
+
+PACKABLE = frozenset({"llama", "qwen2", "qwen3", "phi3", "gpt2", "mistral", "gemma3_text", "gemma4_text"})
+"""Architectures whose packed states a float32 test proves equal to a plain forward's."""
+
+_PACKABLE_WRAPPERS = frozenset({"gemma3", "gemma4", "mistral3"})
+"""Models that also take images, and leave text to one of those decoders as it is."""
+
+_FIXED_ROPE = frozenset({"default", "linear", "llama3", "yarn", "proportional"})
+"""Under any other kind, a token's position depends on the longest sequence in its batch."""
+
+_SHORTEST_STEM = 16
+"""Fewer tokens cost less in every pack than in a pass of their own."""
+
+Group = TypeVar("Group")
+Result = TypeVar("Result")
+
+
+@dataclass(slots=True)
+class _Pass:
+    layout: Padded | Trie
+    shape: torch.Size
+    keep: Tensor
+    states: list[Tensor] | None
+    """None when logits are wanted instead."""
+    narrowed: bool = field(default=False)
+
+
+class _LastBlockDone(Exception):
+    pass
+
+
+_running = threading.local()
+
+
+def _trie_attention(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, _mask: None, **options: Any
+) -> tuple[Tensor, None]:
+    trie = _running.current.layout
+    return trie.attend(
+        module.layer_idx, query, key, value, options.get("scaling"), options.get("sliding_window")
+    ), None
+
+
+AttentionInterface.register("trie", _trie_attention)
+
+
+def has_fixed_positions(config: Any) -> bool:
+    rope = getattr(config, "rope_parameters", None) or {}
+    kinds = [part for part in rope.values() if isinstance(part, dict)] or [rope]
+    return all(kind.get("rope_type", "default") in _FIXED_ROPE for kind in kinds)
+
+
+def can_pack(config: Any, *, remote_code: bool) -> bool:
+    text = config.get_text_config()
+    known = text.model_type in PACKABLE and config.model_type in PACKABLE | _PACKABLE_WRAPPERS
+    return known and has_fixed_positions(text) and not remote_code
+
+
+class Engine:
+    def __init__(self, model: Any, *, packed: bool, threads: int, budget: int | None = None) -> None:
+        self.model, self.packed, self.device = model, packed, model.device
+        self._threads = threads
+        self._budget = budget or (1024 if self.device.type == "cpu" else 8192)
+        self._config = model.config.get_text_config()
+        blocks = self._blocks()
+        self._last_block = blocks[-1]
+        blocks[0].register_forward_pre_hook(self._read_embedding, with_kwargs=True)
+        for block in blocks:
+            block.register_forward_hook(self._read_block)
+        if packed:
+            # Nothing attends to the last block's output, so its MLP is needed only where it is read.
+            mlp = self._last_block.get_submodule("mlp")
+            mlp.register_forward_pre_hook(self._narrow)
+            mlp.register_forward_hook(self._widen_mlp)
+        model.get_output_embeddings().register_forward_pre_hook(self._narrow_head)
+
+    def groups(self, sequences: Sequence[Tokens], *, new_tokens: int = 0) -> list[list[int]]:
+        """Which sequences to run together."""
+        if self.packed:
+            # Each step of generation reads all the weights, so it pays to have more sequences at hand.
+            return list(packs(sequences, self._budget * (2 if new_tokens else 1), new_tokens))
+        same_length = new_tokens > 0 or not has_fixed_positions(self._config)
+        return list(batches(sequences, self._budget, same_length=same_length))
+
+    def layout(
+        self, sequences: Sequence[Tokens], *, grows: bool = False, stem: Trie | None = None
+    ) -> Padded | Trie:
+        return Trie(sequences, grows=grows, stem=stem) if self.packed else Padded(sequences)
+
+    def stem(self, sequences: Sequence[Tokens]) -> tuple[Trie | None, int]:
+        """The prefix that all of them have, computed once for all their packs, and its length."""
+        length = min(shared_length(min(sequences), max(sequences)), min(map(len, sequences)) - 1)
+        if not self.packed or length < _SHORTEST_STEM:
+            return None, 0
+        stem = Trie([sequences[0][:length]], grows=True)
+        with self._using("trie", self._threads):
+            self.logits(stem, [0])
+        return stem, length
+
+    def run(self, work: Callable[[Group], Result], groups: Sequence[Group]) -> Iterator[Result]:
+        """`work` on each group. On a CPU, packs run side by side, which scales better than each operation."""
+        lanes = max(1, min(self._threads, len(groups))) if self.packed and self.device.type == "cpu" else 1
+        with self._using("trie" if self.packed else None, self._threads // lanes):
+            yield from in_order(work, groups, lanes)
+
+    def states(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
+        """(1 + n_blocks, len(keep), width) float32 on the CPU: the embedding output, then each block's."""
+        states: list[Tensor] = []
+        with suppress(_LastBlockDone):
+            self._forward(layout, keep, states)
+        return torch.stack([state.cpu() for state in states]).float()
+
+    @torch.inference_mode()
+    def states_alone(self, tokens: Tokens) -> Tensor:
+        """Of every token of one sequence. It vouches for `states`, so it shares no layout or hook with it."""
+        blocks, states = self._blocks(), []
+
+        def before(_block: nn.Module, args: tuple, kwargs: dict[str, Any]) -> None:
+            states.append((args[0] if args else kwargs["hidden_states"]).to("cpu", copy=True))
+
+        def after(_block: nn.Module, _args: tuple, output: Any) -> None:
+            states.append((output if isinstance(output, Tensor) else output[0]).to("cpu", copy=True))
+            if len(states) > len(blocks):
+                raise _LastBlockDone
+
+        with self._using(None, self._threads), ExitStack() as hooks, suppress(_LastBlockDone):
+            hooks.enter_context(blocks[0].register_forward_pre_hook(before, with_kwargs=True))
+            for block in blocks:
+                hooks.enter_context(block.register_forward_hook(after))
+            self.model(**self._alone(tokens))
+        return torch.cat(states).float()
+
+    @torch.inference_mode()
+    def next_alone(self, tokens: Tokens) -> Tensor:
+        """(vocabulary,) log-probabilities after one sequence. It vouches for `logits` in the same way."""
+        last = {"logits_to_keep": 1} if "logits_to_keep" in signature(self.model.forward).parameters else {}
+        with self._using(None, self._threads):
+            return self.model(**self._alone(tokens), **last).logits[0, -1].float().log_softmax(0).cpu()
+
+    def _alone(self, tokens: Tokens) -> dict[str, Any]:
+        ids = torch.tensor([tokens], device=self.device)
+        return {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
+
+    def logits(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
+        """(len(keep), vocabulary) float32."""
+        return self._forward(layout, keep, None).float()
+
+    @torch.inference_mode()
+    def _forward(self, layout: Padded | Trie, keep: Sequence[int], states: list[Tensor] | None) -> Tensor:
+        inputs = layout.inputs(self.device)
+        current = _running.current = _Pass(
+            layout, inputs["input_ids"].shape, torch.tensor(keep, device=self.device), states
+        )
+        try:
+            logits = self.model(**inputs, use_cache=False).logits
+        finally:
+            _running.current = None
+        return logits[0] if current.narrowed else self._kept(current, logits)
+
+    @contextmanager
+    def _using(self, attention: str | None, threads: int) -> Iterator[None]:
+        before = torch.get_num_threads(), self._config._attn_implementation
+        torch.set_num_threads(threads)
+        if attention:
+            self._config._attn_implementation = attention
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before[0])
+            self._config._attn_implementation = before[1]
+
+    def _blocks(self) -> nn.ModuleList:
+        for module in (*self.model.get_decoder().modules(), *self.model.modules()):
+            if isinstance(module, nn.ModuleList) and len(module) == self._config.num_hidden_layers:
+                return module
+        raise InputError(
+            f"{type(self.model).__name__} has no list of decoder blocks, so Miqyas cannot run it."
+        )
+
+    def _kept(self, current: _Pass, hidden: Tensor) -> Tensor:
+        if hidden.shape[:-1] != current.shape:
+            raise InputError(
+                f"{type(self.model).__name__} has no single state for each token, so Miqyas cannot read it."
+            )
+        return hidden.flatten(0, 1).index_select(0, current.keep.to(hidden.device))
+
+    def _read_embedding(self, _block: nn.Module, args: tuple, kwargs: dict[str, Any]) -> None:
+        if (current := getattr(_running, "current", None)) and current.states is not None:
+            current.states.append(self._kept(current, args[0] if args else kwargs["hidden_states"]))
+
+    def _read_block(self, block: nn.Module, _args: tuple, output: Any) -> None:
+        if (current := getattr(_running, "current", None)) and current.states is not None:
+            current.states.append(self._kept(current, output if isinstance(output, Tensor) else output[0]))
+            if block is self._last_block:
+                raise _LastBlockDone
+
+    def _narrow(self, _module: nn.Module, args: tuple) -> tuple | None:
+        if current := getattr(_running, "current", None):
+            return (self._kept(current, args[0])[None], *args[1:])
+        return None
+
+    def _widen_mlp(self, _mlp: nn.Module, _args: tuple, output: Tensor) -> Tensor | None:
+        if current := getattr(_running, "current", None):
+            whole = output.new_zeros(*current.shape, output.shape[-1])
+            return whole.index_copy_(1, current.keep.to(output.device), output)
+        return None
+
+    def _narrow_head(self, head: nn.Module, args: tuple) -> tuple | None:
+        if current := getattr(_running, "current", None):
+            current.narrowed = True
+        return self._narrow(head, args)

@@ -1,0 +1,77 @@
+"""Examples in, shards of states out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+
+from harness.core.errors import InputError
+from harness.data.examples import Example
+from harness.models.local.engine import Engine
+from harness.models.local.tokenization import Tokens
+from harness.store.shards import Shard, write_shard
+
+
+def extract(engine: Engine, examples: Sequence[Example], shelf: Path) -> Iterator[Shard]:
+    """Each shard is on disk when it is yielded, so an interrupted run loses only the passes under way."""
+    by_prompt: dict[Tokens, list[Example]] = defaultdict(list)
+    for example in examples:
+        by_prompt[example.encoding.ids].append(example)
+    sequences = list(by_prompt)
+
+    def one_pass(group: list[int]) -> Shard:
+        layout = engine.layout([sequences[index] for index in group])
+        members = [
+            (place, example) for place, index in enumerate(group) for example in by_prompt[sequences[index]]
+        ]
+        kept: dict[int, int] = {}
+        rows = [
+            [kept.setdefault(layout.index(place, site), len(kept)) for site in example.sites]
+            for place, example in members
+        ]
+        return _store(shelf, [example for _, example in members], rows, engine.states(layout, list(kept)))
+
+    yield from engine.run(one_pass, engine.groups(sequences))
+
+
+def sample(examples: Sequence[Example]) -> list[Example]:
+    """Those most likely to show a fault of packing or padding: the shortest, the longest, and the last."""
+    by_length = sorted(examples, key=lambda example: len(example.encoding.ids))
+    return list(
+        dict.fromkeys([by_length[0], by_length[-1], max(examples, key=lambda example: example.encoding.ids)])
+    )
+
+
+def witness(engine: Engine, examples: Sequence[Example], shelf: Path) -> Shard:
+    """The same sites by the plainest route: one prompt at a time, cut off after the target for its states."""
+    states, rows, used = [], [], 0
+    for example in examples:
+        ids, count = example.encoding.ids, len(example.tokens)
+        states += [
+            engine.states_alone(ids[: example.tokens[-1] + 1])[:, -count:],
+            engine.states_alone(ids)[:, -1:],
+        ]
+        rows.append(list(range(used, used + count + 1)))
+        used += count + 1
+    return _store(shelf, examples, rows, torch.cat(states, dim=1), witness=True)
+
+
+def _store(
+    shelf: Path,
+    examples: Sequence[Example],
+    rows: list[list[int]],
+    states: torch.Tensor,
+    *,
+    witness: bool = False,
+) -> Shard:
+    if not states.sum(dtype=torch.float64).isfinite():
+        broken = ~states.isfinite().all(dim=2).all(dim=0)
+        row = next(
+            example.target.id for example, own in zip(examples, rows, strict=True) if broken[own].any()
+        )
+        raise InputError(
+            f"Row {row}: the model's states are not finite (NaN or infinite), so nothing was stored for it. "
+            "float16 overflows above 65,504: try --dtype=bfloat16 or --dtype=float32."
+        )
+    return write_shard(shelf, examples, rows, states.numpy(), witness=witness)

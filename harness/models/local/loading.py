@@ -1,0 +1,244 @@
+"""From a checkpoint to a tokenizer and, only when there is work for it, an engine."""
+
+import gc
+import json
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoTokenizer
+
+from harness.core.errors import InputError
+from harness.models.local.architectures import auto_class, needs_own_code
+from harness.models.local.checkpoints import ADAPTER_CONFIG, Checkpoint, fetch_config
+from harness.models.local.engine import Engine, can_pack
+from harness.models.local.gguf_files import GgufFile
+from harness.models.local.kernels import speed_up
+from harness.models.local.memory import weight_bytes
+from harness.models.local.placement import SMALLER, device_kind, placed
+from harness.models.local.tokenization import Tokenizer
+from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
+from harness.runtime.machine import Machine
+from harness.runtime.progress import say
+
+_BAD_FILES = (OSError, ValueError, KeyError, struct.error, SafetensorError, UnpicklingError)
+
+
+class Loader:
+    """Making one downloads only the configuration and the tokenizer."""
+
+    def __init__(self, entry: ModelEntry, checkpoint: Checkpoint, options: ModelOptions) -> None:
+        self._entry, self.checkpoint, self._options = entry, checkpoint, options
+        _ensure_config(checkpoint)
+        self.base = checkpoint.base(entry.base_model, offline=False)
+        self._adapter: Checkpoint | None = checkpoint if self.base else None
+        self.weights: Checkpoint = self.base or checkpoint
+        _ensure_config(self.weights)
+        self.device = device_kind(options.device)
+        self.dtype = default_dtype(self.device) if options.dtype == "auto" else options.dtype
+        self._own_code = self._template_from_processor = False
+        transformers.logging.disable_progress_bar()
+        with self._explained():
+            self._gguf = GgufFile(self.weights.source) if self.weights.gguf else None
+            self._config = self._read_config()
+            self._class = auto_class(entry.id, self._config, own_code=self._own_code)
+            self.tokenizer = self._read_tokenizer()
+        self._packed = can_pack(self._config, remote_code=self._own_code)
+        if options.quantize != "none" and self._gguf:
+            raise InputError(
+                f"{entry.id} is a GGUF file, which cannot be quantized again. Leave out --quantize."
+            )
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        text = self._config.get_text_config()
+        return {
+            "architecture": self._config.model_type,
+            "blocks": text.num_hidden_layers,
+            "width": text.hidden_size,
+            "batching": "trie" if self._packed else "padded",
+            **self.tokenizer.facts,
+            "checkpoint_quantization": self._stated_quantization.get("quant_method"),
+            **({"gguf": self._gguf.file_type} if self._gguf else {}),
+            "same_as_extraction": {"1": self._unchanged()},
+        }
+
+    def check(self) -> None:
+        """Refuses what loading would, as far as that shows without reading the weights."""
+        if not self._entry.random_weights:
+            for checkpoint in (self.checkpoint, self.weights):
+                if checkpoint.local and not checkpoint.has_weights_at_hand():
+                    raise InputError(f"{checkpoint.source} holds no weights. Save the whole model there.")
+            self._require_libraries()
+        if self._own_code:
+            self.weight_bytes()  # It imports that code.
+
+    def weight_bytes(self) -> int:
+        with torch.device("meta"), self._explained():
+            model = self._class.from_config(self._config, trust_remote_code=self._own_code)
+        asked = {"quant_method": "bitsandbytes", f"load_in_{self._options.quantize}": True}
+        quantization = self._stated_quantization or ({} if self._options.quantize == "none" else asked)
+        return weight_bytes(model, self.dtype, quantization, self.device)
+
+    @contextmanager
+    def engine(self, machine: Machine) -> Iterator[Engine]:
+        """The weights are in memory only while this process has its turn on the device."""
+        with placed(self._entry.id, self.weight_bytes(), self._options.device, machine) as device_map:
+            with self._explained():
+                engine = Engine(
+                    self._model(device_map),
+                    packed=self._packed,
+                    threads=machine.cores(),
+                    budget=self._options.batch_tokens,
+                )
+            try:
+                yield engine
+            except torch.OutOfMemoryError:
+                raise InputError(
+                    f"{self._entry.id} ran out of GPU memory. Run again with --batch-tokens=1024: "
+                    "finished work is kept."
+                ) from None
+            finally:
+                vars(engine).clear()
+                gc.collect()
+                torch.cuda.empty_cache()
+
+    @property
+    def _stated_quantization(self) -> dict[str, Any]:
+        configs = self._config, self._config.get_text_config()
+        return next(filter(None, (getattr(config, "quantization_config", None) for config in configs)), {})
+
+    def _unchanged(self) -> list[str]:
+        # Extraction 1 ran any trusted code that came with a model. Only a packed shelf shows that it did not.
+        maybe_other_code = getattr(self._config, "auto_map", None) and not (self._own_code or self._packed)
+        return [] if maybe_other_code or self._template_from_processor else self.tokenizer.unchanged
+
+    def _files(self, checkpoint: Checkpoint) -> dict[str, Any]:
+        """The arguments that make a `from_pretrained` read it."""
+        gguf = self._gguf if checkpoint.gguf else None
+        name, options = (gguf.folder, gguf.options) if gguf else (checkpoint.source, checkpoint.pinned)
+        return {"pretrained_model_name_or_path": name, **options}
+
+    def _read_config(self) -> Any:
+        files = self._files(self.weights)
+        if not self._gguf:
+            self._own_code = needs_own_code(transformers.PreTrainedConfig.get_config_dict(**files)[0])
+        if self._own_code and not self._options.trust_remote_code:
+            raise needs_trust(self._entry)
+        config = AutoConfig.from_pretrained(**files, trust_remote_code=self._own_code)
+        if self._gguf:
+            self._gguf.scale_positions(config)
+        return config
+
+    def _read_tokenizer(self) -> Tokenizer:
+        own = self._adapter and _fetch(self._adapter, "tokenizer_config.json")
+        source = self._adapter if self._adapter and own else self.weights
+        raw = AutoTokenizer.from_pretrained(
+            **self._files(source), config=self._config, trust_remote_code=self._options.trust_remote_code
+        )
+        if raw.vocab_size < 2 * len(raw.all_special_ids) + 2:
+            raise InputError(
+                f"{source.source} holds no tokenizer. Save the model's tokenizer into that folder."
+            )
+        text = self._config.get_text_config()
+        # Some models that also take images keep their template with the processor alone.
+        if (
+            not raw.chat_template
+            and text is not self._config
+            and (path := _fetch(source, "chat_template.json"))
+        ):
+            raw.chat_template = json.loads(path.read_bytes())["chat_template"]
+            self._template_from_processor = True
+        context = getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", None)
+        return Tokenizer(raw, self._entry.id, context)
+
+    def _model(self, device_map: str) -> Any:
+        dtype = getattr(torch, self.dtype)
+        if self._entry.random_weights:
+            with torch.random.fork_rng():
+                torch.manual_seed(0)
+                model = self._class.from_config(self._config, dtype=dtype, trust_remote_code=self._own_code)
+            model = model.to(self.device if device_map == "auto" else device_map)
+        else:
+            model = self._pretrained(dtype, device_map)
+        if self._gguf:
+            self._gguf.scale_frequencies(model)
+        speed_up(model)
+        return model.eval()
+
+    def _require_libraries(self) -> None:
+        if self._options.quantize != "none":
+            _require("bitsandbytes", "--quantize")
+        if self._adapter:
+            _require("peft", f"The adapter {self._adapter.source}")
+
+    def _pretrained(self, dtype: torch.dtype, device_map: str) -> Any:
+        self._require_libraries()
+        if not self.weights.has_weights_at_hand() and not self.weights.local:
+            say(f"Downloading {self.weights.source}")
+        stated: dict[str, Any] = {}
+        if self._gguf:
+            stated = {"config": self._config, "quantization_config": transformers.GgufConfig(dequantize=True)}
+        if self._options.quantize != "none":
+            stated["quantization_config"] = transformers.BitsAndBytesConfig(
+                **{f"load_in_{self._options.quantize}": True}, bnb_4bit_compute_dtype=dtype
+            )
+        model, info = self._class.from_pretrained(
+            **self._files(self.weights),
+            dtype=dtype,
+            device_map=device_map,
+            output_loading_info=True,
+            trust_remote_code=self._own_code,
+            **stated,
+        )
+        if missing := sorted(info["missing_keys"]):
+            raise InputError(
+                f"{self.weights.source} lacks {len(missing)} of its architecture's weights (first: "
+                f"{missing[0]}), "
+                "which would be left random. Save the whole causal language model."
+            )
+        if self._adapter:
+            from harness.models.local.adapters import adapt
+
+            return adapt(model, self._adapter, len(self.tokenizer.raw))
+        return model
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (*_BAD_FILES, ImportError, AttributeError, TypeError, RuntimeError, MemoryError) as error:
+            name = self._entry.id
+            if isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error):
+                raise InputError(
+                    f"{name} ran out of memory while its weights were loaded. {SMALLER}"
+                ) from None
+            advice = (
+                f" Its own code may not fit transformers {transformers.__version__}. "
+                "If so, serve the model and pass --base-url."
+            )
+            raise InputError(f"{name} cannot be loaded: {error}{advice if self._own_code else ''}") from error
+
+
+def _ensure_config(checkpoint: Checkpoint) -> None:
+    if not (checkpoint.local or checkpoint.at_hand("config.json") or checkpoint.at_hand(ADAPTER_CONFIG)):
+        fetch_config(checkpoint.source, checkpoint.revision)
+
+
+def _fetch(checkpoint: Checkpoint, name: str) -> Path | None:
+    found = transformers.utils.cached_file(
+        checkpoint.source, name, _raise_exceptions_for_missing_entries=False, **checkpoint.pinned
+    )
+    return Path(found) if found else None
+
+
+def _require(package: str, needed_by: str) -> None:
+    if find_spec(package) is None:
+        raise InputError(f"{needed_by} needs {package}: `pip install {package}`.")

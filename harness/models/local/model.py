@@ -1,0 +1,301 @@
+"""A model with local weights, behind the store. What is stored needs no weights, no network and no torch."""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from harness.core.errors import InputError, NotStored
+from harness.data.examples import Target
+from harness.data.requests import Reply, Request
+from harness.models.local.checkpoints import Checkpoint, Unreachable, resolve
+from harness.models.local.stand_ins import description, stand_ins
+from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
+from harness.models.replying import collect, stored_replies
+from harness.runtime.machine import Machine
+from harness.runtime.progress import progress, say
+from harness.store.bundles import Bundle, Targets, open_bundle, usable_shards, write_bundle
+from harness.store.damage import damaged
+from harness.store.replies import read_witnesses, write_witness
+from harness.store.shelves import Shelf, Source, Store
+
+if TYPE_CHECKING:
+    from harness.models.local.loading import Loader
+
+EXTRACTION = 2
+"""Raise it whenever a change gives the same prompt other states or another reply.
+
+An earlier shelf is then reused only for what the fact `same_as_extraction` lists.
+"""
+
+_OLDER = (
+    "These results were stored by an earlier version. It gave no BOS that only the chat template states, "
+    "dropped the markers of thinking, and did not note which replies were cut off. "
+    "Run with the weights, and without --stored-only, to bring them up to date."
+)
+
+_FROZEN = ("revision", "base", "dtype", "quantize", "random_weights")
+
+Found = TypeVar("Found")
+
+
+class LocalModel:
+    def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store, machine: Machine) -> None:
+        self._entry, self._options, self._store, self._machine = entry, options, store, machine
+        self._used: Shelf | None = None
+        self._is_outdated = False
+        self._alone: dict[str, list[float]] = {}
+
+    def check(self, requests: Sequence[Request] = ()) -> None:
+        """Raises InputError for whatever can be known to be wrong without the weights.
+
+        A model that the store has needs no torch. Any other needs its configuration and tokenizer.
+        """
+        if self._candidates:
+            return
+        if self._options.stored_only:
+            raise self._lacking("states or replies")
+        self.loader.tokenizer.check(requests)
+        self.loader.check()
+
+    def bundle(self, targets: Targets) -> Bundle:
+        if found := self.stored_bundle(targets):
+            self._keep_facts()
+            return found
+        wanted = list(dict.fromkeys(target for rows in targets.values() for target in rows))
+        shelf = self._shelf_to_fill(f"states of these {len(wanted):,} prompts")
+        with shelf.locked():
+            return open_bundle(shelf, targets) or self._extract(shelf, targets, wanted)
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        if replies := self.stored_answers(requests):
+            self._keep_facts()
+        else:
+            shelf = self._shelf_to_fill(f"replies to these {len(requests):,} prompts")
+            replies = collect(self._entry.id, requests, self._replies, shelf)
+        self._alone = read_witnesses(self._shelf(), requests)
+        return replies
+
+    def identity(self) -> dict[str, Any]:
+        """Device and library versions are left out: a snapshot is there to show whether they matter."""
+        return {key: value for key, value in self._shelf().identity.items() if key in _FROZEN and value}
+
+    def record(self) -> dict[str, Any]:
+        """`asked_for` and `run_alone` are what the invariants hold the results against."""
+        shelf = self._shelf()
+        own, base = self._checkpoints
+        asked = {
+            **self._variant(),
+            "dtype": self._options.dtype,
+            "revision": own.revision if own else "auto",
+            "base": base.revision if base else "auto",
+        }
+        return {
+            "source": self._entry.source,
+            **shelf.identity,
+            **{key: value for key, value in shelf.facts.items() if key != "same_as_extraction"},
+            **self._remarks(shelf),
+            "asked_for": {key: value for key, value in asked.items() if value != "auto"},
+            "run_alone": self._alone,
+        }
+
+    def stored_bundle(self, targets: Targets) -> Bundle | None:
+        return self._stored("states", lambda shelf: open_bundle(shelf, targets))
+
+    def stored_answers(self, requests: Sequence[Request]) -> list[Reply] | None:
+        kind = "text" if any(request.max_tokens for request in requests) else "likelihoods"
+        return self._stored(kind, lambda shelf: stored_replies(shelf, requests))
+
+    def _stored(self, kind: str, find: Callable[[Shelf], Found | None]) -> Found | None:
+        """From the first shelf that holds this model and has all that `find` looks for."""
+        passed_over = False
+        for shelf in self._candidates:
+            if (found := find(shelf)) is None:
+                continue
+            outdated = not self._is_current(shelf, kind)
+            if outdated and not self._options.stored_only:
+                passed_over = True
+                continue
+            self._used, self._is_outdated = shelf, outdated
+            remarks = self._remarks(shelf)
+            for name in filter(remarks.get, ("stand_in", "older")):
+                say(f"{self._entry.id}: {remarks[name]}")
+            return found
+        if passed_over:
+            say(
+                f"{self._entry.id}: what an earlier version stored ({kind}) is not known to be what this one "
+                "computes, so it is made again. --stored-only opens it as it is."
+            )
+        return None
+
+    def _is_current(self, shelf: Shelf, kind: str) -> bool:
+        """Whether today's logic would give what the shelf has of states, likelihoods or text."""
+        if shelf.identity["extraction"] == EXTRACTION:
+            return True
+        today = {key: shelf.identity[key] for key in ("revision", "base")} | {"extraction": EXTRACTION}
+        facts = next(
+            (one.facts for one in self._store.shelves() if today.items() <= one.identity.items()), {}
+        )
+        if not (facts or self._options.stored_only):
+            with suppress(InputError):
+                facts = self.loader.facts
+        same = facts.get("same_as_extraction", {}).get(str(shelf.identity["extraction"]), ())
+        return kind in same and facts["batching"] == shelf.facts["batching"]
+
+    def _keep_facts(self) -> None:
+        """If the tokenizer was loaded to vouch for an earlier shelf, spare the next run that."""
+        if "loader" in vars(self):
+            with suppress(InputError):  # A read-only store.
+                self._own_shelf()
+
+    @cached_property
+    def loader(self) -> "Loader":
+        own, _ = self._checkpoints
+        if own is None:
+            raise InputError(f"{self._entry.source} is not at hand, and --stored-only downloads nothing.")
+        if self._entry.cannot_run:
+            raise InputError(f"{self._entry.id} does not run. {self._entry.cannot_run}")
+        if self._entry.remote_code and not self._options.trust_remote_code:
+            raise needs_trust(self._entry)
+        from harness.models.local.loading import Loader
+
+        return Loader(self._entry, own, self._options)
+
+    @cached_property
+    def _checkpoints(self) -> tuple[Checkpoint | None, Checkpoint | None]:
+        """The model's own and, for an adapter, its base's. Only under --stored-only may they be unknown."""
+        entry, offline, own = self._entry, self._options.stored_only, None
+        try:
+            own = resolve(entry.source, entry.revision, offline=offline)
+            return own, own.base(entry.base_model, offline=offline)
+        except Unreachable as error:
+            if not offline:
+                raise Unreachable(
+                    f"{error} To analyse stored work without its model, pass --stored-only."
+                ) from None
+            if own and entry.base_model:
+                raise
+            return own, None
+
+    @cached_property
+    def _candidates(self) -> list[Shelf]:
+        """Shelves that agree with all that the user has stated, best first."""
+        options, (own, base) = self._options, self._checkpoints
+        stated = {**self._variant(), "dtype": options.dtype, "device": options.device.partition(":")[0]}
+        shelves = [
+            shelf
+            for shelf in self._store.shelves()
+            if all(value in ("auto", shelf.identity.get(key)) for key, value in stated.items())
+        ]
+        if own is None:
+            shelves = stand_ins(self._entry, shelves)
+        else:
+            shelves = [shelf for shelf in shelves if shelf.identity["revision"] == own.revision]
+            if base or self._entry.base_model:
+                shelves = [shelf for shelf in shelves if shelf.identity["base"] == (base and base.revision)]
+            if len({shelf.identity["base"] for shelf in shelves}) > 1:
+                raise InputError(
+                    f"The store holds the adapter {self._entry.id} on several bases. "
+                    "Choose one with --base-model."
+                )
+        if own and not options.stored_only and own.has_weights_at_hand():
+            # Another dtype stands in only where this machine cannot make its own.
+            shelves = [shelf for shelf in shelves if not self._has_other_dtype(shelf)]
+        return sorted(
+            shelves,
+            key=lambda shelf: (
+                shelf.identity["extraction"] != EXTRACTION,
+                self._has_other_dtype(shelf),
+                shelf.identity["dtype"] != "float32",
+            ),
+        )
+
+    def _has_other_dtype(self, shelf: Shelf) -> bool:
+        return self._options.dtype == "auto" and shelf.identity["dtype"] != default_dtype(
+            shelf.identity["device"]
+        )
+
+    def _remarks(self, shelf: Shelf) -> dict[str, str | bool]:
+        """How the shelf differs from what a run with the weights would make now."""
+        remarks = {} if self._checkpoints[0] else description(self._entry, shelf)
+        return remarks | ({"older": _OLDER} if self._is_outdated else {})
+
+    def _variant(self) -> dict[str, Any]:
+        quantize = self._options.quantize
+        return {
+            "backend": "transformers",
+            "random_weights": self._entry.random_weights,
+            "quantize": None if quantize == "none" else quantize,
+        }
+
+    def _shelf(self) -> Shelf:
+        return self._used or next(iter(self._candidates), None) or self._shelf_to_fill("states or replies")
+
+    def _lacking(self, missing: str) -> InputError:
+        """Why --stored-only cannot go on."""
+        own = {shelf.path for shelf in self._candidates}
+        for folder in self._store.folders():
+            for path in damaged(folder, contents=folder in own):
+                return InputError(
+                    f"{path} is damaged, and the {missing} cannot be made here without the weights of "
+                    f"{self._entry.source}. Copy that file again, or run where the weights are."
+                )
+        return NotStored(
+            f"--stored-only: {self._store.path} does not hold {missing} for {self._entry.id}. "
+            "Run `miqyas extract` with the same data and options where the weights are, "
+            "and copy its store here."
+        )
+
+    def _shelf_to_fill(self, missing: str) -> Shelf:
+        if self._options.stored_only:
+            raise self._lacking(missing)
+        self._used, self._is_outdated = self._own_shelf(), False
+        return self._used
+
+    def _own_shelf(self) -> Shelf:
+        loader = self.loader
+        identity = {
+            **self._variant(),
+            "revision": loader.checkpoint.revision,
+            "base": loader.base and loader.base.revision,
+            "dtype": loader.dtype,
+            "device": loader.device,
+            "extraction": EXTRACTION,
+            "libraries": {name: version(name) for name in ("torch", "transformers", "tokenizers")},
+        }
+        shelf = self._store.shelf(identity, loader.facts)
+        shelf.name(self._entry.id)
+        shelf.add_source(Source.of(self._entry.source))
+        return shelf
+
+    def _extract(self, shelf: Shelf, targets: Targets, wanted: list[Target]) -> Bundle:
+        from harness.models.local.extraction import extract, sample, witness
+
+        examples = dict(zip(wanted, self.loader.tokenizer.examples(wanted), strict=True))
+        shards = usable_shards(shelf, wanted)
+        done = {example.target for shard in shards for example in shard.examples}
+        missing = [example for target, example in examples.items() if target not in done]
+        with self.loader.engine(self._machine) as engine:
+            with progress(f"{self._entry.id}: reading states", len(missing), "prompts") as bar:
+                for shard in extract(engine, missing, shelf.path):
+                    shards.append(shard)
+                    bar.update(len(shard.examples))
+            checked = [
+                example for rows in targets.values() for example in sample([examples[row] for row in rows])
+            ]
+            return write_bundle(shelf, targets, shards, witness(engine, checked, shelf.path))
+
+    def _replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
+        from harness.models.local.answering import answer, witnesses
+
+        queries = self.loader.tokenizer.queries(requests)
+        if start := self.loader.tokenizer.start_left_out(requests):
+            say(
+                f"{self._entry.id} was trained with {start} first. The official audit leaves it out, as "
+                "lm-eval does, so it may score lower there."
+            )
+        with self.loader.engine(self._machine) as engine:
+            for index, logprobs in witnesses(engine, queries):
+                write_witness(self._shelf(), requests[index], logprobs)
+            yield from answer(engine, self.loader.tokenizer, queries)

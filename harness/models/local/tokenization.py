@@ -1,0 +1,197 @@
+"""Text to tokens: probing prompts with their offsets, and multiple-choice prompts with their labels."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from harness.core.digests import digest
+from harness.core.errors import InputError
+from harness.data.examples import Encoding, Example, Target
+from harness.data.messages import some
+from harness.data.requests import Request
+from harness.models.local.alignment import align
+from harness.models.local.chat import Chat
+from harness.models.local.reasoning import THINK, Reasoning
+
+Tokens = tuple[int, ...]
+
+_TEMPLATE_TOKENS = 1024
+"""More than a chat template adds. The text itself has at most one token for each byte."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    """A request as tokens."""
+
+    prompt: Tokens
+    labels: tuple[tuple[Tokens, ...], ...]
+    """For each option, the continuations that spell its label; no one begins another."""
+    max_tokens: int
+    opening: str
+    """`<think>` when the chat template has already opened the model's thinking."""
+    header: str
+    """What the answer will follow, when the model may think first and marks only that."""
+    chat: bool
+    preamble: Hashable
+    """Equal for queries that begin alike."""
+
+
+class Tokenizer:
+    def __init__(self, tokenizer: Any, name: str, context: int | None) -> None:
+        self.raw, self._name, self._context = tokenizer, name, context
+        self._reasoning = Reasoning(tokenizer)
+        self._chat = Chat(tokenizer, name, self._reasoning)
+        self._spellings: dict[tuple[Tokens, tuple[str, ...]], tuple[Tokens, ...]] = {}
+
+    @property
+    def chat_template(self) -> str | None:
+        return digest(self.raw.chat_template)[:16] if self.raw.chat_template else None
+
+    @property
+    def facts(self) -> dict[str, str | None]:
+        """What is put around the text, for the record."""
+        return {
+            "chat_template": self.chat_template,
+            "start": self.raw.decode(list(self._own_start or self._template_start)),
+            "official_start": self.raw.decode(list(self._own_start)),
+            "before_answer": self._chat.before_answer,
+        }
+
+    @property
+    def unchanged(self) -> list[str]:
+        """The results that extraction 1 got from the very same tokens. It knew only the tokenizer's BOS."""
+        if self._template_start:
+            return []
+        as_before = self._chat.is_used_as_is and not self._reasoning.has_tokens
+        return ["states", "likelihoods"] if as_before else ["states"]
+
+    @property
+    def stops(self) -> set[int]:
+        """The end token, and the one that the chat template ends an answer with."""
+        (after,), added = self._encode([self._chat.after_answer]), self.raw.added_tokens_decoder
+        ending = {token for token in after[:1] if token in added and added[token].special}
+        return {self.raw.eos_token_id, *ending} - {None}
+
+    def examples(self, targets: Sequence[Target]) -> list[Example]:
+        if not self.raw.is_fast:
+            raise InputError(
+                f"The tokenizer of {self._name} ({type(self.raw).__name__}) gives no character offsets, so "
+                "targets cannot be aligned. Probing needs a fast tokenizer (tokenizer.json)."
+            )
+        prompts = list(dict.fromkeys(target.prompt for target in targets))
+        batch = self.raw(prompts, split_special_tokens=True, verbose=False).encodings if prompts else []
+        encodings = dict(zip(prompts, map(self._encoding, batch), strict=True))
+        self._fit("Row", [(target.id, len(encodings[target.prompt].ids)) for target in targets])
+        return [align(target, encodings[target.prompt], self._name) for target in targets]
+
+    def queries(self, requests: Sequence[Request]) -> list[Query]:
+        chats = [request.chat and bool(self.raw.chat_template) for request in requests]
+        texts = [self._chat.prompt(r) if chat else r.plain() for r, chat in zip(requests, chats, strict=True)]
+        queries, lengths = [], []
+        for request, chat, text, ids in zip(requests, chats, texts, self._encode(texts), strict=True):
+            # A chat template writes its own BOS.
+            start = () if chat else self._own_start or (() if _is_official(request) else self._template_start)
+            prompt = ids if ids[: len(start)] == start else start + ids
+            labels = tuple(self._spell(prompt[-4:], spellings) for spellings in request.labels)
+            longest = max([request.max_tokens, 1, *(len(tokens) for label in labels for tokens in label)])
+            lengths.append((request.id, len(prompt) + longest - 1))
+            queries.append(
+                Query(
+                    prompt=prompt,
+                    labels=labels,
+                    max_tokens=request.max_tokens,
+                    opening=THINK if chat and request.thinking and self._reasoning.closing(text) else "",
+                    header=self._chat.answer_header if chat and request.thinking else "",
+                    chat=chat,
+                    preamble=(chat, request.system, request.shots),
+                )
+            )
+        self._fit("Prompt", lengths)
+        return queries
+
+    def check(self, requests: Sequence[Request]) -> None:
+        """Refuses what `queries` would. Only the first, and those that may be too long, are tokenized."""
+        room = (self._context or math.inf) - _TEMPLATE_TOKENS
+        if suspects := [
+            *requests[:1],
+            *(r for r in requests[1:] if len(r.plain().encode()) + r.max_tokens > room),
+        ]:
+            self.queries(suspects)
+
+    def start_left_out(self, requests: Sequence[Request]) -> str:
+        """The BOS that some of them go without, to match lm-eval."""
+        return self._chat.start if self._template_start and any(map(_is_official, requests)) else ""
+
+    def reply(self, query: Query, tokens: Sequence[int]) -> str:
+        """With any reasoning between <think> and </think>."""
+        if query.header:
+            return self._reasoning.split_at(tokens, query.header)
+        return query.opening + self.decode(tokens)
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._reasoning.decode(tokens)
+
+    def _encode(self, texts: Sequence[str]) -> list[Tokens]:
+        return [
+            tuple(ids) for ids in self.raw(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
+        ]
+
+    @cached_property
+    def _own_start(self) -> Tokens:
+        """What the tokenizer puts before any text."""
+        marked = self.raw("a", return_special_tokens_mask=True)
+        mask = [*marked["special_tokens_mask"], 0]
+        return tuple(marked["input_ids"][: mask.index(0)])
+
+    @cached_property
+    def _template_start(self) -> Tokens:
+        """The BOS that the tokenizer leaves to the chat template, as Gemma 4's does."""
+        return () if self._own_start or not self._chat.start else self._encode([self._chat.start])[0]
+
+    def _encoding(self, raw: Any) -> Encoding:
+        """Without an end-of-text token that the tokenizer appends: the prompt's last token is its own."""
+        mask, start = raw.special_tokens_mask, self._template_start
+        end = len(mask) - mask[::-1].index(0) if 0 in mask else len(mask)
+        ids = (*start, *raw.ids[:end])
+        return Encoding(
+            ids=ids,
+            # In `raw.tokens`, a Unigram tokenizer shows an unknown piece as the text that it stands for.
+            pieces=tuple(map(self.raw.backend_tokenizer.id_to_token, ids)),
+            offsets=((0, 0),) * len(start) + tuple(raw.offsets[:end]),
+        )
+
+    def _spell(self, tail: Tokens, spellings: tuple[str, ...]) -> tuple[Tokens, ...]:
+        """A label's tokens as they are after the prompt's last tokens, `tail`."""
+        if (tail, spellings) not in self._spellings:
+            text = self.raw.decode(list(tail), clean_up_tokenization_spaces=False)
+            before, *after = self._encode([text, *(text + spelling for spelling in spellings)])
+            # Where a spelling would merge into the prompt's last token, the model can only write it apart.
+            found = {
+                joined[len(before) :] if joined[: len(before)] == before and joined != before else alone
+                for joined, alone in zip(after, self._encode(spellings), strict=True)
+            }
+            self._spellings[tail, spellings] = tuple(
+                sorted(one for one in found if not any(one[:n] in found for n in range(1, len(one))))
+            )
+        return self._spellings[tail, spellings]
+
+    def _fit(self, what: str, lengths: Sequence[tuple[str, int]]) -> None:
+        if over := {name: length for name, length in lengths if self._context and length > self._context}:
+            (first, length), *others = over.items()
+            also = f" Also too long: {some((name for name, _ in others), 20)}." if others else ""
+            raise InputError(
+                f"{what} {first} needs {length:,} tokens, and {self._name} has a context of "
+                f"{self._context:,}.{also} Prompts are never cut: shorten it, remove it, or choose another "
+                "model."
+            )
+
+
+def _is_official(request: Request) -> bool:
+    """Whether it has lm-eval's form: bare text, and only the likelihood of each label after a space.
+
+    lm-eval adds what the tokenizer adds and no more, and the `official` audit is there to match its scores.
+    """
+    spaced = all(len(spellings) == 1 and spellings[0].startswith(" ") for spellings in request.labels)
+    return bool(request.labels) and spaced and not (request.chat or request.max_tokens)

@@ -1,0 +1,102 @@
+"""Ollama's own API, which can do what its /v1 cannot.
+
+There, /completions applies the chat template and gives no logprobs, a prompt that is too long is cut without
+a word, and the model's repeat penalty cannot be turned off.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from harness.data.requests import Request
+from harness.models.server.formats import Completion, Json, Token
+from harness.models.server.http import Connection
+
+FIRST_VERSION = (0, 12, 11)
+"""From this one on, its own API takes `logprobs` and `truncate`."""
+FINGERPRINT = "fp_ollama"
+"""The `system_fingerprint` of every response from its /v1."""
+_OPTIONS = ("temperature", "frequency_penalty", "presence_penalty", "repeat_penalty")
+
+
+class _Model(Json):
+    name: str
+    digest: str
+    remote_host: str | None = None
+
+
+class _Tags(Json):
+    models: list[_Model]
+
+
+class _Message(Json):
+    content: str = ""
+    thinking: str = ""
+
+
+class _Response(Json):
+    model: str
+    done_reason: str
+    message: _Message | None = None
+    response: str = ""
+    thinking: str = ""
+    logprobs: list[Token] | None = None
+
+
+def is_running(connection: Connection) -> bool:
+    """Its imitators serve the same paths, with digests that do not follow the weights."""
+    return connection.peek("/") == b"Ollama is running"
+
+
+def has_own_api(connection: Connection) -> bool:
+    version = re.search(rb"(\d+)\.(\d+)\.(\d+)", connection.peek("/api/version"))
+    return bool(version and tuple(map(int, version.groups())) >= FIRST_VERSION)
+
+
+def model_digest(connection: Connection, name: str) -> str | None:
+    """Of the manifest, which pins weights, template and parameters. A cloud model's pins only a pointer."""
+    with suppress(ValidationError):
+        for model in _Tags.model_validate_json(connection.peek("/api/tags")).models:
+            named = model.name.lower() in (name.lower(), f"{name.lower()}:latest")
+            if named and not model.remote_host and re.fullmatch("[0-9a-f]{64}", model.digest):
+                return f"sha256:{model.digest}"
+    return None
+
+
+def translated(fields: dict[str, Any], *, chat: bool) -> dict[str, Any]:
+    """OpenAI's parameters as /api/chat or /api/generate takes them."""
+    options = {name: fields[name] for name in _OPTIONS if name in fields}
+    own = {"stream": False, "truncate": False, "shift": False}
+    if not chat:
+        own |= {"raw": True, "think": False}
+    elif "reasoning_effort" in fields:
+        own["think"] = fields["reasoning_effort"] != "none"
+    top = fields.get("top_logprobs" if chat else "logprobs")
+    likelihoods = {"logprobs": True, "top_logprobs": top} if top else {}
+    return own | likelihoods | {"options": options | {"num_predict": fields["max_tokens"]}}
+
+
+def completion(content: bytes) -> Completion:
+    found = _Response.model_validate_json(content)
+    message = found.message or _Message(content=found.response, thinking=found.thinking)
+    choice = {
+        "message": {"content": message.content, "reasoning": message.thinking},
+        "logprobs": {"content": found.logprobs},
+        "finish_reason": found.done_reason,
+    }
+    return Completion.model_validate({"model": found.model, "choices": [choice]})
+
+
+def may_be_cut(request: Request, tokens: int) -> bool:
+    """Whether a prompt that /v1 counted as so many tokens may have been cut. Examples are dropped whole."""
+    return tokens >= 250 or bool(tokens and request.shots)
+
+
+def lengthened(request: Request) -> Request:
+    """With more words at the start of its first turn, and asking for one token."""
+    (first, answer), *rest = *request.shots, (request.text, "")
+    *shots, (text, _) = (f"One two three. {first}", answer), *rest
+    return replace(request, text=text, shots=tuple(shots), max_tokens=0)

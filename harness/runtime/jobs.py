@@ -1,0 +1,74 @@
+"""The part of a run that needs a model: checked first, done ahead of analysis, or only costed."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from harness.core.claims import Pair
+from harness.core.errors import InputError
+from harness.core.kinds import kinds
+from harness.data.requests import Request
+from harness.runtime.suite import Suite
+from harness.store.bundles import Targets
+
+Work = Targets | list[Request]
+"""Prompts to take hidden states from, or to answer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    suite: Suite
+    pair: Pair
+    work: Work
+
+    def fill(self) -> str:
+        model = self.pair.model
+        if isinstance(self.work, list):
+            answerer = self.suite.answerer(model)
+            count, run = len(answerer.answer(self.work)), answerer.record().get("stored_as")
+            return f"{self._title}: {count:,} replies are stored{f' as --revision={run}' if run else ''}."
+        bundle = self.suite.local(model).bundle(self.work)
+        rows = len(next(iter(bundle.places.values())))
+        return f"{self._title}: the states of {rows:,} rows under {', '.join(bundle.places)} are stored."
+
+    def forecast(self) -> str:
+        """Downloads no weights, runs no model and writes nothing to the store."""
+        if isinstance(self.work, list):
+            count, samples = len(self.work), {"the first": self.work[0].plain()}
+        else:
+            count, samples = (
+                sum(map(len, self.work.values())),
+                {name: rows[0].prompt for name, rows in self.work.items()},
+            )
+        facts = {"prompts": f"{count:,}"}
+        if not self.suite.models[self.pair.model].base_url:
+            from harness.models.local.forecast import forecast
+
+            facts |= forecast(self.suite.local(self.pair.model), self.work)
+        shown = [f"  {name} prompt:\n    " + text.replace("\n", "\n    ") for name, text in samples.items()]
+        return "\n".join([self._title, *(f"  {name}: {value}" for name, value in facts.items()), *shown])
+
+    @property
+    def _title(self) -> str:
+        limit = self.suite.settings.limit
+        return f"{self.pair.model} on {self.pair.data}" + (f" (--limit={limit})" if limit else "")
+
+
+def jobs(suite: Suite) -> list[Job]:
+    """All data is read and checked before the first job is handed out. Recordings need no model."""
+    suite.read_data()
+    wanted = dict.fromkeys((pair.data, pair.kind) for pair in suite.pairs)
+    work = {(data, kind): kinds()[kind].work(suite, data) for data, kind in wanted}
+    return [Job(suite, pair, own) for pair in suite.pairs if (own := work[pair.data, pair.kind])]
+
+
+def check_input(suite: Suite, models: Collection[str]) -> None:
+    """Raises InputError for all data that would be refused, and for any of `models` that cannot run."""
+    errors = []
+    for job in jobs(suite):
+        try:
+            if job.pair.model in models:
+                suite.answerer(job.pair.model).check(job.work if isinstance(job.work, list) else ())
+        except InputError as error:
+            errors.append(str(error))
+    if errors:
+        raise InputError("\n".join(dict.fromkeys(errors)))

@@ -1,0 +1,102 @@
+"""A run's models crossed with its data sets. Pytest, the command line and Python all start here."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.core.claims import Pair
+from harness.core.errors import InputError
+from harness.core.evaluation import Answerer, Evaluation
+from harness.core.kinds import kinds
+from harness.data.records import DataSet
+from harness.data.sources import Reader, locate, reader_of
+from harness.models.local.model import LocalModel
+from harness.models.options import ModelEntry
+from harness.runtime import entries
+from harness.runtime.machine import Machine
+from harness.runtime.settings import Registry, Settings
+from harness.store.shelves import Store
+
+
+class Suite:
+    def __init__(
+        self, settings: Settings, registry: Registry, *, named: Iterable[str] = (), locks: Path | None = None
+    ) -> None:
+        self.settings, self.registry = settings, registry
+        self.models = {entry.id: entry for entry in entries.models(settings, registry, named)}
+        self.data = {entry.id: entry for entry in entries.data(settings, registry)}
+        self.axes = {name: kind.axes(self) for name, kind in kinds().items()}
+        self.store = Store(settings.store.expanduser())
+        self.machine = Machine(threads=settings.threads, device=settings.device, locks=locks)
+        self._served: dict[str, Answerer] = {}
+        self._loaded: dict[str, DataSet[Any]] = {}
+
+    @cached_property
+    def readers(self) -> dict[str, Reader]:
+        """Of each data set."""
+        if self.settings.stored_only:
+            for entry in self.data.values():
+                locate(entry, offline=True)
+        known = [reader for kind in kinds().values() for reader in kind.readers]
+        return {name: reader_of(entry, self.settings, known) for name, entry in self.data.items()}
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Each kind pairs its data with the models that give what it needs. A recording is its own model."""
+        return [pair for data in self.data for pair in self._pairs(data)]
+
+    def require_pairs(self) -> None:
+        if not self.pairs:
+            data, reader = next(iter(self.readers.items()))
+            needs = next(kind.needs for kind in kinds().values() if reader in kind.readers)
+            raise InputError(
+                f"Nothing to measure: no model of this run has {needs} for {data}. Give other --data."
+            )
+
+    def load(self, data: str) -> DataSet[Any]:
+        if data not in self._loaded:
+            if not (load := self.readers[data].load):
+                raise TypeError(f"{data} holds recorded results, not rows for a model")
+            self._loaded[data] = load(self.data[data], self.settings)
+        return self._loaded[data]
+
+    def read_data(self) -> None:
+        """Fetch and read every data set, so that bad input stops a run before any model starts."""
+        for name, reader in self.readers.items():
+            _ = self.load(name) if reader.load else locate(self.data[name])
+
+    def local(self, model: str) -> LocalModel:
+        return LocalModel(self.models[model], self.settings, self.store, self.machine)
+
+    def answerer(self, model: str) -> Answerer:
+        if not self.models[model].base_url:
+            return self.local(model)
+        from harness.models.server.model import ServedModel
+
+        if model not in self._served:  # Without a revision, one of these is one run.
+            self.check_keys()
+            self._served[model] = ServedModel(self.models[model], self.settings, self.store)
+        return self._served[model]
+
+    def check_keys(self, *others: ModelEntry) -> None:
+        """Refuses to send one key to several hosts. `others` are models that the run asks besides these."""
+        served = [entry for entry in (*self.models.values(), *others) if entry.base_url]
+        if served and not self.settings.stored_only:
+            from harness.models.server.http import check_key_has_one_host
+
+            check_key_has_one_host(served)
+
+    def evaluation(self, pair: Pair) -> Evaluation:
+        evaluation = kinds()[pair.kind].evaluation(self, pair)
+        evaluation.data_notes, evaluation.axes = self.data[pair.data].notes, self.axes[pair.kind]
+        return evaluation
+
+    def _pairs(self, data: str) -> Iterator[Pair]:
+        reader = self.readers[data]
+        for kind in kinds().values():
+            if reader in kind.readers:
+                able = (name for name, entry in self.models.items() if kind.needs in entry.gives)
+                yield from (
+                    Pair(n, data, kind.name) for n in (able if reader.load else kind.recordings(self, data))
+                )
