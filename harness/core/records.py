@@ -1,7 +1,7 @@
 """The plain values that cross packages and are saved as JSON or CSV."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
 
 Row = dict[str, Any]
 """One row of a result table, by column."""
@@ -19,6 +19,48 @@ _NO_LABELS = (
     "base_answer",
     "new_answer",
 )
+
+
+class Weights(TypedDict, total=False):
+    """A record's account of the model. Each back end adds keys of its own."""
+
+    backend: str
+    source: str
+    revision: str | None
+    base: str | None
+    dtype: str
+    quantize: str | None
+    checkpoint_quantization: str | None
+    random_weights: bool
+    chat_template: str | None
+    """A digest, or None where the model has none."""
+    libraries: Mapping[str, str]
+    asked_for: Mapping[str, object]
+    """What the run named, which an invariant holds the stored results against."""
+    run_alone: Mapping[str, Sequence[float]]
+    """A few prompts' label likelihoods by a plain forward pass, likewise."""
+    stand_in: str
+    older: str
+    """Sentences, set when a stored model stood in, or an earlier version computed the results."""
+    unverified_path: bool
+    base_url: str
+    answered_as: Sequence[str]
+
+
+class Record(TypedDict, total=False):
+    """How an evaluation was measured, as `record.json` holds it. Each kind adds keys of its own."""
+
+    source: str
+    weights: Weights
+    data_checksum: str
+    data_notes: Sequence[str]
+    limit: int | None
+    intervals: str
+    findings: str
+    """How intervals and verdicts were made, for the methods."""
+    unusable: Sequence[Mapping[str, str]]
+    """The cells that pick out rows whose scores are invalid although no invariant failed."""
+    notes: Sequence[str]
 
 
 def labels_in(rows: Sequence[Row]) -> tuple[str, ...]:
