@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 from fault_planting import choice_fault, fault, patch
 
+from harness.data.spelling import without_diacritics
+
 SHARED = "no_group_key_is_shared_across_folds"
 
 
@@ -24,6 +26,20 @@ def development_drawn_without_groups():
         return [
             replace(f, train=rows[len(rows) // 5 :], development=rows[: len(rows) // 5]) for f, rows in folds
         ]
+
+
+@fault(SHARED, "the lemma .* is tested apart from a vowelled spelling")
+def unvowelled_lemma_held_out_alone():
+    @patch("data.sources:words_from")
+    def half_unvowelled(read, *args):
+        """No fault: files are typed this way, and a sound run groups the two spellings."""
+        words, warnings = read(*args)
+        words[::2] = [
+            replace(w, fields=w.fields | {"lemma": without_diacritics(w.key("lemma"))}) for w in words[::2]
+        ]
+        return words, warnings
+
+    patch("probing.splits:group_keys")(lambda keys, words, column, *_: keys(words, column, exact=True))
 
 
 @fault("every_row_is_tested_exactly_once", "is tested 0 times")
