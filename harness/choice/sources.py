@@ -72,6 +72,7 @@ def live(questions: DataSet[Question], answerer: Answerer, options: ChoiceOption
     shots = [(shot.context, shot.text, shot.options, shot.gold) for shot in planned.shots]
     shown = {
         "source": "live",
+        "n_in_data": len(questions.rows),
         "weights": model,
         "chat_template": None if options.no_chat_template else model.get("chat_template"),
         "system": options.system,

@@ -12,6 +12,7 @@ from harness.choice.options import AuditName
 from harness.data.records import Question
 from harness.data.references import references, refers_to_others
 from harness.data.spelling import comparable, without_diacritics
+from harness.data.stem_labels import assigns_labels
 
 SEED = 0
 Order = tuple[int, ...]
@@ -109,6 +110,8 @@ def why_left_out(question: Question, variant: Variant) -> str:
         return f"there are more than {len(variant.labels)} options"
     if (moved or variant.labels != LATIN) and references(options):
         return "an option refers to others"
+    if (moved or variant.labels != LATIN) and assigns_labels(question):
+        return "the question itself says what the labels stand for"
     if (moved or variant.normalized) and len(set(options)) < len(options):
         return "an option is repeated"
     if variant.normalized and len(set(map(normalize, options)) - {""}) < len(options):

@@ -19,6 +19,9 @@ _CARRIED = re.compile(
 """Not the start of 1.5, 2-3 days, 1-butanol, a - 5, B-cell or A.D."""
 _MORE_LABELS = re.compile(r"(?:(?:and|or|و|او|[&+,،]) ?\(?\w\b.*|only|فقط)", re.DOTALL)
 """What follows the first label in "(A) and (B)"."""
+_ITEM = re.compile(r"(?<!\w)(\(\w\)|\w)(?!\w)")
+_JOINT = re.compile(r"[–—/:,،<>←→-]*|\. ?|ثم|then")
+_MOST_ITEMS = 9
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +42,8 @@ def unlabelled(options: Sequence[str]) -> Unlabelled | None:
     count, places = sum(map(bool, options)), [_index(label) for label in labels if label]
     if len(places) < max(2, count - 1) or len(set(places) & set(range(len(options)))) < len(places):
         return None
+    if _are_orderings([folded(option) for option, label in zip(options, labels, strict=True) if label]):
+        return None
     texts = [match[4] if match else option for match, option in zip(found, options, strict=True)]
     for place, option in enumerate(options):
         first, _, rest = option.strip().partition(" ")
@@ -49,6 +54,26 @@ def unlabelled(options: Sequence[str]) -> Unlabelled | None:
         return None
     again = unlabelled(texts)  # As in (A)A)59.
     return Unlabelled(options=again.options, labels=labels) if again and again.labels == labels else bare
+
+
+def _are_orderings(options: list[str]) -> bool:
+    """Whether what looks like a label is the first item of each answer, as in `ب - أ - ج`."""
+    rearranged = len({tuple(sorted(re.findall(r"\w+", option))) for option in options}) == 1
+    return rearranged or all(map(_is_run_of_labels, options))
+
+
+def _is_run_of_labels(option: str) -> bool:
+    """Different labels, all written alike and joined alike. `1. 7` and `1. 2.5` are labelled numbers."""
+    parts = _ITEM.split(option.rstrip(". "))
+    items, joints = parts[1::2], {joint if "." in joint else joint.strip() for joint in parts[2:-1:2]}
+    places = {_index(item.strip("()")) for item in items}
+    return (
+        not (parts[0] or parts[-1])
+        and len(joints) == 1
+        and bool(_JOINT.fullmatch(joint := joints.pop()))
+        and len(places & set(range(_MOST_ITEMS))) == len(items) > 1 + ("." in joint)
+        and len({(len(item), item.isascii(), item.strip("()").isdecimal()) for item in items}) == 1
+    )
 
 
 def _would_change_meaning(bare: Unlabelled) -> bool:

@@ -18,17 +18,34 @@ _ANSWER = rf"(?:{_ANSWERS}|(?:ال)?(?:اجابه|جواب|خيار|اختيار
 _VERDICT = r"(?:(?:غير )?(?:صحيح|خطا|خاطي)\w*|صح|غلط)"
 _ENGLISH_VERDICT = r"(?:(?:is |are )?(?:not )?(?:(?:in)?correct|true|right|false|wrong))"
 _OPENING = r"(?:(?:كلا? من|كلا|كلتا|لا|ليس|both|either|neither|only) )"
-_CLOSING = rf"(?: ?(?:معا|فقط|اعلاه|كلاهما|{_VERDICT}|only|both|above|{_ENGLISH_VERDICT})){{0,2}}"
+_CLOSING = rf"(?: ?(?:معا|مع بعض|فقط|اعلاه|كلاهما|{_VERDICT}|only|both|above|{_ENGLISH_VERDICT})){{0,2}}"
 _EARLIER = r"(?:above|below|foregoing|preceding|(?:afore|above ?)mentioned)"
+_NONE_IN_DIALECT = (
+    r"(?:و?لا ?(?:واحده?|وحده|حاجه|ا?شي)|م(?:ا )?في(?:ش| ش)?(?: حاجه)?|ماكو(?: شي)?|حتي وا?حده?)"
+)
+_THOSE_IN_DIALECT = (
+    r"(?:(?:ال+ي|يلي) ?(?:فات|فو[قگ]|سبق|قبل|اتذكر|انذكر|ذكر)\w{0,2}|دول|ه[اد]?[دذ]ول[اه]?|هاي|هذي)"
+)
+_ENGLISH_FEW = r"(?:the )?(?:(?:first|last|former|latter|previous|other|above) )?(?:two|three|four|five)"
 _NUMBERS = rf"[1-5](?:{_AND}[1-5])*{_CONJUNCTION}[1-5]"
 """Without a conjunction they are a sum, a decimal or a point."""
 _REFERENCES = re.compile(
     "|".join(
         [
-            r"(?:\b|كل|جميع)(?:م?ما|مت) ?(?:سبق|سل[فق]|ذكر|تم ذكره|تقدم|ورد اعلاه)"
+            r"(?:\b|كل|جميع)(?:م?ما|مت) ?(?:سبق|سل[فق]|ذكر|تم ذكره|تقدم|ورد اعلاه|قيل$|فات$)"
             r"(?: ?(?:ذكره|اعلاه|سابقا))?(?: \w+){0,2}$",
             rf"^(?:\w+ ){{0,3}}{_ANSWERS}"
-            rf"(?: (?:السابق\w*|اعلاه|المذكوره|الاولي.*|الاول(?:ان|ين)))?(?: {_VERDICT})?$",
+            rf"(?: (?:السابق\w*|اعلاه|المذكور\w*|الاولي.*|الاول(?:ان|ين)|الاخير\w+))?"
+            rf"(?: (?:كلها|جميعها))?{_CLOSING}$",
+            rf"^(?:(?:كل|جميع|{_NONE_IN_DIALECT})(?: من)? ?)?{_THOSE_IN_DIALECT}(?: كله\w?)?{_CLOSING}$",
+            rf"^{_NONE_IN_DIALECT}(?: (?:منهم|منها|منهن|فيهم|(?:اجابه|جواب)))?{_CLOSING}$",
+            rf"^(?:و?لا )?(?:ال(?:ا?تنين|ثنين|ثنتين|اثنت(?:ان|ين))|بجوج|كلهن|كلن|كله)(?: سوا)?{_CLOSING}$",
+            rf"^ال[تث]لا[تث]ه (?:مع بعض|معا|{_VERDICT})$|^كل ال[تث]لا[تث]ه$",
+            rf"^{_PLACE},? (?:but not|and not|not|(?:و ?|لكن |ولكن )?(?:ليس|مش)|دون) {_PLACE}$",
+            rf"^(?:only {_ORDINAL}(?: one)?|{_ORDINAL} (?:only|فقط)|(?:the )?(?:former|latter)){_CLOSING}$",
+            rf"^(?:all|both|(?:ال)?كل|الجميع|جميعها|كلها) (?:except|but|(?:ما ?)?عدا|الا|باستثناء) {_PLACE}$",
+            rf"^(?:all|both|none|neither|either|any|only)(?: one)?(?: of)? (?:{_ENGLISH_FEW}|one)"
+            rf"(?: (?:of them|of these|of the above|{_ENGLISH_ANSWERS}))?{_CLOSING}$",
             rf"^(?:جميع|كل) العبارات(?: السابقه)? {_VERDICT}$",
             r"^(?:(?:ال)?كل|(?:ال)?جميع|لا ?شي[ءي]?|لا احد|ليس ايا?)(?: من| م?ما)? "
             rf"(?:السابق|المذكوره?|ذلك|هذه|(?=اعلاه))(?: ?اعلاه| سابقا)?(?: {_VERDICT})?$",
@@ -42,7 +59,8 @@ _REFERENCES = re.compile(
             rf"(?: {_ENGLISH_ANSWERS})?{_CLOSING}$",
             rf"^(?:{_OPENING}|same as |نفس |مثل )?{_ANSWER} {_PLACE}"
             rf"(?:{_AND}(?:{_ANSWER} )?{_PLACE})*{_CLOSING}$",
-            rf"^(?:same as {_PLACE}|the (?:first|last) (?:two|three)(?: {_ENGLISH_ANSWERS})?){_CLOSING}$",
+            rf"^(?:same as {_PLACE}|the (?:first|last|former|latter|previous|above) (?:two|three)"
+            rf"(?: {_ENGLISH_ANSWERS})?){_CLOSING}$",
             r"^(?:كلا? من|both) \w ?(?:و|and) ?\w$",
             rf"\b(?:all|none|both|neither|any|either) (?:of )?(?:the |those )?{_EARLIER}\b",
             r"^(?:all|none|both|neither|any)(?: of)?(?: the)? "

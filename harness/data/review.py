@@ -11,6 +11,7 @@ from harness.data.messages import quoted, some
 from harness.data.records import Question
 from harness.data.references import references
 from harness.data.spelling import comparable
+from harness.data.stem_labels import assigns_labels
 
 ProblemKind = Literal[
     "duplicate",
@@ -18,6 +19,7 @@ ProblemKind = Literal[
     "empty-option",
     "repeated-options",
     "refers-to-others",
+    "stem-assigns-labels",
     "mojibake",
     "split-letters",
     "shared-stem",
@@ -109,6 +111,8 @@ def _own_problems(question: Question) -> list[Problem]:
         found["repeated-options"] = f"The option {quoted(repeated[0])} is repeated"
     if referring := references(list(options)):
         found["refers-to-others"] = f"The option {quoted(referring[0])} refers to others"
+    if assigns_labels(question):
+        found["stem-assigns-labels"] = "The question itself says what the labels stand for"
     text = "\n".join([question.context, question.text, *question.options])
     if garbled := mojibake(text):
         found["mojibake"] = f"Text was saved in the wrong encoding ({quoted(garbled)})"

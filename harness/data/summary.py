@@ -15,6 +15,7 @@ _MOST_LABELS = 20
 """A column with more values is not listed by value."""
 _COUNTED = {
     "refers-to-others": "An option refers to others",
+    "stem-assigns-labels": "The question itself says what the labels stand for",
     "mojibake": "Text was saved in the wrong encoding (mojibake)",
     "split-letters": "Arabic letters are split or displaced, as in text copied from a PDF,",
 }

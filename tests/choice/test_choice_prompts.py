@@ -226,3 +226,42 @@ def test_the_starter_questions_are_sound():
     assert [problem.kind for problem in found.problems] == ["refers-to-others"] * 5
     assert found.key_counts == pytest.approx(found.expected_counts, abs=2)
     assert checks.altered(plan(rows, ChoiceOptions()).prompts) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("ظلل (أ) إن كانت الجملة سليمة، و(ب) إن لم تكن: الأرض كروية", ("صح", "خطأ")),
+        ("اختر الحرف أ للعبارة الصحيحة والحرف ب للخاطئة", ("صح", "خطأ")),
+        ("If it holds, mark A. If not, mark B.", ("Yes", "No")),
+        ("Answer 1 for true and 2 for false.", ("True", "False")),
+        ("Ice floats: true (A) or false (B)?", ("True", "False")),
+        ("Capital?\nA) Fez\nB) Rabat\nC) Tangier", ("A", "B", "C")),
+        ("Capital?\nA. Fez\nB. Rabat\nC. Tangier", ("Fez", "Rabat", "Tangier")),
+        ("ما العاصمة؟ أ- الخور ب- الدوحة ج- دخان", ("(أ)", "(ب)", "(ج)")),
+        ("ما العاصمة؟ أ) الخور ب) الدوحة ج) دخان", ("الخور", "الدوحة", "دخان")),
+    ],
+)
+def test_a_stem_that_assigns_the_labels_keeps_its_order_and_its_labels(text, options):
+    one = question(*options, text=text)
+    assert {variant for variant, _ in plan([one], ChoiceOptions()).left_out} == MOVING | {"arabic-labels"}
+    assert [problem.kind for problem in review([one]).problems] == ["stem-assigns-labels"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("If a = 3 and b = 4, what is c?", ("3", "4", "5")),
+        ("Choose a word for the gap.", ("cat", "dog")),
+        ("Which vitamin prevents scurvy?", ("A", "B", "C")),
+        ("سار من (أ) إلى (ب)، فكم قطع؟", ("متر", "ميل")),
+        ("1. Plant corn. 2. Water it. What is measured?", ("height", "water")),
+    ],
+)
+def test_a_stem_that_only_has_letters_in_it_is_moved(text, options):
+    assert not plan([question(*options, text=text)], ChoiceOptions()).left_out
+
+
+def test_the_record_counts_the_questions_before_any_is_left_out(simulate, questions):
+    rows = [*questions(3), question("right", "wrong", "All three")]
+    assert simulate(lambda *_: 0, rows, audit=["option-position"]).record()["n_in_data"] == 4

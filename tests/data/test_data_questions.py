@@ -161,6 +161,26 @@ def test_a_limit_samples_subjects_in_proportion(save, load):
         *("الخيار الأول والخيار الثالث", "لا أ ولا ب", "أ و ج أعلاه", "جميع ما تم ذكره", "كل المذكور أعلاه"),
         *("Options 1 and 2", "All are correct", "None of the mentioned", "Both 1 & 3", "None is true", "All"),
         *("The first and second options", "Same as B", "All of the given options", "No correct answer"),
+        *("كل اللي فات", "كل اللي فوق", "كل الي فوگ", "كل اللي قبله صح", "ولا حاجة من اللي فات", "كل ما قيل"),
+        *(
+            "ولا واحدة",
+            "ولا وحدة من هدول",
+            "ولا إشي",
+            "مفيش إجابة صح",
+            "الاتنين",
+            "الاتنين غلط",
+            "التلاتة صح",
+        ),
+        *(
+            "الإجابتان معاً",
+            "الخياران السابقان معا",
+            "ما سبق كله",
+            "أ وليس ب",
+            "الأولى فقط",
+            "كل هذه الإجابات",
+        ),
+        *("Both of the first two", "All three", "(A) but not (B)", "The former two", "Only the first"),
+        *("None of the three", "All four of them", "All except C", "Neither one", "The latter", "A, not B"),
     ],
 )
 def test_options_that_refer_to_others(option):
@@ -180,6 +200,7 @@ def test_options_that_refer_to_others(option):
         "Vitamin A",
         *("1,2", "1 + 2", "12 و 3", "الأول", "لا شيء", "First law", "Both are soft.", "All mammals"),
         *("All the given numbers", "الكلية", "الإجابة صحيحة"),
+        *("الاثنين والخميس", "كل اللي حضروا", "واحدة", "ثلاثة", "الثلاثة", "All three branches", "The first"),
         "هود",
         "ثوب",
     ],
@@ -201,6 +222,8 @@ def test_lists_of_numbers_are_references_only_beside_other_options():
         (["أ- فاس", "ب-طنجة", "جـ) وجدة"], "ب-طنجة", ("فاس", "طنجة", "وجدة"), 1),
         (["a. x", "b. y", "c. z"], "z", ("x", "y", "z"), 2),
         (["1) 7", "2) 8"], "A", ("7", "8"), 0),
+        (["1. 2.5", "2. 3.5"], "A", ("2.5", "3.5"), 0),
+        (["أ- ب - أ - ج", "ب- ج - ب - أ"], "B", ("ب - أ - ج", "ج - ب - أ"), 1),
         (["(A)A)59", "(B)B)69"], "A", ("59", "69"), 0),
         (["د- x", "ب y", "أ- z", "ج- w"], "A", ("x", "y", "z", "w"), 0),
         (["C. x", "A. y", "B. z"], "A", ("x", "y", "z"), 1),
@@ -224,6 +247,9 @@ def test_labels_are_taken_off_options(save, load, options, key, bare, gold):
         ),
         *(["E. coli", "B. cereus", "S. aureus"], ["A.D. 70", "B.C. 44"], ["(A) and (B)", "(B) or (C)"]),
         *(["ب- x", "أ- y", "ج- أ و ب"], ["A-type", "B-cell"], ["a - 5", "b - 7"]),
+        ["أ - ب - ج - د", "ب - أ - ج - د", "ج - د - أ - ب", "د - ج - ب - أ"],
+        *(["أ-ب", "ب-ج", "ج-أ", "لا شيء"], ["(1) - (3) - (4)", "(2) - (1) - (3)"], ["A: C: B", "B: D: A"]),
+        *(["(أ) ثم (ب)", "(ب) ثم (ج)"], ["1. 3. 2", "2. 4. 1"], ["أ- ب، ثم ج", "ب- ج، ثم أ"]),
     ],
 )
 def test_what_only_looks_like_a_label_stays(save, load, options):

@@ -60,7 +60,13 @@ def test_recorded_responses_are_found_and_recognised(public_data, registered):
         (
             "arabicmmlu-egypt/ArabicMMLUs.csv",
             {"2": 529, "3": 251, "4": 1706, "5": 1},
-            {"refers-to-others": 383, "split-letters": 194, "repeated-options": 7, "duplicate": 6},
+            {
+                "refers-to-others": 384,
+                "stem-assigns-labels": 21,
+                "split-letters": 194,
+                "repeated-options": 7,
+                "duplicate": 6,
+            },
         ),
         (
             "exams-arabic/exam_test.jsonl",
