@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.choice.labels import LATIN
+from harness.choice.numbered import first_number, label_replies
 from harness.choice.options import DEFAULT_PARSER, ParserName, ScoreOptions
 from harness.choice.parser import read_answer
 from harness.choice.records import Key, Response, Transcript
@@ -104,7 +105,7 @@ def _transcript(
         except ValueError as error:
             raise InputError(f"{path}, {row.where}: {error}") from None
     places = [row.where for _, row in rows]
-    _fill_keys(path, places, drafts, options.answers)
+    keys_from = _fill_keys(path, places, drafts, options.answers)
     if any(draft["cluster"] for draft in drafts):
         _check_clusters(path, places, drafts)
     if empty := _fill_responses(places, drafts):
@@ -119,6 +120,7 @@ def _transcript(
             f"{len(uncounted):,} responses do not say how many options they had, so chance and label bias "
             f"take them as A to {last}. To say otherwise, add an `n_options` column or give the prompts."
         )
+    notes += label_replies(path, places, drafts, keys_from)
     _fill_orders(drafts)
     return Transcript(
         responses=tuple(Response(**draft) for draft in drafts),
@@ -145,8 +147,11 @@ def _sampled(transcript: Transcript, options: ScoreOptions) -> Transcript:
     )
 
 
-def _fill_keys(path: Path, places: list[str], drafts: list[Fields], style: AnswerStyle | None) -> None:
-    """Keys are labels. Where some are not, the whole column decides, as in a questions file."""
+def _fill_keys(path: Path, places: list[str], drafts: list[Fields], style: AnswerStyle | None) -> int | None:
+    """Keys are labels. Where some are not, the whole column decides, as in a questions file.
+
+    Where they are numbers, returns the first option's.
+    """
     answers = [draft.pop("answer") for draft in drafts]
     golds: Sequence[int | str | None] = [keys.label_of(answer) for answer in answers]
     counts = [draft.get("n_options", len(LATIN)) for draft in drafts]
@@ -163,6 +168,7 @@ def _fill_keys(path: Path, places: list[str], drafts: list[Fields], style: Answe
                 f"Give its label, from A to {LATIN[draft.get('n_options', 4) - 1]}."
             )
         draft["gold"] = gold
+    return first_number(answers, [draft["gold"] for draft in drafts])
 
 
 def _is_option(gold: int | str | None, count: int) -> bool:

@@ -16,6 +16,7 @@ from harness.data.tables import Row, as_text, column_name
 Fields = dict[str, Any]
 _column_name, _comparable = lru_cache(column_name), lru_cache(comparable)
 _TEXTS = frozenset(("cluster", "question", "answer_text", "prompt", "note", "error"))
+_NO_ERROR = frozenset(("", "false", "no", "0", "0.0", "none", "null", "nan", "na", "n/a", "ok", "-"))
 _ON_OPTIONS = frozenset(
     ("n_options", "options", "choices", "order", "option_permutation", "logprobs", "prompt")
 )
@@ -37,7 +38,9 @@ def fields_of(key: Key, row: Row) -> Fields:
     cells = row.cells
     if not isinstance(cells.get("response", ""), str):
         raise ValueError("`response` is not text. Give the generated text alone.")
-    fields: Fields = {name: row.text(name) for name in cells.keys() & _TEXTS}
+    fields: Fields = {name: row.text(name) for name in cells.keys() & (_TEXTS - {"error"})}
+    if cells.get("error") and (error := row.text("error")).strip().lower() not in _NO_ERROR:
+        fields["error"] = error
     if not _ON_OPTIONS.isdisjoint(cells):
         fields |= _options(row)
     return fields | {

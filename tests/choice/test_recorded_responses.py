@@ -325,3 +325,52 @@ def test_a_plain_file_cannot_support_the_claims_on_prompts(write, claims):
     ):
         with pytest.raises(NotApplicable):
             claims[name](audit)
+
+
+def numbered(keys, replies, options=("cat", "dog", "hen", "fox")):
+    return [row | {"options": list(options)} for row in plain(keys, replies)]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        numbered("0123", "0123"),
+        numbered("0123", ["Answer: 0", "(1)", "٢", 3]),
+        numbered("0123", "1234"),
+        numbered("1234", "1234", ("10", "20", "30", "40")),
+        numbered("0123", "5210", "5210"),
+    ],
+    ids=["both from 0", "dressed", "replies from 1", "both from 1", "the options' texts"],
+)
+def test_numbered_replies_are_counted_as_the_file_counts_them(write, score, rows):
+    assert score(write(rows))["accuracy_all"] == 1
+
+
+def test_a_number_past_the_last_option_is_unparsed(write, score):
+    assert score(write(numbered("0123" * 11, "0123" * 10 + "0124")))["predictions"]["unparsed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "replies"),
+    [("0123", "1123"), ("0123", "0124"), ("1234", "0123"), ("ABCD", "0123"), ("0123", [0, 1, 2, "I say 3"])],
+)
+def test_numbered_replies_in_doubt_are_refused(write, keys, replies):
+    with pytest.raises(InputError, match=r"row \d.* from 0.*Write the responses as letters"):
+        responses_in(write(numbered(keys, replies)))
+
+
+def test_belebeles_numbers(public_data, score):
+    columns = "--columns=response=model_answer,answer=correct_answer"
+    found = score(public_data / "results/belebele_r1.csv", columns, "--answers=from-1")
+    assert found["accuracy_all"] == pytest.approx(851 / 900)
+
+
+@pytest.mark.parametrize("error", [False, 0, 0.0, "none", "False", "N/A", " ", [], {}])
+def test_a_cell_that_says_there_was_no_error_is_none(write, error):
+    rows = [row | {"error": one} for row, one in zip(plain("AB", ["A", None]), [error, 429], strict=True)]
+    assert [response.error for response in responses_in(write(rows))] == ["", "429"]
+
+
+def test_replies_that_are_all_both_a_position_and_another_options_text_are_refused(write):
+    with pytest.raises(InputError, match="row 1: the response '1' could be an option's number or another"):
+        responses_in(write(numbered("1234", "1234", "4321")), answers="from-1")
