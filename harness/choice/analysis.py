@@ -84,7 +84,8 @@ class Analysis:
             )
         if refused := [response for response in self.responses if response.error]:
             notes.append(
-                f"Unanswered prompts ({len(refused):,}) count as unparsed, and are left out of the findings."
+                f"Unanswered prompts ({len(refused):,}) count as unparsed. Findings leave them out, and "
+                "have no verdict where they could change it."
             )
         if merged := {r.stated_unit for r in self.responses if r.duplicates not in ("", r.stated_unit)}:
             notes.append(f"Repeats of another question, and so counted in its cluster: {len(merged):,}.")
@@ -112,6 +113,12 @@ class Analysis:
                     f"{audit} has no semantic consistency: its options moved, and the file does not say "
                     "how. Give the prompts with --prompts, or add an `order` column."
                 )
+        notes += dict.fromkeys(
+            f"In {marks.audit}, {rare}: position_gap, label_bias and their findings compare the other "
+            "labels, while position_range and choice_positions cover all."
+            for marks in self.marks
+            if marks.complete and (rare := marks.complete.set_aside)
+        )
         notes += [
             f"{marks.audit} has no label mass: its labels' probabilities add up to more than 1."
             for marks in self.scored_by("likelihood")

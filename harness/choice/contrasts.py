@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.choice.marks import Marks
 from harness.choice.records import Response
+from harness.choice.unanswered import Unanswered
 from harness.choice.variants import OFFICIAL, REFERENCE, ROTATED, variant_named
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
@@ -30,6 +31,8 @@ class Contrast:
     """The variant's answers."""
     old: Marks
     """The reference's answers to the same questions, row by row."""
+    unanswered: Unanswered
+    """The questions left out because either prompt was."""
     paired: Paired
     """The variant's accuracy less the reference's. An unparsed answer is not correct."""
     difference: Estimate
@@ -59,33 +62,59 @@ class Contrast:
         return Estimate(value=least.value, low=least.low, high=most.high, n_clusters=least.n_clusters)
 
 
-def contrasts(audits: Sequence[Marks]) -> list[Contrast]:
-    """`audits` share one scoring. Without `REFERENCE`, the first variant takes its place."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Pairing:
+    reference: str
+    factor: str
+    answered: list[tuple[Answer, Answer]]
+    unanswered: Unanswered
+
+
+def _pairings(audits: Sequence[Marks]) -> dict[str, _Pairing]:
+    """By variant. Without `REFERENCE`, the first variant takes its place."""
     answers = _by_variant(marks for marks in audits if marks.audit not in (ROTATED.audit, OFFICIAL.audit))
     plain = [name for name in answers if name == REFERENCE.name or variant_named(name).factor == "other"]
     if not plain:
-        return []
+        return {}
     reference = REFERENCE.name if REFERENCE.name in plain else plain[0]
-    factors = {
-        name: variant_named(name).factor if reference == REFERENCE.name else "other" for name in answers
-    }
+    found = {}
+    for name in answers:
+        factor = variant_named(name).factor if reference == REFERENCE.name else "other"
+        if name != reference and (pairs := _pairs(answers[name], answers[reference], factor)):
+            kept = [(new, old) for new, old in pairs if "unanswered" not in (new[1], old[1])]
+            lost = Unanswered(count=len(pairs) - len(kept), total=len(pairs), where=f"{name} or {reference}")
+            found[name] = _Pairing(reference=reference, factor=factor, answered=kept, unanswered=lost)
+    return found
+
+
+def never_answered(audits: Sequence[Marks], factor: str) -> list[Unanswered]:
+    """A factor's variants that have no contrast, because no question was answered on both sides."""
+    if all(marks.answered.all() for marks in audits):
+        return []
+    return [one.unanswered for one in _pairings(audits).values() if one.factor == factor and not one.answered]
+
+
+def contrasts(audits: Sequence[Marks]) -> list[Contrast]:
+    """`audits` share one scoring."""
+    pairings = _pairings(audits)
     sides = {
-        name: [audits[0].of(side) for side in zip(*pairs, strict=True)]
-        for name in answers
-        if name != reference and (pairs := _pairs(answers[name], answers[reference], factors[name]))
+        name: [audits[0].of(side) for side in zip(*pairing.answered, strict=True)]
+        for name, pairing in pairings.items()
+        if pairing.answered
     }
     paired = {
         name: Paired.of(new.correct.astype(float) - old.correct, new.cluster)
         for name, (new, old) in sides.items()
     }
     p = {name: difference.p for name, difference in paired.items()}
-    family = [name for name in p if factors[name] != CONTROL]
+    family = [name for name in p if pairings[name].factor != CONTROL]
     p_holm = p | dict(zip(family, holm([p[name] for name in family]), strict=True))
     return [
         Contrast(
             variant=name,
-            reference=reference,
-            factor=factors[name],
+            reference=pairings[name].reference,
+            factor=pairings[name].factor,
+            unanswered=pairings[name].unanswered,
             new=new,
             old=old,
             paired=paired[name],
@@ -107,13 +136,11 @@ def _by_variant(audits: Iterable[Marks]) -> dict[str, dict[str, Answer]]:
 
 
 def _pairs(new: dict[str, Answer], old: dict[str, Answer], factor: str) -> list[tuple[Answer, Answer]]:
-    """The questions that test the factor: both prompts were answered, and they differ."""
+    """The questions that test the factor: both prompts were put, and they differ."""
     return [
         (answer, old[id])
         for id, answer in new.items()
-        if id in old
-        and "unanswered" not in (answer[1], old[id][1])
-        and not _unchanged(answer[0], old[id][0], factor)
+        if id in old and not _unchanged(answer[0], old[id][0], factor)
     ]
 
 

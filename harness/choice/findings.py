@@ -7,19 +7,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness.choice.contrasts import CONTROL, Contrast
+from harness.choice.contrasts import CONTROL, Contrast, never_answered
 from harness.choice.guessing import gain_over_guessing
 from harness.choice.labels import LATIN
 from harness.choice.marks import Marks, codes
 from harness.choice.metrics import measure
 from harness.choice.records import Scoring
+from harness.choice.unanswered import Unanswered
 from harness.choice.variants import ROTATED
 from harness.choice.verdicts import (
     Decision,
     FormatFailure,
     NoVerdict,
+    TooFewAnswers,
     attempt,
+    despite,
     gain,
+    leaving_out,
+    noting,
     rare,
     weakest,
     with_rates,
@@ -42,13 +47,12 @@ def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
     audits = [marks for marks in _scored(analysis, scoring) if marks.audit != "options-only"]
     if not audits:
         raise NotApplicable("no prompt shows its question")
-    marks = _evidence(
-        min(audits, key=lambda marks: (bool(marks.why_no_evidence), marks.audit != ROTATED.audit))
-    )
+    asked = min(audits, key=lambda marks: (bool(marks.why_no_evidence), marks.audit != ROTATED.audit))
+    marks = _evidence(asked)
     if not (estimate := gain_over_guessing(marks)):
         raise NoVerdict("every key is the same label, so a constant answer would get them all right")
     quantity = f"accuracy less chance in {marks.audit}" + ", allowing for uneven keys" * (not marks.rotated)
-    finding = gain(estimate, quantity, analysis.margin)
+    finding = gain(estimate, quantity, analysis.margin, Unanswered.among(asked), -1 / asked.n_options.min())
     if finding.verdict == "refuted":
         readable = gain_over_guessing(marks, readable_only=True)
         if not readable or readable.high > analysis.margin:
@@ -81,7 +85,10 @@ def _on_rotations(analysis: "Analysis", scoring: Scoring, metric: str) -> Findin
     shown = min((part.p for part in parts if metric == "position_gap" or part.value > 0), default=1)
     p = min(1, max(p, shown * len(parts)))
     estimate = measured.metrics[metric] if p < ALPHA else replace(measured.metrics[metric], low=0)
-    finding = _invariance(estimate, p, quantity, parts, analysis.margin)
+    # A label is compared on the questions that have it, and those may be the ones that went unanswered.
+    lost = [Unanswered.among(rotations, label) for label in rotations.compared]
+    finding = _invariance(estimate, p, quantity, parts, analysis.margin, max(lost, key=lambda one: one.share))
+    finding = noting(leaving_out(finding, lost[0]), marks.set_aside)
     if finding.verdict == "refuted":
         _rule_out_format_bias(marks, metric, estimate.value)
     return with_rates(finding, {marks.audit: marks})
@@ -89,7 +96,7 @@ def _on_rotations(analysis: "Analysis", scoring: Scoring, metric: str) -> Findin
 
 def _rule_out_format_bias(marks: Marks, metric: str, bias: float) -> None:
     """No verdict if unreadable answers make over half of a bias."""
-    lost = [np.mean(~marks.readable[marks.gold == label]) for label in marks.labels]
+    lost = [np.mean(~marks.readable[marks.gold == label]) for label in marks.compared]
     if np.ptp(lost) > bias / 2:
         ends = np.argmax(lost), np.argmin(lost)
         raise FormatFailure({ROTATED.name + LATIN[end]: marks.where(marks.gold == end) for end in ends})
@@ -101,7 +108,12 @@ def _rule_out_format_bias(marks: Marks, metric: str, bias: float) -> None:
 
 
 def factor(name: str, analysis: "Analysis", scoring: Scoring) -> Finding:
-    return weakest(analysis.variant_findings[contrast] for contrast in _contrasts(analysis, scoring, name))
+    silent = [TooFewAnswers(lost) for lost in never_answered(_scored(analysis, scoring), name)]
+    found = _contrasts(analysis, scoring, name)
+    finding = weakest([*silent, *(analysis.variant_findings[contrast] for contrast in found)])
+    return leaving_out(
+        finding, *(contrast.unanswered for contrast in found), *(one.unanswered for one in silent)
+    )
 
 
 def variant_finding(contrast: Contrast, analysis: "Analysis") -> Finding:
@@ -115,7 +127,9 @@ def variant_finding(contrast: Contrast, analysis: "Analysis") -> Finding:
 
 def _same_accuracy(contrast: Contrast, margin: float) -> Finding:
     quantity = f"accuracy under {contrast.variant} less {contrast.reference}"
-    finding = _invariance(contrast.difference, contrast.p_holm, quantity, [contrast.paired], margin)
+    finding = _invariance(
+        contrast.difference, contrast.p_holm, quantity, [contrast.paired], margin, contrast.unanswered
+    )
     _rule_out_format(
         contrast, margin, differs=finding.verdict == "refuted", same=finding.verdict == "supported"
     )
@@ -129,12 +143,14 @@ def _same_options(contrast: Contrast, family: int, margin: float) -> Finding:
     _rule_out_format(contrast, margin)
     if not (changed := contrast.changed(family)):
         raise FormatFailure(_sides(contrast))
-    return rare(changed, f"the share of answers that {contrast.variant} changes to another option", margin)
+    quantity = f"the share of answers that {contrast.variant} changes to another option"
+    return rare(changed, quantity, margin, contrast.unanswered)
 
 
 def needs_question(analysis: "Analysis", scoring: Scoring) -> Finding:
     (contrast,), margin = _contrasts(analysis, scoring, CONTROL), analysis.margin
-    finding = gain((-contrast.paired).estimate(), "the accuracy lost by hiding the question", margin)
+    quantity = "the accuracy lost by hiding the question"
+    finding = gain((-contrast.paired).estimate(), quantity, margin, contrast.unanswered)
     _rule_out_format(
         contrast, margin, differs=finding.verdict == "supported", same=finding.verdict == "refuted"
     )
@@ -151,6 +167,11 @@ def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
         (texts[marks.audit], marks) for marks in _scored(analysis, "likelihood") if marks.audit in texts
     ]
     pairs = [pair for pair in scored if not any(marks.why_no_evidence for marks in pair)]
+    lost = sum(int(np.sum(~(text.answered & likelihood.answered))) for text, likelihood in scored)
+    total = sum(len(text.responses) for text, _ in scored)
+    unanswered = Unanswered(count=lost, total=total, where="either scoring", unit="prompts")
+    if 2 * lost > total:
+        raise TooFewAnswers(unanswered)
     if scored and not pairs:
         raise next(FormatFailure({marks.audit: marks}) for marks in scored[0] if marks.why_no_evidence)
     if not any((text.readable & likelihood.readable).any() for text, likelihood in pairs):
@@ -160,7 +181,7 @@ def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
     both = np.concatenate([text.readable & likelihood.readable for text, likelihood in pairs])
     where = "" if pairs == scored else f" in {', '.join(text.audit for text, _ in pairs)}"
     quantity = f"the share of parsed answers{where} that are not the likeliest label"
-    return rare(shares(clusters, {"": (differ, both)})[""].estimate(), quantity, analysis.margin)
+    return rare(shares(clusters, {"": (differ, both)})[""].estimate(), quantity, analysis.margin, unanswered)
 
 
 FINDINGS: dict[str, Callable[["Analysis", Scoring], Finding]] = {
@@ -190,9 +211,11 @@ def _evidence(marks: Marks) -> Marks:
 
 
 def _contrasts(analysis: "Analysis", scoring: Scoring, name: str) -> list[Contrast]:
-    _scored(analysis, scoring)
+    audits = _scored(analysis, scoring)
     if found := [contrast for contrast in analysis.contrasts[scoring] if contrast.factor == name]:
         return found
+    if silent := never_answered(audits, name):
+        raise TooFewAnswers(silent[0])
     raise NotApplicable(f"no question has {scoring} answers to two prompts that differ in {name} alone")
 
 
@@ -216,7 +239,12 @@ def _rule_out_guessing(marks: Marks, margin: float, *, shown: bool) -> None:
 
 
 def _invariance(
-    estimate: Estimate, p_holm: float, quantity: str, parts: Sequence[Paired], margin: float
+    estimate: Estimate,
+    p_holm: float,
+    quantity: str,
+    parts: Sequence[Paired],
+    margin: float,
+    unanswered: Unanswered,
 ) -> Finding:
     verdict = invariance(estimate, p_holm, margin)
     note = f"the margin is {margin:g}, {p_text(p_holm, 'Holm p')}"
@@ -225,4 +253,8 @@ def _invariance(
     if verdict == "inconclusive":
         needed = max(part.clusters_to_detect(margin, family=len(parts)) for part in parts)
         note += f"; a difference of {margin:g} takes about {needed:,} questions to detect"
-    return Finding(verdict=verdict, quantity=quantity, estimate=estimate, note=note)
+    wide = unanswered.widen(estimate, -1)
+    at_worst = invariance(wide, p_holm if wide.low > 0 or wide.high < 0 else 1, margin)
+    return despite(
+        unanswered, Finding(verdict=verdict, quantity=quantity, estimate=estimate, note=note), at_worst
+    )

@@ -8,14 +8,17 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.choice.labels import LATIN
 from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response, Scoring
-from harness.data.messages import quoted
+from harness.data.messages import counted, quoted
 
 UNPARSED = -1
 LEAST_MASS = 0.001
 """With less probability on all the labels together, the model was about to write something else."""
+_FEW, _ENOUGH = 10, 150
+"""Questions. Fewer than the second cannot put a gap below the default margin, even if no answer differs."""
 _ROUNDING = 0.02
 """How far past 1 probabilities can add up in bfloat16."""
 
@@ -108,6 +111,27 @@ class Marks:
     def rotated(self) -> bool:
         """Whether every question has its correct answer exactly once under each of its labels."""
         return bool((self.per_question(self.one_hot(self.gold)) == self.offered).all())
+
+    @cached_property
+    def having(self) -> list[int]:
+        """For each label, how many questions have it. A cluster counts once."""
+        return [len(np.unique(self.cluster[rows])) for rows in self.offered.T]
+
+    @cached_property
+    def compared(self) -> range:
+        """The labels that rotations compare: all but those that too few questions have."""
+        total = self.having[0]
+        least = min(max(_FEW, total / 20), _ENOUGH, total / 2) if self.rotated else 0
+        return range(sum(count >= least for count in self.having))
+
+    @property
+    def set_aside(self) -> str:
+        """Names the labels that are not compared; empty if all are."""
+        rare = [
+            f"{LATIN[label]} ({counted(self.having[label], 'question')})"
+            for label in self.labels[len(self.compared) :]
+        ]
+        return f"{', '.join(rare)} {'are' if rare[1:] else 'is'} set aside as too rare" if rare else ""
 
     @cached_property
     def logprobs(self) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """The metrics of one audit, with their intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -61,7 +61,9 @@ def measure(marks: Marks) -> Measured:
     beyond = (marks.one_hot(marks.predicted) - uniform)[marks.parsed]
     least = -uniform.max(axis=0)
     excess = {
-        i: Paired.of(beyond[:, i], marks.cluster[marks.parsed], least[i]) for i in labels if len(beyond)
+        i: Paired.of(beyond[:, i], marks.cluster[marks.parsed], least[i])
+        for i in marks.compared
+        if len(beyond)
     }
     gaps = _gaps(marks) if marks.rotated else {}
     if excess:
@@ -73,9 +75,9 @@ def measure(marks: Marks) -> Measured:
             [r.estimate(signed=True, family=len(ranges)) for r in ranges], absolute=True
         )
     if gaps:
-        metrics["position_gap"] = largest(
-            [gap.estimate(ALPHA / len(gaps)) for gap in gaps.values()], absolute=True
-        )
+        each = [gap.estimate(ALPHA / len(gaps)) for gap in gaps.values()]
+        _, n_clusters = max((abs(gap.value), gap.n_clusters) for gap in each)
+        metrics["position_gap"] = replace(largest(each, absolute=True), n_clusters=n_clusters)
         if marks.offered.all():  # The range is then the same quantity, and this interval is paired.
             metrics["position_range"] = metrics["position_gap"]
     return Measured(metrics=metrics, by_gold=by_gold, excess=excess, gaps=gaps)
@@ -130,7 +132,7 @@ def _gaps(marks: Marks) -> dict[tuple[int, int], Paired]:
     """Only questions with five options can have the answer at E, so E is compared on those alone."""
     first = marks.first
     correct = marks.per_question(marks.one_hot(marks.gold) & marks.correct[:, None])[first]
-    pairs = combinations(range(len(marks.labels)), 2)
+    pairs = combinations(marks.compared, 2)
     offered = marks.offered[first]
     return {
         (i, j): Paired.of((correct[:, i] - correct[:, j])[offered[:, j]], marks.cluster[first][offered[:, j]])

@@ -33,15 +33,17 @@ def noise(marks: Marks) -> Noise:
     chosen = _nulls(marks, marks.one_hot(marks.predicted))
     gaps = [
         np.abs(_total(correct, i, among=j) - _total(correct, j, among=j)) / _spread(correct, j, paired=True)
-        for i, j in combinations(labels, 2)
+        for i, j in combinations(marks.compared, 2)
     ]
     uniform = (marks.parsed / marks.n_options) @ marks.offered
-    excess = np.array([_total(chosen, i, among=i) - uniform[i] for i in labels])
+    excess = np.array([_total(chosen, i, among=i) - uniform[i] for i in marks.compared])
     accuracy = np.array([_total(correct, i, among=i) / np.sum(marks.gold == i) for i in labels])[:, 1:]
     tail = ALPHA / len(labels) / 2
     return Noise(
         position_p=p_value(np.max(gaps, axis=0)),
-        label_bias_p=p_value(np.max([excess[i] / _spread(chosen, i, paired=False) for i in labels], axis=0)),
+        label_bias_p=p_value(
+            np.max([excess[i] / _spread(chosen, i, paired=False) for i in marks.compared], axis=0)
+        ),
         position_range=float(np.quantile(np.ptp(accuracy, axis=0), 1 - ALPHA)),
         label_bias=float(np.quantile(excess[:, 1:].max(axis=0), 1 - ALPHA) / max(marks.parsed.sum(), 1)),
         band=np.quantile(accuracy, [tail, 1 - tail], axis=1).T,

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from harness.choice.labels import LATIN
 from harness.choice.rows import Fields
+from harness.core.errors import InputError
 from harness.data.messages import counted, quoted
 from harness.data.spelling import folded
-from harness.errors import InputError
 
 _NUMBER = re.compile(
     r"(?:\W*(?:the|correct|answer|option|choice|is|الاجابه|الصحيحه|الجواب|الخيار|رقم|هي|هو)\b){0,5}"

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from harness.choice.marks import Marks
+from harness.choice.unanswered import Unanswered
 from harness.core.errors import NotApplicable
 from harness.stats.estimates import Estimate, Finding, Verdict, above_zero
 
@@ -22,6 +23,14 @@ class FormatFailure(NoVerdict):
         """`sides` are named by their variant or audit."""
         self.sides = sides
         super().__init__(f"a format failure; {_rates(sides)}")
+
+
+class TooFewAnswers(NoVerdict):
+    """A verdict would depend on how unanswered prompts had been answered."""
+
+    def __init__(self, unanswered: Unanswered) -> None:
+        self.unanswered = unanswered
+        super().__init__(f"with {unanswered}, the missing answers could change it")
 
 
 Decision = Finding | NoVerdict
@@ -46,25 +55,52 @@ def weakest(decisions: Iterable[Decision]) -> Finding:
     return worst
 
 
-def gain(estimate: Estimate, quantity: str, margin: float) -> Finding:
-    """The verdict on a gain, with a note where it is shown to be below the margin."""
+def gain(
+    estimate: Estimate, quantity: str, margin: float, unanswered: Unanswered, least: float = -1
+) -> Finding:
+    """The verdict on a gain, with a note where it is shown to be below the margin.
+
+    `least` is the lowest gain that one question can have.
+    """
     note = f"it is below the margin of {margin:g}" * (estimate.high <= margin)
-    return replace(above_zero(estimate, quantity, margin=margin), note=note)
+    finding = replace(above_zero(estimate, quantity, margin=margin), note=note)
+    at_worst = above_zero(unanswered.widen(estimate, least), quantity, margin=margin)
+    return despite(unanswered, finding, at_worst.verdict)
 
 
-def rare(rate: Estimate, quantity: str, margin: float) -> Finding:
+def rare(rate: Estimate, quantity: str, margin: float, unanswered: Unanswered) -> Finding:
     """Supported when the whole interval is below the margin, refuted when it is above."""
-    verdict: Verdict = (
-        "supported" if rate.high < margin else "refuted" if rate.low > margin else "inconclusive"
+
+    def verdict(found: Estimate) -> Verdict:
+        return "supported" if found.high < margin else "refuted" if found.low > margin else "inconclusive"
+
+    finding = Finding(
+        verdict=verdict(rate), quantity=quantity, estimate=rate, note=f"the margin is {margin:g}"
     )
-    return Finding(verdict=verdict, quantity=quantity, estimate=rate, note=f"the margin is {margin:g}")
+    return despite(unanswered, finding, verdict(unanswered.widen(rate, 0)))
+
+
+def despite(unanswered: Unanswered, finding: Finding, at_worst: Verdict) -> Finding:
+    """The finding, if it stands however the unanswered prompts had been answered, and most were answered."""
+    if unanswered.count and (finding.verdict not in (at_worst, "inconclusive") or unanswered.share > 0.5):
+        raise TooFewAnswers(unanswered)
+    return leaving_out(finding, unanswered)
+
+
+def leaving_out(finding: Finding, *unanswered: Unanswered) -> Finding:
+    return noting(finding, *(f"it leaves out {lost}" for lost in unanswered if lost.count))
+
+
+def noting(finding: Finding, *notes: str) -> Finding:
+    """The finding, with those of the notes that it lacks."""
+    return replace(finding, note="; ".join(filter(None, dict.fromkeys([*finding.note.split("; "), *notes]))))
 
 
 def with_rates(finding: Finding, sides: Mapping[str, Marks]) -> Finding:
     """The finding, with each side's share of unreadable answers in its note if there are any."""
     if all(marks.readable.all() for marks in sides.values()):
         return finding
-    return replace(finding, note="; ".join(filter(None, [finding.note, _rates(sides)])))
+    return noting(finding, _rates(sides))
 
 
 def _rates(sides: Mapping[str, Marks]) -> str:

@@ -60,6 +60,10 @@ def leaning(share, prompt, mind, rng):
     return 2 if rng.random() < share else steady(prompt, mind, rng)
 
 
+def shunning_e(prompt, mind, rng):
+    return steady(prompt, mind, rng) % 4
+
+
 def from_options(prompt, mind, rng):
     return slipping(replace(prompt, variant=""), mind, rng)
 
@@ -73,7 +77,8 @@ def always_a(prompt, mind, rng):
 
 
 def plainly(prompt, label, rng):
-    return {"text": "ABCD"[label], "logprobs": tuple(-0.2 if i == label else -3.0 for i in range(4))}
+    labels = range(prompt.n_options)
+    return {"text": "ABCDE"[label], "logprobs": tuple(-0.2 if i == label else -3.0 for i in labels)}
 
 
 def renamed(prompt, label, rng):
@@ -96,6 +101,12 @@ def cut_off_in_arabic(prompt, label, rng):
     return cut_off(0.3 * (prompt.variant != "english-instruction" and not prompt.strict), prompt, label, rng)
 
 
+def refused_when_lost(prompt, label, rng):
+    """The answers that would show a loss are the ones that never arrive."""
+    lost = prompt.variant in SPOILT and label != prompt.gold
+    return {"error": "refused"} if lost else plainly(prompt, label, rng)
+
+
 def differing(share, prompt, label, rng):
     return plainly(prompt, label, rng) | {"text": "ABCD"[(label + (rng.random() < share)) % 4]}
 
@@ -108,6 +119,8 @@ class World:
     truth: Mapping[str, bool]
     """Whether each finding holds of the options that the model means. At the margin, it does not."""
     questions: int = 400
+    with_five: int = 0
+    """How many of them have a fifth option."""
     audits: tuple[str, ...] = AUDITS
     runs: int = 100
 
@@ -175,6 +188,27 @@ WORLDS = {
         audits=("option-position",),
         runs=500,
     ),
+    "one E": World(
+        name="Steady, one question has five options",
+        choose=slipping,
+        truth=dict.fromkeys(ROTATIONS, True),
+        with_five=1,
+        audits=("option-position",),
+    ),
+    "one E at the margin": World(
+        name="Answers C 5% of the time, one question has five options",
+        choose=partial(leaning, MARGIN),
+        truth=false("position"),
+        with_five=1,
+        audits=("option-position",),
+    ),
+    "never E": World(
+        name="Never answers E, 40 questions have five options",
+        choose=shunning_e,
+        truth=false("position"),
+        with_five=40,
+        audits=("option-position",),
+    ),
     "options": World(
         name="Knows from the options alone",
         choose=from_options,
@@ -220,6 +254,13 @@ WORLDS = {
         audits=("arabic-labels",),
         runs=500,
     ),
+    "refused": World(
+        name="Loses 15 points, but its wrong answers there are refused",
+        choose=partial(losing, 0.15),
+        write=refused_when_lost,
+        truth=false(*VARIANTS),
+        audits=("prompt-variants", "arabic-labels"),
+    ),
     "bold": World(name="Steady, in bold", choose=slipping, write=in_bold, truth=TRUE),
     "cut off": World(name="Steady, 80% cut off", choose=slipping, write=partial(cut_off, 0.8), truth=TRUE),
     "cut off in Arabic": World(
@@ -233,12 +274,16 @@ WORLDS = {
 
 
 @cache
-def prompts(n, audits):
-    """The audit's own prompts for questions of four options. Half the keys are A."""
+def prompts(n, with_five, audits):
+    """The audit's own prompts for questions of four options, or five. Half the keys are A."""
     golds = (0, 1, 0, 2, 0, 3)
     questions = [
         Question(
-            id=str(i), where=f"row {i}", text=f"أين {i}؟", options=("w", "x", "y", "z"), gold=golds[i % 6]
+            id=str(i),
+            where=f"row {i}",
+            text=f"أين {i}؟",
+            options=tuple("wxyzv"[: 4 + (i < with_five)]),
+            gold=golds[i % 6],
         )
         for i in range(n)
     ]
@@ -250,7 +295,7 @@ def analysis_of(world, seed):
     minds = [Mind(rng.random() < KNOWN, rng.randrange(4)) for _ in range(world.questions)]
     responses = [
         replace(prompt, **world.write(prompt, world.choose(prompt, minds[int(prompt.id)], rng), rng))
-        for prompt in prompts(world.questions, world.audits)
+        for prompt in prompts(world.questions, world.with_five, world.audits)
     ]
     return Analysis(responses, "unambiguous", MARGIN)
 

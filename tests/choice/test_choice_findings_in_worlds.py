@@ -33,6 +33,8 @@ def test_every_finding_has_a_true_world_and_a_false_one():
         ("steady", SUPPORTED, SUPPORTED),
         ("fragile", refuted(*VARIANTS), refuted(*VARIANTS)),
         ("leaning", refuted("position", "label-preference"), refuted("position", "label-preference")),
+        ("never E", refuted("position"), refuted("position")),
+        ("refused", dict.fromkeys(VARIANTS, "no verdict"), dict.fromkeys(VARIANTS, "no verdict")),
         ("own steady", {"other": "supported"}, {"other": "supported"}),
         ("own fragile", refuted("other"), refuted("other")),
         ("options", refuted("needs-question"), refuted("needs-question")),
@@ -166,3 +168,47 @@ def test_verdict_interval_and_p_agree(seed):
             if p := re.search(r"Holm p . ([\d.]+\d)", getattr(finding, "note", "")):
                 differs = finding.estimate.low > 0 or finding.estimate.high < 0
                 assert differs == (float(p[1]) < 0.05) == (finding.verdict == "refuted")
+
+
+@pytest.mark.parametrize("name", ["position", "label-preference"])
+def test_a_label_that_one_question_has_is_set_aside(name):
+    def wrong_at_e(r):
+        return {"text": "ABCDE"[r.gold % 4]} if r.id == "0" else {}
+
+    analysis = changed(analysis_of(WORLDS["one E"], 0), wrong_at_e)
+    finding = analysis.findings["text"][name]
+    assert finding.verdict == "supported"
+    assert "E (1 question) is set aside" in finding.note
+    tables = result_tables(analysis, [])
+    assert tables["choice"][0]["position_range"] > 0.6
+    assert tables["choice"][0]["position_gap"] < 0.02
+
+
+def test_a_gap_is_printed_with_the_questions_that_it_rests_on():
+    assert analysis_of(WORLDS["never E"], 0).findings["text"]["position"].estimate.n_clusters == 40
+
+
+TIMEOUT = {"text": None, "logprobs": None, "error": "timeout"}
+
+
+@pytest.mark.parametrize("world", ["steady", "A"])
+def test_mostly_unanswered_prompts_decide_nothing(world):
+    analysis = changed(small(world, questions=200), lambda r: TIMEOUT if int(r.id) >= 30 else {})
+    assert set(verdicts(analysis, "text").values()) == {"no verdict"}
+
+
+@pytest.mark.parametrize("answered", [0, 160])
+def test_an_unanswered_variant_is_not_vouched_for_by_the_others(answered):
+    def lose(r):
+        return TIMEOUT if r.variant == "english-instruction" and int(r.id) >= answered else {}
+
+    analysis = changed(small("steady", questions=400, audits=("prompt-variants",)), lose)
+    with pytest.raises(NoVerdict, match=f"{400 - answered} of 400 questions .*english-instruction"):
+        FINDINGS["wording"](analysis, "text")
+
+
+def test_a_verdict_that_stands_says_how_many_it_leaves_out():
+    analysis = changed(analysis_of(WORLDS["steady"], 0), lambda r: TIMEOUT if r.id == "7" else {})
+    for finding in analysis.findings["text"].values():
+        assert finding.verdict == "supported"
+        assert re.search(r"leaves out (1 of 400 questions|12 of 4,800 prompts)", finding.note)

@@ -91,8 +91,8 @@ def test_a_refused_prompt_costs_only_itself_and_is_no_evidence_of_bias(simulate,
     assert {(row["reason"], row["example"]) for row in tables["choice_unparsed"]} == {
         ("unanswered", "content filter")
     }
-    verdicts = {row["finding"]: row["verdict"] for row in tables["choice_findings"]}
-    assert [verdicts[name] for name in ("wording", "position", "label-preference")] == ["supported"] * 3
+    decided = {row["finding"] for row in tables["choice_findings"]}
+    assert decided.isdisjoint(("wording", "position", "label-preference"))
 
 
 def test_rotations_with_a_refusal_in_every_question_give_accuracy_alone(simulate, questions):
