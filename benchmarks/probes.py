@@ -24,8 +24,8 @@ from harness.probing.options import SURFACE, Interface
 from harness.probing.probes import Prober
 from harness.probing.splits import Fold
 from harness.store.bundles import Bundle, write_bundle
+from harness.store.models import Store
 from harness.store.shards import write_shard
-from harness.store.shelves import Store
 
 
 def protocol(width: int, blocks: int, sample: list[tuple[str, int]]) -> Timing:
@@ -67,9 +67,9 @@ def protocol(width: int, blocks: int, sample: list[tuple[str, int]]) -> Timing:
 
 def synthetic_bundle(design: Design, store: Store, width: int, blocks: int) -> Bundle:
     """One noisy state for each distinct prompt, with a weak trace of every task, in shards of 100."""
-    rng, shelf = (
+    rng, stored = (
         np.random.default_rng(0),
-        store.shelf({"synthetic": True}, {"blocks": blocks, "width": width}),
+        store.model({"synthetic": True}, {"blocks": blocks, "width": width}),
     )
     rows = list({target: row for row, target in enumerate(design.targets["free"])}.items())
     directions = [0.1 * rng.normal(size=(len(task.classes), width)) for task in design.tasks.values()]
@@ -86,8 +86,8 @@ def synthetic_bundle(design: Design, store: Store, width: int, blocks: int) -> B
             )
             for target, row in part
         ]
-        shards.append(write_shard(shelf.path, examples, [(n, n) for n in range(len(part))], states))
-    return write_bundle(shelf, design.targets, shards, shards[0])
+        shards.append(write_shard(stored.path, examples, [(n, n) for n in range(len(part))], states))
+    return write_bundle(stored, design.targets, shards, shards[0])
 
 
 def _best_threads(layers: list[np.ndarray], design: Design) -> int:

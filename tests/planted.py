@@ -8,8 +8,8 @@ from harness.probing.evaluation import Probing
 from harness.probing.options import ProbingOptions, PromptEntry, axes
 from harness.runtime.machine import Machine
 from harness.store.bundles import write_bundle
+from harness.store.models import Store
 from harness.store.shards import write_shard
-from harness.store.shelves import Store
 
 BLOCKS, PLANTED_LAYER = 3, 2
 REGISTRY = {"bare": PromptEntry(template="{target}", interfaces={"state": "target-final"})}
@@ -60,7 +60,7 @@ class Planted:
 
     def __init__(self, store, forms, states):
         identity = {"dtype": "float32", "quantize": None, "seed": float(states.sum())}
-        self._shelf = store.shelf(identity, {"blocks": BLOCKS, "width": states.shape[2]})
+        self._stored_model = store.model(identity, {"blocks": BLOCKS, "width": states.shape[2]})
         self._row, self._states = (
             {word.key("surface"): row for row, word in enumerate(forms)},
             states.astype(np.float32),
@@ -77,9 +77,9 @@ class Planted:
             for target, row in distinct.items()
         ]
         shard = write_shard(
-            self._shelf.path, examples, [(row, row) for row in distinct.values()], self._states
+            self._stored_model.path, examples, [(row, row) for row in distinct.values()], self._states
         )
-        return write_bundle(self._shelf, targets, [shard], shard)
+        return write_bundle(self._stored_model, targets, [shard], shard)
 
     def identity(self):
         return {}

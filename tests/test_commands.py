@@ -9,8 +9,8 @@ import pytest
 
 from harness.cli import main
 from harness.data.requests import Reply
+from harness.store.models import Source, Store
 from harness.store.replies import write_replies
-from harness.store.shelves import Source, Store
 
 TREEBANK = "1\tكتاب\tكتاب\tNOUN\t_\t_\t0\troot\t_\t_\n2\tجديد\tجديد\tADJ\t_\t_\t1\tamod\t_\t_\n\n"
 BUILD = ["data", "build", "t.conllu", "-o", "words.jsonl"]
@@ -25,12 +25,12 @@ def store(tmp_path, monkeypatch):
     return Store(Path("store"))
 
 
-def shelve(store, source=None, **identity):
-    shelf = store.shelf(identity, {})
-    shelf.name("final")
+def put(store, source=None, **identity):
+    stored = store.model(identity, {})
+    stored.name("final")
     if source:
-        shelf.add_source(Source.of(source))
-    return shelf
+        stored.add_source(Source.of(source))
+    return stored
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def shelve(store, source=None, **identity):
     ids=["two folders", "stored with no source", "a folder and a server", "two revisions of a server"],
 )
 def test_pruning_a_name_that_two_models_have_asks_which(store, capsys, one, other, shown):
-    kept, removed = shelve(store, **one), shelve(store, **other)
+    kept, removed = put(store, **one), put(store, **other)
 
     assert main(["store", "prune", "final"]) == 2
     asked = capsys.readouterr().err
@@ -59,20 +59,20 @@ def test_pruning_a_name_that_two_models_have_asks_which(store, capsys, one, othe
     "other", [{"revision": "a", "dtype": "bfloat16"}, {"source": "final", "revision": "b"}]
 )
 def test_pruning_a_name_removes_every_dtype_and_revision_of_one_model(store, other):
-    shelve(store, "final", revision="a"), shelve(store, **other)
+    put(store, "final", revision="a"), put(store, **other)
     assert main(["store", "prune", "final"]) == 0
     assert not store.folders()
 
 
 @pytest.mark.parametrize("damaged", ["replies/*.json", "**/*.json"])
 def test_tidying_keeps_a_server_s_replies_even_if_damaged(store, damaged):
-    shelf = store.shelf(SERVER, {})
-    write_replies(shelf, {"key": Reply(text="A", logprobs=None)})
-    for path in shelf.path.glob(damaged):
+    stored = store.model(SERVER, {})
+    write_replies(stored, {"key": Reply(text="A", logprobs=None)})
+    for path in stored.path.glob(damaged):
         path.write_bytes(path.read_bytes()[:-1])
     for _ in range(2):
         assert main(["store", "prune"]) == 0
-    assert len(list(shelf.path.glob("replies/*.json"))) == 1
+    assert len(list(stored.path.glob("replies/*.json"))) == 1
 
 
 def test_building_words_keeps_an_earlier_build_once():

@@ -11,12 +11,12 @@ from harness.core.text import printable, size, slug
 from harness.runtime.files import remove_unfinished
 from harness.runtime.settings import StoreOptions, configure
 from harness.store.damage import TENSORS, damaged
-from harness.store.shelves import Shelf, Store
+from harness.store.models import Store, StoredModel
 
 _KEY = 8
 _LOST = {"revision": "(damaged)"}
 _WEIGHTS = ("revision", "base", "url", "source")
-"""Shelves that agree in these hold one model, whatever their dtype, device or libraries."""
+"""Stored models that agree in these hold one model, whatever their dtype, device or libraries."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,54 +42,54 @@ def run(args: argparse.Namespace) -> int:
         print(f"Freed {size(max(0, before - _bytes(store.path)))}.")
     header = ["key", "model", "revision", "dtype", "device", "bundles", "replies", "size"]
     title = printable(f"{store.path}: {size(_bytes(store.path))}")
-    print(grid(title, header, [_row(shelf) for shelf in _shelves(store)]))
+    print(grid(title, header, [_row(stored) for stored in _stored_models(store)]))
     return 0
 
 
-def _shelves(store: Store) -> list[Shelf]:
+def _stored_models(store: Store) -> list[StoredModel]:
     """Those too whose identity is lost: they still take up room."""
-    known = {shelf.path: shelf for shelf in store.shelves()}
-    return [known.get(path) or Shelf(path=path, identity=_LOST, facts={}) for path in store.folders()]
+    known = {stored.path: stored for stored in store.models()}
+    return [known.get(path) or StoredModel(path=path, identity=_LOST, facts={}) for path in store.folders()]
 
 
-def _row(shelf: Shelf) -> list[object]:
+def _row(stored: StoredModel) -> list[object]:
     from harness.store.replies import read_replies
 
-    identity = [(shelf.identity.get(key) or "")[:12] for key in ("revision", "dtype", "device")]
-    bundles = len(list(shelf.path.glob("bundles/*.json")))
+    identity = [(stored.identity.get(key) or "")[:12] for key in ("revision", "dtype", "device")]
+    bundles = len(list(stored.path.glob("bundles/*.json")))
     return [
-        shelf.path.name[:_KEY],
-        ", ".join(shelf.names),
+        stored.path.name[:_KEY],
+        ", ".join(stored.names),
         *identity,
         bundles,
-        len(read_replies(shelf)),
-        size(_bytes(shelf.path)),
+        len(read_replies(stored)),
+        size(_bytes(stored.path)),
     ]
 
 
-def _remove(store: Store, models: list[str]) -> None:
-    shelves = _shelves(store)
-    named = {name: _named(name, shelves) for name in models}
+def _remove(store: Store, names: list[str]) -> None:
+    models = _stored_models(store)
+    named = {name: _named(name, models) for name in names}
     if unknown := [name for name, found in named.items() if not found]:
         raise InputError(
             f"{store.path} holds no {', '.join(unknown)}, so nothing was removed. `miqyas store` lists it."
         )
-    for shelf in shelves:
-        if not any(shelf in found for found in named.values()):
+    for stored in models:
+        if not any(stored in found for found in named.values()):
             continue
-        if shelf.path.is_symlink():
-            shelf.path.unlink()
+        if stored.path.is_symlink():
+            stored.path.unlink()
         else:
-            with shelf.locked():
-                shutil.rmtree(shelf.path)
+            with stored.locked():
+                shutil.rmtree(stored.path)
 
 
-def _named(name: str, shelves: list[Shelf]) -> list[Shelf]:
-    """The shelf with that key, or all those of the one model with that name."""
-    keyed = [shelf for shelf in shelves if shelf.path.name[:_KEY] == name.lower()]
-    found = keyed or [shelf for shelf in shelves if slug(name) in shelf.names]
-    weights = {digest([shelf.identity.get(key) for key in _WEIGHTS]) for shelf in found}
-    origins = [{source.absolute for source in shelf.sources} for shelf in found]
+def _named(name: str, models: list[StoredModel]) -> list[StoredModel]:
+    """The stored model with that key, or all those of the one model with that name."""
+    keyed = [stored for stored in models if stored.path.name[:_KEY] == name.lower()]
+    found = keyed or [stored for stored in models if slug(name) in stored.names]
+    weights = {digest([stored.identity.get(key) for key in _WEIGHTS]) for stored in found}
+    origins = [{source.absolute for source in stored.sources} for stored in found]
     if len(weights) > 1 and not set.intersection(*origins):
         raise InputError(
             f"{name} is the name of {len(weights)} models, so nothing was removed. Which do you mean? "
@@ -98,14 +98,14 @@ def _named(name: str, shelves: list[Shelf]) -> list[Shelf]:
     return found
 
 
-def _described(shelf: Shelf) -> str:
-    origin = shelf.identity.get("url") or ", ".join(source.given for source in shelf.sources)
-    revision = f"revision {(shelf.identity.get('revision') or 'unknown')[:12]}"
-    return f"{shelf.path.name[:_KEY]} ({', '.join(filter(None, [origin, revision]))})"
+def _described(stored: StoredModel) -> str:
+    origin = stored.identity.get("url") or ", ".join(source.given for source in stored.sources)
+    revision = f"revision {(stored.identity.get('revision') or 'unknown')[:12]}"
+    return f"{stored.path.name[:_KEY]} ({', '.join(filter(None, [origin, revision]))})"
 
 
-def _may_be_paid_for(shelf: Shelf) -> bool:
-    return shelf.identity is _LOST or shelf.identity.get("backend") == "server"
+def _may_be_paid_for(stored: StoredModel) -> bool:
+    return stored.identity is _LOST or stored.identity.get("backend") == "server"
 
 
 def _tidy(store: Store) -> None:
@@ -114,11 +114,11 @@ def _tidy(store: Store) -> None:
     def inside(path: Path) -> bool:
         return path.resolve().is_relative_to(store.path.resolve())
 
-    for shelf in _shelves(store):
-        if inside(shelf.path):
-            with shelf.locked():
-                for path in filter(inside, damaged(shelf.path)):
-                    if path.parent.name == "replies" and _may_be_paid_for(shelf):
+    for stored in _stored_models(store):
+        if inside(stored.path):
+            with stored.locked():
+                for path in filter(inside, damaged(stored.path)):
+                    if path.parent.name == "replies" and _may_be_paid_for(stored):
                         print(printable(f"Kept the damaged {path}: it may hold answers that were paid for."))
                     else:
                         path.unlink()

@@ -5,5 +5,5 @@ from typing import Any
 
 
 def precision(weights: Mapping[str, Any]) -> str:
-    """From a shelf's identity and facts. Quantized layers round as bfloat16 does, whatever the dtype."""
+    """The dtype that sets tolerances. Quantized layers round as bfloat16 does, whatever the dtype."""
     return "bfloat16" if weights["quantize"] or weights["checkpoint_quantization"] else weights["dtype"]

@@ -5,15 +5,15 @@ from contextlib import closing
 
 from harness.data.requests import Reply, Request
 from harness.runtime.progress import progress
+from harness.store.models import StoredModel
 from harness.store.replies import read_replies, request_key, write_replies
-from harness.store.shelves import Shelf
 
 Ask = Callable[[Sequence[Request]], Generator[dict[int, Reply], None, None]]
 
 
-def stored_replies(shelf: Shelf, requests: Sequence[Request]) -> list[Reply] | None:
+def stored_replies(stored: StoredModel, requests: Sequence[Request]) -> list[Reply] | None:
     """None unless every one is there."""
-    known, keys = read_replies(shelf), list(map(request_key, requests))
+    known, keys = read_replies(stored), list(map(request_key, requests))
     return [known[key] for key in keys] if all(key in known for key in keys) else None
 
 
@@ -21,13 +21,13 @@ def collect(
     model: str,
     requests: Sequence[Request],
     ask: Ask,
-    shelf: Shelf,
+    stored: StoredModel,
     again: Callable[[Reply], bool] = lambda _: False,
 ) -> list[Reply]:
-    """Asks for the replies that the shelf lacks, and for those on it that `again` picks."""
+    """Asks for the replies that are not stored, and for the stored ones that `again` picks."""
     keys = list(map(request_key, requests))
-    with shelf.locked():
-        known = read_replies(shelf)
+    with stored.locked():
+        known = read_replies(stored)
         missing = {
             key: request
             for key, request in zip(keys, requests, strict=True)
@@ -41,7 +41,7 @@ def collect(
             ):
                 for group in groups:
                     replies = {asked[index]: reply for index, reply in group.items()}
-                    write_replies(shelf, replies)
+                    write_replies(stored, replies)
                     known |= replies
                     bar.update(len(replies))
     return [known[key] for key in keys]

@@ -24,7 +24,7 @@ from harness.stats.bootstrap import Bootstrap
 from harness.stats.estimates import Estimate
 from harness.store.analyses import Arrays, cached
 from harness.store.bundles import Bundle, Targets
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 Side = tuple[str, str]
 """An interface or a baseline, and a split."""
@@ -80,7 +80,7 @@ class Analysis:
         if self.bundle_faults:
             raise InputError(
                 f"The bundle is not analysed: {self.bundle_faults[0]}. "
-                f"Delete {self.bundle.shelf.path} and run again."
+                f"Delete {self.bundle.model.path} and run again."
             )
         return States(self.bundle, self.design.interfaces[interface])
 

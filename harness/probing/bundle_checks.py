@@ -12,14 +12,14 @@ from harness.store.bundles import Bundle, Targets
 from harness.store.shards import Shard
 
 TOLERANCE = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.25}
-"""Of a state's relative distance from its witness. Rounding reaches 2e-5 in float32, and real faults start
+"""Of a state's relative distance from its reference. Rounding reaches 2e-5 in float32, and real faults start
 at 3e-3. In the half precisions only gross faults stand out from rounding."""
 _POOLED = 8
 
 
 def faults(bundle: Bundle, targets: Targets) -> list[str]:
     """Of identity, order, shapes and finite values."""
-    found = [fault for shard in (*bundle.shards, bundle.witness) for fault in _shard_faults(bundle, shard)]
+    found = [fault for shard in (*bundle.shards, bundle.reference) for fault in _shard_faults(bundle, shard)]
     for prompt, wanted in targets.items():
         held = [example.target for example in bundle.examples(prompt)]
         if len(held) != len(wanted):
@@ -34,13 +34,13 @@ def faults(bundle: Bundle, targets: Targets) -> list[str]:
 
 
 def departures(bundle: Bundle, targets: Targets, prompt: str, sites: slice) -> list[str]:
-    """Witnessed examples whose states at `sites` are not those of the example run alone."""
-    witness, tolerance = bundle.witness, _tolerance(bundle)
-    alone = witness.states()
+    """Reference examples whose states at `sites` are not those of the example run alone."""
+    reference, tolerance = bundle.reference, _tolerance(bundle)
+    alone = reference.states()
     row_of = {target: row for row, target in enumerate(targets[prompt])}
     pairs = [
         (row_of[e.target], rows)
-        for e, rows in zip(witness.examples, witness.rows, strict=True)
+        for e, rows in zip(reference.examples, reference.rows, strict=True)
         if e.target in row_of
     ]
     found = [] if pairs else ["no example of this prompt was run alone, so nothing vouches for its states"]
@@ -59,7 +59,7 @@ def departures(bundle: Bundle, targets: Targets, prompt: str, sites: slice) -> l
 
 
 def strays(bundle: Bundle, targets: Targets) -> list[str]:
-    """Covers every row, as no witness can: one token at one position has one embedding, in any prompt."""
+    """Covers every row, as no reference can: one token at one position has one embedding, in any prompt."""
     sites = {
         (state, example.encoding.ids[site], site): target.id
         for prompt, wanted in targets.items()
@@ -108,14 +108,14 @@ def _distance(found: NDArray, expected: NDArray) -> NDArray:
 
 
 def _tolerance(bundle: Bundle) -> float:
-    return TOLERANCE[precision({**bundle.shelf.identity, **bundle.shelf.facts})]
+    return TOLERANCE[precision({**bundle.model.identity, **bundle.model.facts})]
 
 
 def _shard_faults(bundle: Bundle, shard: Shard) -> Iterator[str]:
-    shelf, name = bundle.shelf, shard.path.name[:12]
-    if shard.shelf != shelf.path.name:
+    stored, name = bundle.model, shard.path.name[:12]
+    if shard.model != stored.path.name:
         yield f"identity: shard {name} was made for another model, revision or dtype"
-    expected = (1 + shelf.facts["blocks"], 1 + max(map(max, shard.rows)), shelf.facts["width"])
+    expected = (1 + stored.facts["blocks"], 1 + max(map(max, shard.rows)), stored.facts["width"])
     if shard.shape != expected or [len(rows) for rows in shard.rows] != [
         len(e.sites) for e in shard.examples
     ]:

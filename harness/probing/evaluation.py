@@ -8,7 +8,7 @@ from harness.core.evaluation import Evaluation, Extractor, Freezable
 from harness.data.records import DataSet, Word
 from harness.probing.options import BASELINES, Axes
 from harness.runtime.machine import Machine
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 if TYPE_CHECKING:
     from pandas import DataFrame

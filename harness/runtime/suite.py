@@ -16,7 +16,7 @@ from harness.models.options import ModelEntry
 from harness.runtime import entries
 from harness.runtime.machine import Machine
 from harness.runtime.settings import Registry, Settings
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 
 class Suite:

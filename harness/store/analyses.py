@@ -17,7 +17,7 @@ from safetensors import SafetensorError
 from harness.core.digests import digest, file_digest
 from harness.core.errors import InputError
 from harness.runtime.files import write_atomically
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 Arrays = Mapping[str, NDArray]
 

@@ -13,8 +13,8 @@ from harness.data.examples import Example, Target
 from harness.runtime.machine import in_order
 from harness.runtime.progress import say
 from harness.store.documents import read_document, write_document
+from harness.store.models import StoredModel
 from harness.store.shards import Shard, read_shard
-from harness.store.shelves import Shelf
 
 Targets = Mapping[str, Sequence[Target]]
 """For each prompt's name, one target for each row of the data."""
@@ -24,11 +24,11 @@ _HASHING_LANES = 4
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Bundle:
-    shelf: Shelf
+    model: StoredModel
     shards: Sequence[Shard]
     places: Mapping[str, Sequence[Sequence[int]]]
     """For each prompt and row, the index of its shard and of its example there."""
-    witness: Shard
+    reference: Shard
     """A few examples again, each run alone: target states with the prompt cut off after the target."""
 
     @property
@@ -37,7 +37,7 @@ class Bundle:
 
     @property
     def n_blocks(self) -> int:
-        return self.shelf.facts["blocks"]
+        return self.model.facts["blocks"]
 
     def examples(self, prompt: str) -> list[Example]:
         return [self.shards[shard].examples[index] for shard, index in self.places[prompt]]
@@ -63,14 +63,14 @@ class Bundle:
         return list(accumulate((shard.shape[1] for shard in self.shards), initial=0))
 
 
-def open_bundle(shelf: Shelf, targets: Targets) -> Bundle | None:
+def open_bundle(stored: StoredModel, targets: Targets) -> Bundle | None:
     """None unless it is complete and every file matches its checksum.
 
     A bundle of whole prompts holds the same target states as one of prompts that are cut short, and serves.
     """
-    if (bundle := _open(shelf, targets)) or not any(row.tail for rows in targets.values() for row in rows):
+    if (bundle := _open(stored, targets)) or not any(row.tail for rows in targets.values() for row in rows):
         return bundle
-    bundle = _open(shelf, {prompt: [row.whole for row in rows] for prompt, rows in targets.items()})
+    bundle = _open(stored, {prompt: [row.whole for row in rows] for prompt, rows in targets.items()})
     if bundle is None:
         return None
     cut = {row.whole: row for rows in targets.values() for row in rows}
@@ -80,36 +80,38 @@ def open_bundle(shelf: Shelf, targets: Targets) -> Bundle | None:
             shard, examples=[replace(e, target=cut.get(e.target, e.target)) for e in shard.examples]
         )
 
-    return replace(bundle, shards=list(map(relabelled, bundle.shards)), witness=relabelled(bundle.witness))
+    return replace(
+        bundle, shards=list(map(relabelled, bundle.shards)), reference=relabelled(bundle.reference)
+    )
 
 
-def _open(shelf: Shelf, targets: Targets) -> Bundle | None:
-    manifest = read_document(_manifest_path(shelf, targets))
+def _open(stored: StoredModel, targets: Targets) -> Bundle | None:
+    manifest = read_document(_manifest_path(stored, targets))
     if manifest is None:
         return None
     names = [*manifest["shards"], manifest["witness"]]
-    paths, shards = [shelf.path / "states" / f"{Path(name).name}.safetensors" for name in names], []
+    paths, shards = [stored.path / "states" / f"{Path(name).name}.safetensors" for name in names], []
     for path, shard in zip(paths, in_order(_intact_shard, paths, _HASHING_LANES), strict=True):
         if shard is None:
             say(f"{path} is damaged or gone, so its bundle is not used.")
             return None
         shards.append(shard)
-    return Bundle(shelf=shelf, shards=shards[:-1], places=manifest["places"], witness=shards[-1])
+    return Bundle(model=stored, shards=shards[:-1], places=manifest["places"], reference=shards[-1])
 
 
-def usable_shards(shelf: Shelf, wanted: Iterable[Target]) -> list[Shard]:
+def usable_shards(stored: StoredModel, wanted: Iterable[Target]) -> list[Shard]:
     """The intact shards that hold any of `wanted`, whichever run made them."""
     missing, shards = set(wanted), []
-    for path in sorted(shelf.path.glob("states/*.safetensors")):
+    for path in sorted(stored.path.glob("states/*.safetensors")):
         shard = read_shard(path)
-        held = {example.target for example in shard.examples} if shard and not shard.witness else set()
+        held = {example.target for example in shard.examples} if shard and not shard.reference else set()
         if shard and held & missing and shard.intact():
             shards.append(shard)
             missing -= held
     return shards
 
 
-def write_bundle(shelf: Shelf, targets: Targets, shards: Iterable[Shard], witness: Shard) -> Bundle:
+def write_bundle(stored: StoredModel, targets: Targets, shards: Iterable[Shard], reference: Shard) -> Bundle:
     ordered = sorted(shards, key=lambda shard: shard.path.name)
     place = {
         example.target: [number, index]
@@ -121,16 +123,16 @@ def write_bundle(shelf: Shelf, targets: Targets, shards: Iterable[Shard], witnes
         "weights_required": False,
         "shards": [shard.path.stem for shard in ordered],
         "places": places,
-        "witness": witness.path.stem,
+        "witness": reference.path.stem,
     }
-    write_document(_manifest_path(shelf, targets), manifest)
-    return Bundle(shelf=shelf, shards=ordered, places=places, witness=witness)
+    write_document(_manifest_path(stored, targets), manifest)
+    return Bundle(model=stored, shards=ordered, places=places, reference=reference)
 
 
 def _intact_shard(path: Path) -> Shard | None:
     return shard if (shard := read_shard(path)) and shard.intact() else None
 
 
-def _manifest_path(shelf: Shelf, targets: Targets) -> Path:
+def _manifest_path(stored: StoredModel, targets: Targets) -> Path:
     spans = {prompt: [(row.prompt, row.start, row.end) for row in rows] for prompt, rows in targets.items()}
-    return shelf.path / "bundles" / f"{digest(spans)}.json"
+    return stored.path / "bundles" / f"{digest(spans)}.json"

@@ -10,16 +10,16 @@ TENSORS = "[0-9a-f]" * 64 + ".safetensors"
 """A glob for the store's own tensor files, which are named by their SHA-256."""
 
 
-def damaged(shelf: Path, *, contents: bool = True) -> Iterator[Path]:
-    """Without `contents` only the shelf's identity is read, which is quick."""
+def damaged(stored: Path, *, contents: bool = True) -> Iterator[Path]:
+    """Without `contents` only the model's identity is read, which is quick."""
     patterns = (
         ("model.json", "bundles/*.json", "replies/*.json", "witnesses/*.json")
         if contents
         else ("model.json",)
     )
     for pattern in patterns:
-        yield from (path for path in sorted(shelf.glob(pattern)) if read_document(path) is None)
+        yield from (path for path in sorted(stored.glob(pattern)) if read_document(path) is None)
     if contents:
         yield from (
-            path for path in sorted(shelf.glob(f"states/{TENSORS}")) if file_digest(path) != path.stem
+            path for path in sorted(stored.glob(f"states/{TENSORS}")) if file_digest(path) != path.stem
         )

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from harness.core.digests import digest
 from harness.data.requests import Reply, Request, Sent
 from harness.store.documents import read_document, write_document
-from harness.store.shelves import Shelf
+from harness.store.models import StoredModel
 
 
 def request_key(request: Request) -> str:
@@ -24,12 +24,12 @@ def request_key(request: Request) -> str:
     )
 
 
-def read_replies(shelf: Shelf) -> dict[str, Reply]:
+def read_replies(stored: StoredModel) -> dict[str, Reply]:
     """Every intact reply, by its request's key. An answer outranks a refusal of the same request."""
     replies: dict[str, Reply] = {}
-    for path in sorted(shelf.path.glob("replies/*.json")):
+    for path in sorted(stored.path.glob("replies/*.json")):
         group = read_document(path)
-        if group is None or group["shelf"] != shelf.path.name:
+        if group is None or group["shelf"] != stored.path.name:
             continue
         ways = [Sent(**way | {"refused": tuple(map(tuple, way["refused"]))}) for way in group.get("sent", [])]
         for key, reply in group["replies"].items():
@@ -41,27 +41,27 @@ def read_replies(shelf: Shelf) -> dict[str, Reply]:
     return replies
 
 
-def write_replies(shelf: Shelf, replies: Mapping[str, Reply]) -> None:
+def write_replies(stored: StoredModel, replies: Mapping[str, Reply]) -> None:
     """Most replies of a group were asked for in one way, so each holds an index into a list of the ways."""
     ways = list(dict.fromkeys(reply.sent for reply in replies.values() if reply.sent))
     rows = {
         key: asdict(reply) | {"sent": ways.index(reply.sent) if reply.sent else None}
         for key, reply in replies.items()
     }
-    group = {"shelf": shelf.path.name, "replies": rows, "sent": list(map(asdict, ways))}
+    group = {"shelf": stored.path.name, "replies": rows, "sent": list(map(asdict, ways))}
     name = digest(sorted(key + reply.error for key, reply in replies.items()))
-    write_document(shelf.path / "replies" / f"{name}.json", group)
+    write_document(stored.path / "replies" / f"{name}.json", group)
 
 
-def write_witness(shelf: Shelf, request: Request, logprobs: Sequence[float]) -> None:
+def write_reference(stored: StoredModel, request: Request, logprobs: Sequence[float]) -> None:
     """A request's label likelihoods by a plain forward. Replies are checked against them."""
-    witness = {"text": request.text, "key": request_key(request), "logprobs": list(logprobs)}
-    write_document(shelf.path / "witnesses" / f"{witness['key']}.json", witness)
+    reference = {"text": request.text, "key": request_key(request), "logprobs": list(logprobs)}
+    write_document(stored.path / "witnesses" / f"{reference['key']}.json", reference)
 
 
-def read_witnesses(shelf: Shelf, requests: Sequence[Request]) -> dict[str, list[float]]:
+def read_references(stored: StoredModel, requests: Sequence[Request]) -> dict[str, list[float]]:
     """By id, for those of `requests` that have one."""
-    found = list(filter(None, map(read_document, shelf.path.glob("witnesses/*.json"))))
+    found = list(filter(None, map(read_document, stored.path.glob("witnesses/*.json"))))
     texts, logprobs = {one["text"] for one in found}, {one["key"]: one["logprobs"] for one in found}
     keys = {request.id: request_key(request) for request in requests if request.text in texts}
     return {name: logprobs[key] for name, key in keys.items() if key in logprobs}

@@ -23,13 +23,13 @@ from harness.runtime.files import write_atomically
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Shard:
     path: Path
-    shelf: str
-    """The name of the shelf that it was made for."""
+    model: str
+    """The name of the stored model that it was made for."""
     shape: tuple[int, ...]
     examples: Sequence[Example]
     rows: Sequence[Sequence[int]]
     """For each example, the row of each of its `sites`."""
-    witness: bool
+    reference: bool
     """Made to check other shards against, and never analysed."""
 
     def intact(self) -> bool:
@@ -49,18 +49,18 @@ class Shard:
 
 
 def write_shard(
-    shelf: Path,
+    stored: Path,
     examples: Sequence[Example],
     rows: Sequence[Sequence[int]],
     states: NDArray[np.float32],
     *,
-    witness: bool = False,
+    reference: bool = False,
 ) -> Shard:
     prompts = {example.target.prompt: example.encoding for example in examples}
     number = {prompt: index for index, prompt in enumerate(prompts)}
     header = {
-        "shelf": shelf.name,
-        "witness": witness,
+        "shelf": stored.name,
+        "witness": reference,
         "prompts": [{"prompt": prompt, **asdict(encoding)} for prompt, encoding in prompts.items()],
         "examples": [
             {"prompt": number[example.target.prompt], **_describe(example), "rows": list(own)}
@@ -68,10 +68,10 @@ def write_shard(
         ],
     }
     content = safetensors.numpy.save({"states": _narrow(states)}, {"miqyas": json.dumps(header)})
-    path = shelf / "states" / f"{hashlib.sha256(content).hexdigest()}.safetensors"
+    path = stored / "states" / f"{hashlib.sha256(content).hexdigest()}.safetensors"
     write_atomically(path, content)
     return Shard(
-        path=path, shelf=shelf.name, shape=states.shape, examples=examples, rows=rows, witness=witness
+        path=path, model=stored.name, shape=states.shape, examples=examples, rows=rows, reference=reference
     )
 
 
@@ -89,11 +89,11 @@ def read_shard(path: Path) -> Shard | None:
         rows = [example["rows"] for example in header["examples"]]
         return Shard(
             path=path,
-            shelf=header["shelf"],
+            model=header["shelf"],
             shape=shape,
             examples=examples,
             rows=rows,
-            witness=header["witness"],
+            reference=header["witness"],
         )
     except (FileNotFoundError, SafetensorError, ValueError, LookupError, TypeError):
         return None

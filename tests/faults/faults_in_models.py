@@ -83,17 +83,17 @@ def one_pass_stored_in_another_order():
 @fault(BUNDLE, "values: .* NaN", after="nothing", analysed=False)
 def nan_in_a_shard():
     @patch("models.local.extraction:write_shard")
-    def spoil(write, shelf, examples, rows, states, **more):
+    def spoil(write, stored, examples, rows, states, **more):
         states = states.copy()
         states[2, -1, 5] = np.nan
-        return write(shelf, examples, rows, states, **more)
+        return write(stored, examples, rows, states, **more)
 
 
 def _find_by_name():
     from harness.models.local.model import LocalModel
 
     LocalModel._candidates = property(
-        lambda model: [shelf for shelf in model._store.shelves() if model._entry.id in shelf.names]
+        lambda model: [stored for stored in model._store.models() if model._entry.id in stored.names]
     )
 
 
@@ -127,8 +127,8 @@ def likelihoods_read_one_position_early():
 @choice_fault(LIKELIHOODS, "when run alone")
 def replies_given_to_the_wrong_prompts():
     @patch("models.local.model:stored_replies")
-    def in_order_of_length(stored, shelf, requests):
-        return stored(shelf, sorted(requests, key=lambda request: -len(request.text)))
+    def in_order_of_length(read, stored, requests):
+        return read(stored, sorted(requests, key=lambda request: -len(request.text)))
 
 
 @choice_fault("replies_come_from_the_weights_asked_for", "stale:\n.* have the revision")

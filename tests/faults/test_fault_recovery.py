@@ -12,8 +12,8 @@ from fault_runs import assert_undisturbed, flip
 
 from harness.store.damage import damaged
 from harness.store.documents import read_document
+from harness.store.models import Store
 from harness.store.shards import read_shard
-from harness.store.shelves import Store
 
 BOTH = ("words", "questions")
 
@@ -27,13 +27,13 @@ def files(folder, pattern="**/*"):
 def finished(rig):
     """The files that hold the model's work."""
     shards = files(rig.store, "models/*/states/*.safetensors")
-    states = {path: stamp for path, stamp in shards.items() if not read_shard(path).witness}
+    states = {path: stamp for path, stamp in shards.items() if not read_shard(path).reference}
     return states | files(rig.store, "models/*/replies/*.json")
 
 
 def assert_whole(rig, sound):
     """Nothing that has a name is half-written, and results that have a record are complete."""
-    assert not [path for shelf in Store(rig.store).folders() for path in damaged(shelf)]
+    assert not [path for stored in Store(rig.store).folders() for path in damaged(stored)]
     if (rig.folder / "results/record.json").exists():
         assert_undisturbed(rig, sound)
 
@@ -148,8 +148,8 @@ def test_two_runs_on_one_store(cold, sound, tmp_path):
     assert_done_once(cold, kept)
 
 
-def shard(store, *, witness=False):
-    return next(p for p in sorted(store.glob("models/*/states/*")) if read_shard(p).witness == witness)
+def shard(store, *, reference=False):
+    return next(p for p in sorted(store.glob("models/*/states/*")) if read_shard(p).reference == reference)
 
 
 def first(pattern):
@@ -159,11 +159,11 @@ def first(pattern):
 DAMAGE = {
     "states": (shard, 0.9),
     "shard header": (shard, 0.001),
-    "witness shard": (lambda store: shard(store, witness=True), 0.9),
+    "reference shard": (lambda store: shard(store, reference=True), 0.9),
     "manifest": (first("models/*/bundles/*"), 0.5),
     "replies": (first("models/*/replies/*"), 0.5),
     "identity": (first("models/*/model.json"), 0.5),
-    "witness reply": (first("models/*/witnesses/*"), 0.5),
+    "reference reply": (first("models/*/witnesses/*"), 0.5),
     "analysis": (first("analyses/*/*"), 0.9),
 }
 

@@ -19,7 +19,7 @@ from harness.report.folder import read_results
 from harness.report.keeping import withdraw
 from harness.runtime.settings import configure
 from harness.store.documents import read_document, write_document
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 ESCAPE, FORMULA = "\x1b]0;title\x07\x1b[2J", "=1+1"
 
@@ -93,7 +93,7 @@ def test_a_registered_id_cannot_be_a_path(tmp_path, entry):
         configure({}, tmp_path)
 
 
-def test_a_manifest_cannot_name_a_shard_outside_its_shelf(warm, tmp_path):
+def test_a_manifest_cannot_name_a_shard_outside_its_stored_model(warm, tmp_path):
     warm.model = "tiny"
     (manifest,) = warm.store.glob("models/*/bundles/*")
     content = read_document(manifest)
@@ -261,7 +261,7 @@ def test_a_server_s_replies_are_reused_only_under_a_revision(cold, server):
 
     _, everything = ask(cold, server)
     assert ask(cold, server)[1] == everything
-    assert len(Store(cold.store).shelves()) == 1
+    assert len(Store(cold.store).models()) == 1
 
     server.script(*[chat()] * 5, error(400, "down"))
     assert ask(cold, server, "--revision=v1")[0].status == pytest.ExitCode.USAGE_ERROR
@@ -271,4 +271,4 @@ def test_a_server_s_replies_are_reused_only_under_a_revision(cold, server):
     reused, asked = ask(cold, server, "--revision=v1")
     assert (reused.status, asked) == (0, [])
     assert ask(cold, server, "--revision=v2")[1] == everything
-    assert [shelf.names for shelf in Store(cold.store).shelves()] == [["served"]] * 3
+    assert [stored.names for stored in Store(cold.store).models()] == [["served"]] * 3

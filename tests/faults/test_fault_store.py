@@ -10,7 +10,7 @@ from harness import cli
 from harness.core.errors import InputError
 from harness.store import documents
 from harness.store.analyses import cached
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 
 @pytest.fixture
@@ -23,11 +23,11 @@ def store_command(warm, capsys):
 
 
 def test_the_listing(warm, store_command):
-    (shelf,) = Store(warm.store).shelves()
+    (stored,) = Store(warm.store).models()
 
     status, output = store_command()
 
-    expected = [shelf.path.name[:8], "tiny", shelf.identity["revision"][:12], "float32", "cpu", "1"]
+    expected = [stored.path.name[:8], "tiny", stored.identity["revision"][:12], "float32", "cpu", "1"]
     assert status == 0
     assert output.splitlines()[-1].split()[:7] == [*expected, str(len(warm.tables["responses"]))]
 
@@ -47,15 +47,15 @@ def test_pruning_removes_only_analyses_and_damage(warm, store_command):
 
 
 def test_pruning_a_model_leaves_the_others(warm, store_command):
-    other = Store(warm.store).shelf({"revision": "other"}, {})
+    other = Store(warm.store).model({"revision": "other"}, {})
 
     assert store_command("prune", "tiny", "misspelt")[0] == 2
-    assert len(Store(warm.store).shelves()) == 2
+    assert len(Store(warm.store).models()) == 2
     assert store_command("prune", "Tiny")[0] == 0
     assert Store(warm.store).folders() == [other.path]
 
 
-def test_a_shelf_whose_identity_is_damaged_is_listed_and_can_be_pruned(warm, store_command):
+def test_a_stored_model_whose_identity_is_damaged_is_listed_and_can_be_pruned(warm, store_command):
     (folder,) = Store(warm.store).folders()
     flip(folder / "model.json")
 
@@ -103,10 +103,10 @@ def test_two_stores_merge_by_copying(cold, sound, tmp_path):
 def test_a_later_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(documents, "FORMAT", documents.FORMAT + 1)
-        Store(tmp_path).shelf({"revision": "x"}, {})
+        Store(tmp_path).model({"revision": "x"}, {})
 
     with pytest.raises(InputError, match="from a later Miqyas"):
-        Store(tmp_path).shelves()
+        Store(tmp_path).models()
 
 
 def test_a_cached_array_comes_back_as_it_was_whatever_its_strides(tmp_path):

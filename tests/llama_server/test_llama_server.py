@@ -12,7 +12,7 @@ from harness.data.requests import Request
 from harness.models.options import ModelEntry, ModelOptions
 from harness.models.server.client import Server
 from harness.models.server.model import ServedModel
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 LATIN = tuple((label, f" {label}") for label in "ABCD")
 ARABIC = tuple((label, f" {label}") for label in ("أ", "ب", "ج", "هـ"))

@@ -9,7 +9,7 @@ from harness.data.examples import Target
 from harness.models.local.model import LocalModel
 from harness.models.options import ModelEntry, ModelOptions
 from harness.runtime.machine import Machine
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 
 @pytest.fixture(scope="session")

@@ -157,4 +157,4 @@ def test_a_checkpoint_that_comes_quantized_has_the_coarse_tolerance(local, tmp_p
     quantized = local(tiny.save(tmp_path / "fp8", model, tokenizer))
 
     assert precision(quantized.record()) == "bfloat16"
-    assert bundle_checks._tolerance(SimpleNamespace(shelf=quantized._shelf())) == 0.25
+    assert bundle_checks._tolerance(SimpleNamespace(model=quantized._stored_model())) == 0.25

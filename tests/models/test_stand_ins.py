@@ -64,7 +64,7 @@ def test_a_relative_path_follows_a_suite_only_when_it_has_moved(local, stored, t
     assert local("./runA/tiny", stored_only=True).record()["source"] == "runA/tiny"
 
 
-def test_a_shelf_without_paths_does_not_take_the_one_asked_for(local, stored, tmp_path):
+def test_a_stored_model_without_paths_does_not_take_the_one_asked_for(local, stored, tmp_path):
     shutil.rmtree(next(tmp_path.glob("store/models/*/sources")))
 
     record = local("./v2/tiny", stored_only=True).record()

@@ -3,7 +3,7 @@ from fake_server import FakeServer
 
 from harness.models.server import http as server_http
 from harness.runtime import progress
-from harness.store.shelves import Store
+from harness.store.models import Store
 
 
 @pytest.fixture

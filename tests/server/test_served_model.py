@@ -147,10 +147,10 @@ def test_stored_replies_serve_while_the_server_is_down(fake, store):
 
 def store_as_the_first_release(fake, store, requests, **reply):
     identity = {"backend": "server", "url": fake.url, "asking": 1, "source": "tiny", "revision": "v1"}
-    shelf = store.shelf(identity, {})
+    stored = store.model(identity, {})
     rows = {request_key(one): {"text": "D", "logprobs": None, "note": "", **reply} for one in requests}
     write_document(
-        shelf.path / f"replies/{digest(sorted(rows))}.json", {"shelf": shelf.path.name, "replies": rows}
+        stored.path / f"replies/{digest(sorted(rows))}.json", {"shelf": stored.path.name, "replies": rows}
     )
 
 

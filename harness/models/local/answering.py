@@ -60,7 +60,7 @@ def _groups(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[Trie | N
             yield stem, [members[place] for place in group]
 
 
-def witnesses(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[int, list[float]]]:
+def reference_logprobs(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[int, list[float]]]:
     """The label likelihoods of the shortest and the longest query, each run alone, by index."""
     after = cache(engine.next_alone)
 

@@ -13,7 +13,7 @@ from harness.models.local.tokenization import Tokens
 from harness.store.shards import Shard, write_shard
 
 
-def extract(engine: Engine, examples: Sequence[Example], shelf: Path) -> Iterator[Shard]:
+def extract(engine: Engine, examples: Sequence[Example], stored: Path) -> Iterator[Shard]:
     """Each shard is on disk when it is yielded, so an interrupted run loses only the passes under way."""
     by_prompt: dict[Tokens, list[Example]] = defaultdict(list)
     for example in examples:
@@ -30,7 +30,7 @@ def extract(engine: Engine, examples: Sequence[Example], shelf: Path) -> Iterato
             [kept.setdefault(layout.index(place, site), len(kept)) for site in example.sites]
             for place, example in members
         ]
-        return _store(shelf, [example for _, example in members], rows, engine.states(layout, list(kept)))
+        return _store(stored, [example for _, example in members], rows, engine.states(layout, list(kept)))
 
     yield from engine.run(one_pass, engine.groups(sequences))
 
@@ -43,7 +43,7 @@ def sample(examples: Sequence[Example]) -> list[Example]:
     )
 
 
-def witness(engine: Engine, examples: Sequence[Example], shelf: Path) -> Shard:
+def reference(engine: Engine, examples: Sequence[Example], stored: Path) -> Shard:
     """The same sites by the plainest route: one prompt at a time, cut off after the target for its states."""
     states, rows, used = [], [], 0
     for example in examples:
@@ -54,16 +54,16 @@ def witness(engine: Engine, examples: Sequence[Example], shelf: Path) -> Shard:
         ]
         rows.append(list(range(used, used + count + 1)))
         used += count + 1
-    return _store(shelf, examples, rows, torch.cat(states, dim=1), witness=True)
+    return _store(stored, examples, rows, torch.cat(states, dim=1), reference=True)
 
 
 def _store(
-    shelf: Path,
+    stored: Path,
     examples: Sequence[Example],
     rows: list[list[int]],
     states: torch.Tensor,
     *,
-    witness: bool = False,
+    reference: bool = False,
 ) -> Shard:
     if not states.sum(dtype=torch.float64).isfinite():
         broken = ~states.isfinite().all(dim=2).all(dim=0)
@@ -74,4 +74,4 @@ def _store(
             f"Row {row}: the model's states are not finite (NaN or infinite), so nothing was stored for it. "
             "float16 overflows above 65,504: try --dtype=bfloat16 or --dtype=float32."
         )
-    return write_shard(shelf, examples, rows, states.numpy(), witness=witness)
+    return write_shard(stored, examples, rows, states.numpy(), reference=reference)

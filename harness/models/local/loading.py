@@ -116,7 +116,7 @@ class Loader:
         return next(filter(None, (getattr(config, "quantization_config", None) for config in configs)), {})
 
     def _unchanged(self) -> list[str]:
-        # Extraction 1 ran any trusted code that came with a model. Only a packed shelf shows that it did not.
+        # Extraction 1 ran any trusted code that came with a model. Only packing shows that it did not.
         maybe_other_code = getattr(self._config, "auto_map", None) and not (self._own_code or self._packed)
         return [] if maybe_other_code or self._template_from_processor else self.tokenizer.unchanged
 

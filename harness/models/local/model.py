@@ -17,8 +17,8 @@ from harness.runtime.machine import Machine
 from harness.runtime.progress import progress, say
 from harness.store.bundles import Bundle, Targets, open_bundle, usable_shards, write_bundle
 from harness.store.damage import damaged
-from harness.store.replies import read_witnesses, write_witness
-from harness.store.shelves import Shelf, Source, Store
+from harness.store.models import Source, Store, StoredModel
+from harness.store.replies import read_references, write_reference
 
 if TYPE_CHECKING:
     from harness.models.local.loading import Loader
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 EXTRACTION = 2
 """Raise it whenever a change gives the same prompt other states or another reply.
 
-An earlier shelf is then reused only for what the fact `same_as_extraction` lists.
+An earlier stored model is then reused only for what the fact `same_as_extraction` lists.
 """
 
 _OLDER = (
@@ -43,7 +43,7 @@ Found = TypeVar("Found")
 class LocalModel:
     def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store, machine: Machine) -> None:
         self._entry, self._options, self._store, self._machine = entry, options, store, machine
-        self._used: Shelf | None = None
+        self._used: StoredModel | None = None
         self._is_outdated = False
         self._alone: dict[str, list[float]] = {}
 
@@ -64,26 +64,28 @@ class LocalModel:
             self._keep_facts()
             return found
         wanted = list(dict.fromkeys(target for rows in targets.values() for target in rows))
-        shelf = self._shelf_to_fill(f"states of these {len(wanted):,} prompts")
-        with shelf.locked():
-            return open_bundle(shelf, targets) or self._extract(shelf, targets, wanted)
+        stored = self._model_to_fill(f"states of these {len(wanted):,} prompts")
+        with stored.locked():
+            return open_bundle(stored, targets) or self._extract(stored, targets, wanted)
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         if replies := self.stored_answers(requests):
             self._keep_facts()
         else:
-            shelf = self._shelf_to_fill(f"replies to these {len(requests):,} prompts")
-            replies = collect(self._entry.id, requests, self._replies, shelf)
-        self._alone = read_witnesses(self._shelf(), requests)
+            stored = self._model_to_fill(f"replies to these {len(requests):,} prompts")
+            replies = collect(self._entry.id, requests, self._replies, stored)
+        self._alone = read_references(self._stored_model(), requests)
         return replies
 
     def identity(self) -> dict[str, Any]:
         """Device and library versions are left out: a snapshot is there to show whether they matter."""
-        return {key: value for key, value in self._shelf().identity.items() if key in _FROZEN and value}
+        return {
+            key: value for key, value in self._stored_model().identity.items() if key in _FROZEN and value
+        }
 
     def record(self) -> dict[str, Any]:
         """`asked_for` and `run_alone` are what the invariants hold the results against."""
-        shelf = self._shelf()
+        stored = self._stored_model()
         own, base = self._checkpoints
         asked = {
             **self._variant(),
@@ -93,32 +95,32 @@ class LocalModel:
         }
         return {
             "source": self._entry.source,
-            **shelf.identity,
-            **{key: value for key, value in shelf.facts.items() if key != "same_as_extraction"},
-            **self._remarks(shelf),
+            **stored.identity,
+            **{key: value for key, value in stored.facts.items() if key != "same_as_extraction"},
+            **self._remarks(stored),
             "asked_for": {key: value for key, value in asked.items() if value != "auto"},
             "run_alone": self._alone,
         }
 
     def stored_bundle(self, targets: Targets) -> Bundle | None:
-        return self._stored("states", lambda shelf: open_bundle(shelf, targets))
+        return self._stored("states", lambda stored: open_bundle(stored, targets))
 
     def stored_answers(self, requests: Sequence[Request]) -> list[Reply] | None:
         kind = "text" if any(request.max_tokens for request in requests) else "likelihoods"
-        return self._stored(kind, lambda shelf: stored_replies(shelf, requests))
+        return self._stored(kind, lambda stored: stored_replies(stored, requests))
 
-    def _stored(self, kind: str, find: Callable[[Shelf], Found | None]) -> Found | None:
-        """From the first shelf that holds this model and has all that `find` looks for."""
+    def _stored(self, kind: str, find: Callable[[StoredModel], Found | None]) -> Found | None:
+        """From the first stored model that is this one and has all that `find` looks for."""
         passed_over = False
-        for shelf in self._candidates:
-            if (found := find(shelf)) is None:
+        for stored in self._candidates:
+            if (found := find(stored)) is None:
                 continue
-            outdated = not self._is_current(shelf, kind)
+            outdated = not self._is_current(stored, kind)
             if outdated and not self._options.stored_only:
                 passed_over = True
                 continue
-            self._used, self._is_outdated = shelf, outdated
-            remarks = self._remarks(shelf)
+            self._used, self._is_outdated = stored, outdated
+            remarks = self._remarks(stored)
             for name in filter(remarks.get, ("stand_in", "older")):
                 say(f"{self._entry.id}: {remarks[name]}")
             return found
@@ -129,25 +131,23 @@ class LocalModel:
             )
         return None
 
-    def _is_current(self, shelf: Shelf, kind: str) -> bool:
-        """Whether today's logic would give what the shelf has of states, likelihoods or text."""
-        if shelf.identity["extraction"] == EXTRACTION:
+    def _is_current(self, stored: StoredModel, kind: str) -> bool:
+        """Whether today's logic would give what is stored of states, likelihoods or text."""
+        if stored.identity["extraction"] == EXTRACTION:
             return True
-        today = {key: shelf.identity[key] for key in ("revision", "base")} | {"extraction": EXTRACTION}
-        facts = next(
-            (one.facts for one in self._store.shelves() if today.items() <= one.identity.items()), {}
-        )
+        today = {key: stored.identity[key] for key in ("revision", "base")} | {"extraction": EXTRACTION}
+        facts = next((one.facts for one in self._store.models() if today.items() <= one.identity.items()), {})
         if not (facts or self._options.stored_only):
             with suppress(InputError):
                 facts = self.loader.facts
-        same = facts.get("same_as_extraction", {}).get(str(shelf.identity["extraction"]), ())
-        return kind in same and facts["batching"] == shelf.facts["batching"]
+        same = facts.get("same_as_extraction", {}).get(str(stored.identity["extraction"]), ())
+        return kind in same and facts["batching"] == stored.facts["batching"]
 
     def _keep_facts(self) -> None:
-        """If the tokenizer was loaded to vouch for an earlier shelf, spare the next run that."""
+        """If the tokenizer was loaded to vouch for an earlier stored model, spare the next run that."""
         if "loader" in vars(self):
             with suppress(InputError):  # A read-only store.
-                self._own_shelf()
+                self._own_model()
 
     @cached_property
     def loader(self) -> "Loader":
@@ -179,46 +179,46 @@ class LocalModel:
             return own, None
 
     @cached_property
-    def _candidates(self) -> list[Shelf]:
-        """Shelves that agree with all that the user has stated, best first."""
+    def _candidates(self) -> list[StoredModel]:
+        """Stored models that agree with all that the user has stated, best first."""
         options, (own, base) = self._options, self._checkpoints
         stated = {**self._variant(), "dtype": options.dtype, "device": options.device.partition(":")[0]}
-        shelves = [
-            shelf
-            for shelf in self._store.shelves()
-            if all(value in ("auto", shelf.identity.get(key)) for key, value in stated.items())
+        models = [
+            stored
+            for stored in self._store.models()
+            if all(value in ("auto", stored.identity.get(key)) for key, value in stated.items())
         ]
         if own is None:
-            shelves = stand_ins(self._entry, shelves)
+            models = stand_ins(self._entry, models)
         else:
-            shelves = [shelf for shelf in shelves if shelf.identity["revision"] == own.revision]
+            models = [stored for stored in models if stored.identity["revision"] == own.revision]
             if base or self._entry.base_model:
-                shelves = [shelf for shelf in shelves if shelf.identity["base"] == (base and base.revision)]
-            if len({shelf.identity["base"] for shelf in shelves}) > 1:
+                models = [stored for stored in models if stored.identity["base"] == (base and base.revision)]
+            if len({stored.identity["base"] for stored in models}) > 1:
                 raise InputError(
                     f"The store holds the adapter {self._entry.id} on several bases. "
                     "Choose one with --base-model."
                 )
         if own and not options.stored_only and own.has_weights_at_hand():
             # Another dtype stands in only where this machine cannot make its own.
-            shelves = [shelf for shelf in shelves if not self._has_other_dtype(shelf)]
+            models = [stored for stored in models if not self._has_other_dtype(stored)]
         return sorted(
-            shelves,
-            key=lambda shelf: (
-                shelf.identity["extraction"] != EXTRACTION,
-                self._has_other_dtype(shelf),
-                shelf.identity["dtype"] != "float32",
+            models,
+            key=lambda stored: (
+                stored.identity["extraction"] != EXTRACTION,
+                self._has_other_dtype(stored),
+                stored.identity["dtype"] != "float32",
             ),
         )
 
-    def _has_other_dtype(self, shelf: Shelf) -> bool:
-        return self._options.dtype == "auto" and shelf.identity["dtype"] != default_dtype(
-            shelf.identity["device"]
+    def _has_other_dtype(self, stored: StoredModel) -> bool:
+        return self._options.dtype == "auto" and stored.identity["dtype"] != default_dtype(
+            stored.identity["device"]
         )
 
-    def _remarks(self, shelf: Shelf) -> dict[str, str | bool]:
-        """How the shelf differs from what a run with the weights would make now."""
-        remarks = {} if self._checkpoints[0] else description(self._entry, shelf)
+    def _remarks(self, stored: StoredModel) -> dict[str, str | bool]:
+        """How the stored model differs from what a run with the weights would make now."""
+        remarks = {} if self._checkpoints[0] else description(self._entry, stored)
         return remarks | ({"older": _OLDER} if self._is_outdated else {})
 
     def _variant(self) -> dict[str, Any]:
@@ -229,12 +229,12 @@ class LocalModel:
             "quantize": None if quantize == "none" else quantize,
         }
 
-    def _shelf(self) -> Shelf:
-        return self._used or next(iter(self._candidates), None) or self._shelf_to_fill("states or replies")
+    def _stored_model(self) -> StoredModel:
+        return self._used or next(iter(self._candidates), None) or self._model_to_fill("states or replies")
 
     def _lacking(self, missing: str) -> InputError:
         """Why --stored-only cannot go on."""
-        own = {shelf.path for shelf in self._candidates}
+        own = {stored.path for stored in self._candidates}
         for folder in self._store.folders():
             for path in damaged(folder, contents=folder in own):
                 return InputError(
@@ -247,13 +247,13 @@ class LocalModel:
             "and copy its store here."
         )
 
-    def _shelf_to_fill(self, missing: str) -> Shelf:
+    def _model_to_fill(self, missing: str) -> StoredModel:
         if self._options.stored_only:
             raise self._lacking(missing)
-        self._used, self._is_outdated = self._own_shelf(), False
+        self._used, self._is_outdated = self._own_model(), False
         return self._used
 
-    def _own_shelf(self) -> Shelf:
+    def _own_model(self) -> StoredModel:
         loader = self.loader
         identity = {
             **self._variant(),
@@ -264,30 +264,30 @@ class LocalModel:
             "extraction": EXTRACTION,
             "libraries": {name: version(name) for name in ("torch", "transformers", "tokenizers")},
         }
-        shelf = self._store.shelf(identity, loader.facts)
-        shelf.name(self._entry.id)
-        shelf.add_source(Source.of(self._entry.source))
-        return shelf
+        stored = self._store.model(identity, loader.facts)
+        stored.name(self._entry.id)
+        stored.add_source(Source.of(self._entry.source))
+        return stored
 
-    def _extract(self, shelf: Shelf, targets: Targets, wanted: list[Target]) -> Bundle:
-        from harness.models.local.extraction import extract, sample, witness
+    def _extract(self, stored: StoredModel, targets: Targets, wanted: list[Target]) -> Bundle:
+        from harness.models.local.extraction import extract, reference, sample
 
         examples = dict(zip(wanted, self.loader.tokenizer.examples(wanted), strict=True))
-        shards = usable_shards(shelf, wanted)
+        shards = usable_shards(stored, wanted)
         done = {example.target for shard in shards for example in shard.examples}
         missing = [example for target, example in examples.items() if target not in done]
         with self.loader.engine(self._machine) as engine:
             with progress(f"{self._entry.id}: reading states", len(missing), "prompts") as bar:
-                for shard in extract(engine, missing, shelf.path):
+                for shard in extract(engine, missing, stored.path):
                     shards.append(shard)
                     bar.update(len(shard.examples))
             checked = [
                 example for rows in targets.values() for example in sample([examples[row] for row in rows])
             ]
-            return write_bundle(shelf, targets, shards, witness(engine, checked, shelf.path))
+            return write_bundle(stored, targets, shards, reference(engine, checked, stored.path))
 
     def _replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
-        from harness.models.local.answering import answer, witnesses
+        from harness.models.local.answering import answer, reference_logprobs
 
         queries = self.loader.tokenizer.queries(requests)
         if start := self.loader.tokenizer.start_left_out(requests):
@@ -296,6 +296,6 @@ class LocalModel:
                 "lm-eval does, so it may score lower there."
             )
         with self.loader.engine(self._machine) as engine:
-            for index, logprobs in witnesses(engine, queries):
-                write_witness(self._shelf(), requests[index], logprobs)
+            for index, logprobs in reference_logprobs(engine, queries):
+                write_reference(self._stored_model(), requests[index], logprobs)
             yield from answer(engine, self.loader.tokenizer, queries)

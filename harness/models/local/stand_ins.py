@@ -6,24 +6,24 @@ from pathlib import Path
 from harness.core.errors import InputError, NotStored
 from harness.core.text import slug
 from harness.models.options import ModelEntry
-from harness.store.shelves import Shelf, Source
+from harness.store.models import Source, StoredModel
 
 
-def stand_ins(entry: ModelEntry, shelves: Sequence[Shelf]) -> list[Shelf]:
+def stand_ins(entry: ModelEntry, models: Sequence[StoredModel]) -> list[StoredModel]:
     """A bare name finds what was called so. A path or hub name finds only what was read from there."""
-    shelves = [shelf for shelf in shelves if shelf.identity["revision"].startswith(entry.revision or "")]
+    models = [stored for stored in models if stored.identity["revision"].startswith(entry.revision or "")]
     names = {entry.id, slug(Path(entry.source).name)}
-    found = named = [shelf for shelf in shelves if names & set(shelf.names)]
+    found = named = [stored for stored in models if names & set(stored.names)]
     if not _is_bare(entry.source):
         asked = Source.of(entry.source)
-        read_there = {_weights(shelf) for shelf in shelves if any(map(asked.is_same, shelf.sources))}
-        placed = {_weights(shelf) for shelf in shelves if shelf.sources}
-        # The first release kept no paths, so its shelves are known only by name.
-        found = [shelf for shelf in shelves if _weights(shelf) in read_there] or [
-            shelf for shelf in named if _weights(shelf) not in placed
+        read_there = {_weights(stored) for stored in models if any(map(asked.is_same, stored.sources))}
+        placed = {_weights(stored) for stored in models if stored.sources}
+        # The first release kept no paths, so its models are known only by name.
+        found = [stored for stored in models if _weights(stored) in read_there] or [
+            stored for stored in named if _weights(stored) not in placed
         ]
     if named and not found:
-        others = ", ".join(sorted({source.absolute for shelf in named for source in shelf.sources}))
+        others = ", ".join(sorted({source.absolute for stored in named for source in stored.sources}))
         raise NotStored(
             f"--stored-only: the store holds nothing that was read from {entry.source}, only a model of that "
             f"last name from {others}. Check the path. If you mean that one, name it: "
@@ -36,15 +36,15 @@ def stand_ins(entry: ModelEntry, shelves: Sequence[Shelf]) -> list[Shelf]:
     return found
 
 
-def description(entry: ModelEntry, shelf: Shelf) -> dict[str, str | bool]:
+def description(entry: ModelEntry, stored: StoredModel) -> dict[str, str | bool]:
     """What a record says of a stand-in: its own source, never the one that was asked for."""
     asked = Source.of(entry.source)
-    source = max(shelf.sources, key=asked.is_same, default=None)
+    source = max(stored.sources, key=asked.is_same, default=None)
     unverified = not (source or _is_bare(entry.source))
-    name = source.given if source else ", ".join(shelf.names)
+    name = source.given if source else ", ".join(stored.names)
     sentence = (
         f"{entry.source} is not at hand. The stored model {name} "
-        f"(revision {shelf.identity['revision'][:12]}) is used"
+        f"(revision {stored.identity['revision'][:12]}) is used"
         + (", though the store does not say which folder it was read from." if unverified else ".")
     )
     return {"source": name, "stand_in": sentence} | ({"unverified_path": True} if unverified else {})
@@ -54,10 +54,10 @@ def _is_bare(source: str) -> bool:
     return Path(source).name == source
 
 
-def _weights(shelf: Shelf) -> tuple[str, str | None]:
-    return shelf.identity["revision"], shelf.identity["base"]
+def _weights(stored: StoredModel) -> tuple[str, str | None]:
+    return stored.identity["revision"], stored.identity["base"]
 
 
-def _choices(entry: ModelEntry, shelves: Sequence[Shelf]) -> str:
-    names = {f"{next(iter(shelf.names), entry.id)}@{shelf.identity['revision'][:12]}" for shelf in shelves}
+def _choices(entry: ModelEntry, models: Sequence[StoredModel]) -> str:
+    names = {f"{next(iter(stored.names), entry.id)}@{stored.identity['revision'][:12]}" for stored in models}
     return ", ".join(f"--model={name}" for name in sorted(names))

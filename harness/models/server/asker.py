@@ -1,4 +1,4 @@
-"""Asking a server for the replies that a shelf lacks."""
+"""Asking a server for the replies that the store lacks."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -12,8 +12,8 @@ from harness.models.server.client import Server
 from harness.models.server.fitting import kind
 from harness.models.server.http import public_url
 from harness.models.server.trial import all_replies, trial
+from harness.store.models import StoredModel
 from harness.store.replies import read_replies
-from harness.store.shelves import Shelf
 
 Requests = Mapping[str, Request]
 """By the key under which each one's reply is stored."""
@@ -26,7 +26,7 @@ class Asker:
     def __init__(self, entry: ModelEntry, server: Server) -> None:
         self.name, self.server = entry.id, server
         self.model = {"backend": "server", "url": public_url(entry), "asking": ASKING, "source": entry.source}
-        """A shelf's identity, but for the revision."""
+        """A stored model's identity, but for the revision."""
 
     def first_replies(self, requests: Requests, known: Mapping[str, Reply]) -> Iterator[dict[str, Reply]]:
         """Those of the few requests that show what the server can do. None if all are known."""
@@ -40,16 +40,16 @@ class Asker:
         keys, groups = list(requests), all_replies(self.server, list(requests.values()))
         return {keys[index]: reply for group in groups for index, reply in group.items()}
 
-    def fill(self, shelf: Shelf, requests: Requests) -> dict[str, Reply]:
-        """The reply to each request, from the shelf or else from the server."""
+    def fill(self, stored: StoredModel, requests: Requests) -> dict[str, Reply]:
+        """The reply to each request, from the store or else from the server."""
         ask = partial(all_replies, self.server)
         try:
-            replies = collect(self.name, list(requests.values()), ask, shelf, self.worth_asking_again)
+            replies = collect(self.name, list(requests.values()), ask, stored, self.worth_asking_again)
         except InputError as error:
-            if kept := sum(reply.answers for reply in read_replies(shelf).values()):
+            if kept := sum(reply.answers for reply in read_replies(stored).values()):
                 raise InputError(
                     f"{error} The store holds {counted(kept, 'answer')} as "
-                    f"--revision={shelf.identity['revision']}, and the same command resumes the run."
+                    f"--revision={stored.identity['revision']}, and the same command resumes the run."
                 ) from None
             raise
         return dict(zip(requests, replies, strict=True))

@@ -12,8 +12,8 @@ from harness.models.server.client import Server
 from harness.models.server.pinned import PinnedAnswers
 from harness.models.server.record import describe
 from harness.models.server.runs import Run, UnpinnedAnswers
+from harness.store.models import Store
 from harness.store.replies import request_key
-from harness.store.shelves import Store
 
 
 class ServedModel:

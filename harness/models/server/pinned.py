@@ -7,8 +7,8 @@ from harness.data.requests import Reply
 from harness.models.server import formats, thoughts
 from harness.models.server.asker import Asker, Requests
 from harness.runtime.progress import say
+from harness.store.models import Store, StoredModel
 from harness.store.replies import read_replies, write_replies
-from harness.store.shelves import Shelf, Store
 
 
 class PinnedAnswers:
@@ -20,8 +20,8 @@ class PinnedAnswers:
 
     def check(self, requests: Requests) -> None:
         for replies in self._asker.first_replies(requests, self._first_version() | self._read()):
-            with (shelf := self._shelf()).locked():
-                write_replies(shelf, replies)
+            with (stored := self._stored_model()).locked():
+                write_replies(stored, replies)
 
     def stored(self, requests: Requests) -> dict[str, Reply]:
         stored = self._first_version() | self._read()
@@ -40,7 +40,7 @@ class PinnedAnswers:
             kept = self._still_given({key: requests[key] for key in requests if key in earlier}, earlier, own)
             rest = {key: request for key, request in requests.items() if key not in kept}
             if any(key not in own or self._asker.worth_asking_again(own[key]) for key in rest):
-                own |= self._asker.fill(self._shelf(), rest)
+                own |= self._asker.fill(self._stored_model(), rest)
         except InputError as error:
             if not requests.keys() <= earlier.keys() | own.keys():
                 raise
@@ -73,14 +73,14 @@ class PinnedAnswers:
         if (
             without and without[0] not in own
         ):  # Logprobs were given up at any refusal. One reply shows if rightly.
-            own |= self._asker.fill(self._shelf(), {without[0]: requests[without[0]]})
+            own |= self._asker.fill(self._stored_model(), {without[0]: requests[without[0]]})
         return set(kept) - (set(without) if without and own[without[0]].logprobs else set())
 
     def _read(self, **other: int) -> dict[str, Reply]:
-        shelf = next((one for one in self._store.shelves() if one.identity == self._identity | other), None)
-        return read_replies(shelf) if shelf else {}
+        stored = next((one for one in self._store.models() if one.identity == self._identity | other), None)
+        return read_replies(stored) if stored else {}
 
-    def _shelf(self) -> Shelf:
-        shelf = self._store.shelf(self._identity, {})
-        shelf.name(self._asker.name)
-        return shelf
+    def _stored_model(self) -> StoredModel:
+        stored = self._store.model(self._identity, {})
+        stored.name(self._asker.name)
+        return stored

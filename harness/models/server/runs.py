@@ -1,4 +1,4 @@
-"""Runs of a server whose weights nothing pins. Each has a shelf of its own, under a made-up revision."""
+"""Runs of a server whose weights nothing pins. Each is stored apart, under a made-up revision."""
 
 import math
 import secrets
@@ -16,8 +16,8 @@ from harness.models.server.asker import Asker, Requests
 from harness.models.server.trial import spread
 from harness.runtime.files import write_atomically
 from harness.runtime.progress import say
+from harness.store.models import Store, StoredModel
 from harness.store.replies import read_replies, write_replies
-from harness.store.shelves import Shelf, Store
 
 RECHECKED_LIKELIHOODS = 8
 RECHECKED_TEXTS = 32
@@ -29,24 +29,24 @@ _FACTS = {"unpinned": True}
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    shelf: Shelf
+    stored_model: StoredModel
 
     @classmethod
     def new(cls, store: Store, model: Mapping[str, Any]) -> Self:
-        """`model` is a shelf's identity, but for the revision."""
-        return cls(store.shelf({**model, "revision": f"run-{secrets.token_hex(4)}"}, _FACTS))
+        """`model` is a stored model's identity, but for the revision."""
+        return cls(store.model({**model, "revision": f"run-{secrets.token_hex(4)}"}, _FACTS))
 
     @classmethod
     def stored(cls, store: Store, model: Mapping[str, Any]) -> list[Self]:
         return [
-            cls(shelf)
-            for shelf in store.shelves()
-            if shelf.facts == _FACTS and model.items() <= shelf.identity.items()
+            cls(stored)
+            for stored in store.models()
+            if stored.facts == _FACTS and model.items() <= stored.identity.items()
         ]
 
     @property
     def revision(self) -> str:
-        return str(self.shelf.identity["revision"])
+        return str(self.stored_model.identity["revision"])
 
     @property
     def unfinished_since(self) -> float:
@@ -66,19 +66,19 @@ class Run:
 
     def duplicate_among(self, others: Sequence[Self]) -> Self | None:
         """A finished run that holds every reply of this one."""
-        own = read_replies(self.shelf).items()
+        own = read_replies(self.stored_model).items()
         finished = (run for run in others if run != self and not run.unfinished_since)
-        return next((run for run in finished if own <= read_replies(run.shelf).items()), None)
+        return next((run for run in finished if own <= read_replies(run.stored_model).items()), None)
 
     def remove(self) -> None:
-        shutil.rmtree(self.shelf.path, ignore_errors=True)
+        shutil.rmtree(self.stored_model.path, ignore_errors=True)
 
     @property
     def _marks(self) -> list[Path]:
-        return list(self.shelf.path.glob("unfinished/[!.]*"))
+        return list(self.stored_model.path.glob("unfinished/[!.]*"))
 
     def _mark(self, keys: Iterable[str]) -> Path:
-        return self.shelf.path / "unfinished" / digest(sorted(keys))
+        return self.stored_model.path / "unfinished" / digest(sorted(keys))
 
 
 class UnpinnedAnswers:
@@ -87,28 +87,28 @@ class UnpinnedAnswers:
     def __init__(self, asker: Asker, store: Store) -> None:
         self._asker, self._store = asker, store
         self._run: Run | None = None
-        self._unshelved: dict[str, Reply] = {}
-        """Replies that came before this run had a shelf."""
+        self._unstored: dict[str, Reply] = {}
+        """Replies that came before this run had a place in the store."""
         self._resumed = ""
         self.stored_as = ""
 
     def check(self, requests: Requests) -> None:
-        for replies in self._asker.first_replies(requests, self._unshelved):
-            self._unshelved |= replies
+        for replies in self._asker.first_replies(requests, self._unstored):
+            self._unstored |= replies
 
     def answer(self, requests: Requests) -> dict[str, Reply]:
         run = self._run = self._run or self._resumable(requests) or Run.new(self._store, self._asker.model)
-        run.shelf.name(self._asker.name)
+        run.stored_model.name(self._asker.name)
         run.begin(requests)
-        if self._unshelved:
-            with run.shelf.locked():
-                write_replies(run.shelf, self._unshelved)
-            self._unshelved = {}
-        self._asker.note_answered(requests, read_replies(run.shelf))
+        if self._unstored:
+            with run.stored_model.locked():
+                write_replies(run.stored_model, self._unstored)
+            self._unstored = {}
+        self._asker.note_answered(requests, read_replies(run.stored_model))
         try:
-            replies = self._asker.fill(run.shelf, requests)
+            replies = self._asker.fill(run.stored_model, requests)
         except InputError:
-            if not read_replies(run.shelf):
+            if not read_replies(run.stored_model):
                 run.remove()
                 self._run = None
             raise
@@ -133,7 +133,7 @@ class UnpinnedAnswers:
         """The latest unfinished run that has answers to these requests, unless they have changed since."""
         unfinished = [run for run in self._runs() if run.unfinished_since]
         for run in sorted(unfinished, key=lambda run: -run.unfinished_since):
-            held = read_replies(run.shelf)
+            held = read_replies(run.stored_model)
             if stored := {key: held[key] for key in requests if key in held and held[key].answers}:
                 return run if self._still_gives(run, stored, requests) else None
         return None
@@ -144,19 +144,17 @@ class UnpinnedAnswers:
         ]
         enough = len(telling) >= RECHECKED_LIKELIHOODS
         sample = spread(telling, RECHECKED_LIKELIHOODS) if enough else spread(list(stored), RECHECKED_TEXTS)
-        self._unshelved |= self._asker.ask(
-            {key: requests[key] for key in sample if key not in self._unshelved}
-        )
-        rechecked = self._unshelved.keys() & stored.keys()
+        self._unstored |= self._asker.ask({key: requests[key] for key in sample if key not in self._unstored})
+        rechecked = self._unstored.keys() & stored.keys()
         found = f"{counted(len(stored), 'answer')} of {self._asker.name}"
-        if not all(_agree(stored[key], self._unshelved[key]) for key in rechecked):
+        if not all(_agree(stored[key], self._unstored[key]) for key in rechecked):
             say(
                 f"An unfinished run holds {found}, but the server now gives others, so all is asked again. "
                 f"If the weights are unchanged, stop and resume that run with --revision={run.revision}."
             )
             run.abandon()
             return False
-        self._unshelved = {key: reply for key, reply in self._unshelved.items() if key not in stored}
+        self._unstored = {key: reply for key, reply in self._unstored.items() if key not in stored}
         self._resumed = (
             f"Resumed an unfinished run, with its {found}: {len(rechecked)} were asked again, and agreed."
         )

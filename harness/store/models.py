@@ -1,4 +1,4 @@
-"""The store keeps one shelf for each model identity: its weights, dtype, device and extraction logic.
+"""The store keeps one folder for each model identity: its weights, dtype, device and extraction logic.
 
 Files of one name are interchangeable, so two stores merge by copying one over the other.
 """
@@ -40,7 +40,7 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Shelf:
+class StoredModel:
     path: Path
     identity: Mapping[str, Any]
     """Everything but the prompt that decides a state or a reply."""
@@ -79,23 +79,23 @@ class Store:
     path: Path
 
     def folders(self) -> list[Path]:
-        """Of every shelf, readable or not."""
+        """Of every stored model, readable or not."""
         return sorted(path for path in self.path.glob("models/" + "[0-9a-f]" * _KEY) if path.is_dir())
 
-    def shelves(self) -> list[Shelf]:
+    def models(self) -> list[StoredModel]:
         found = {path: read_document(path / "model.json") for path in self.folders()}
         return [
-            Shelf(path=path, identity=model["identity"], facts=model["facts"])
+            StoredModel(path=path, identity=model["identity"], facts=model["facts"])
             for path, model in found.items()
             if model and path == self._place(model["identity"])
         ]
 
-    def shelf(self, identity: Mapping[str, Any], facts: Mapping[str, Any]) -> Shelf:
-        """The shelf for this identity, made if it is new."""
+    def model(self, identity: Mapping[str, Any], facts: Mapping[str, Any]) -> StoredModel:
+        """The stored model with this identity, made if it is new."""
         path, model = self._place(identity), {"identity": identity, "facts": facts}
         if read_document(path / "model.json") != model:
             write_document(path / "model.json", model)
-        return Shelf(path=path, identity=identity, facts=facts)
+        return StoredModel(path=path, identity=identity, facts=facts)
 
     def _place(self, identity: Mapping[str, Any]) -> Path:
         return self.path / "models" / digest(identity)[:_KEY]

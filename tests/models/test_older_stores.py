@@ -73,7 +73,7 @@ def test_only_what_is_unchanged_is_reused(
     assert "so it is made again" in said.getvalue()
 
 
-def test_the_tokenizer_vouches_for_an_older_shelf_once(
+def test_the_tokenizer_vouches_for_an_older_store_once(
     local, store_as_extraction_1, tiny_folder, monkeypatch
 ):
     store_as_extraction_1(tiny_folder)
@@ -81,7 +81,7 @@ def test_the_tokenizer_vouches_for_an_older_shelf_once(
     monkeypatch.setattr("harness.models.local.loading.Loader", None)
 
     for model in (local(tiny_folder), local(tiny_folder, stored_only=True)):
-        assert model.bundle(TARGETS).shelf.identity["extraction"] == 1
+        assert model.bundle(TARGETS).model.identity["extraction"] == 1
         assert "older" not in model.record()
 
 
