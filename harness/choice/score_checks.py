@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from harness.choice.labels import LATIN
+from harness.choice.labels import ARABIC, LATIN
 from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response
@@ -32,6 +32,8 @@ _TRAPS = {
     "الإجابة: الثانوية": None,
 }
 _TRAP_OPTIONS = ("Venus", "Mars", "Jupiter", "Saturn")
+_OPENING_LABEL = re.compile(r"(?:[\w ]{0,30}[: ])?[\s(*]{0,4}(\w)(?![^\s.):*])")
+"""A letter on its own near the start: the commonest replies need no closer look."""
 _LOOK_ALIKES = str.maketrans("ٱةھہەىیےکΑАΒВСΕЕ", "اههههيييكAABBCEE", "ـ")
 _OTHER_NAMES = (
     "ا الف first اول اولي",
@@ -121,7 +123,7 @@ def _chosen(response: Response, scoring: str, parser: ParserName) -> int:
 
 def _names(text: str, label: int, response: Response) -> bool:
     """Whether the text has the option's letter, its position or its own text, as words of their own."""
-    if text.strip() == LATIN[label]:
+    if (first := _OPENING_LABEL.match(text)) and first[1] in (LATIN[label], *ARABIC[label : label + 1]):
         return True
     text = _unescaped(text)
     names = [LATIN[label], str(label + 1), *"".join(_OTHER_NAMES[label : label + 1]).split()]

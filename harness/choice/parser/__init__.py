@@ -6,7 +6,7 @@ The stages are `reasoning`, `normalize` and `markup`, `run_on`, `candidates` and
 import re
 from functools import lru_cache
 
-from harness.choice.labels import LATIN
+from harness.choice.labels import ARABIC, LATIN
 from harness.choice.options import ParserName
 from harness.choice.parser.candidates import collect
 from harness.choice.parser.markup import plain_text
@@ -17,8 +17,12 @@ from harness.choice.parser.run_on import next_question
 from harness.choice.records import Response
 
 _JUST_A_LABEL = re.compile(
-    r"\s*+(?:(?:Answer:|The answer is|الإجابة:) )?(?:\*\*|\()?([A-Z])(?:\*\*|\))?\.?\s*+"
+    r"\s*+(?:(?:Answer:|The (?:correct )?answer is|(?:الإجابة|الجواب)(?: الصحيحة)?(?::| هي:?)) )?"
+    r"(?:\*\*)?\(?(?P<letter>[A-HJ-Zأبجد])(?:[.)] (?P<text>\w[^\n*]*+)|\)?\.?)(?:\*\*)?\.?\s*+"
 )
+_INDEX = {letter: index for labels in (LATIN, ARABIC) for index, letter in enumerate(labels)}
+_NO_LETTER = re.compile(r"[-$(]?(?:\d|[^\W_ـ][\u064b-\u0652]*[^\W_ـ]|A [a-z]{2})")
+"""The start of an option that cannot be taken for a label."""
 
 
 def read_response(response: Response, parser: ParserName) -> int | str:
@@ -52,11 +56,8 @@ def read_answer(
     The keywords are as in `Response`. Without `options`, only labels and named positions are read.
     """
     first_label = parser == "first-label"
-    # A shortcut for the commonest replies, where the letter cannot be or begin an option's text.
-    if (short := _JUST_A_LABEL.fullmatch(text)) and (label := LATIN.index(short[1])) < n_options:
-        alike = (one for one in options if cut_off or len(one) < 12)
-        if short[1] != "I" and not any(short[1] in one[:12].upper() for one in alike):
-            return label
+    if (label := _plain_label(text, options, cut_off, first_label)) is not None and label < n_options:
+        return label
     if (final := final_part(text, cut_off=cut_off)) is None:
         return "cut off"
     reply = Reply(
@@ -67,3 +68,16 @@ def read_answer(
         reply = reply.up_to(end)
         candidates = collect(reply)
     return resolve(reply, candidates, first_label=first_label)
+
+
+def _plain_label(text: str, options: tuple[str, ...], cut_off: bool, first_label: bool) -> int | None:
+    """A shortcut past the stages for the commonest replies: a label, alone or with its option's text."""
+    if not (short := _JUST_A_LABEL.fullmatch(text)) or not all(map(_NO_LETTER.match, options)):
+        return None
+    letter, label = short["letter"], _INDEX[short["letter"]]
+    if short["text"]:
+        said, own = short["text"].rstrip(". "), "".join(options[label : label + 1]).rstrip(". ")
+        return label if not first_label and (own.startswith(said) if cut_off else own == said) else None
+    if cut_off and text.endswith(letter) and text != LATIN[label]:  # It may be the start of a word.
+        return None if not letter.isascii() or any(letter in one[:2].upper() for one in options) else label
+    return label

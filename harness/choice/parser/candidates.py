@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from harness.choice.parser import words
 from harness.choice.parser.lists import listed
+from harness.choice.parser.mentions import is_supposed, uncued_choice
 from harness.choice.parser.normalize import pattern
 from harness.choice.parser.opening import ARABIC_AFTER_LATIN, opening, starts_a_plan
 from harness.choice.parser.records import Candidate, Reference, Strength
@@ -20,11 +21,15 @@ _CUE = pattern(
 )
 """Every place after which an option may be named."""
 _FINAL = pattern("final|نهائي")
-_CLAUSE_START = pattern(rf"[.!?,;:\n]|\b[وف]?{words.NEW_CLAUSE}")
+_CLAUSE_START = pattern(rf"[.!?,;:\n]|(?-i:(?<=[ A-Z)]))- ?$|\b[وف]?{words.NEW_CLAUSE}")
 _OWN_CLAUSE = pattern(rf"ف|و?{words.NEW_CLAUSE}|{words.CORRECTS}")
 _UNASSERTED = pattern(rf"\b[وف]?{words.UNASSERTED}")
-_EXAMPLE = pattern(r"(?:for example,?|e\.g\.,?|(?:format|example|like this|مثال|مثلا):)\W*$")
+_EXAMPLE = pattern(r"(?:for example,?|e\.g\.,?|format|like this|بصيغة|(?:example|مثال|مثلا):)\W*$")
 _CONDITION = pattern(r"(?:^\W*|[:,] |but |أما )(?:if|و?لو|و?إذا كانت?)\b")
+_RANKS_LOW = pattern(rf"\b{words.RANKS_LOW}")
+_WOULD = pattern(r"\bwould\b")
+_REVIEWS = pattern(r"(?:\b(?:each|every|the) (?:option|choice)s?|الخيارات|كل خيار)[^.:\n]{0,20}[.:]\s*\(?$")
+_AS_FOR = pattern(r"\b(?:whereas|while|و?أما|بينما)\b")
 _CONCLUDES = pattern(rf"\W*[وف]?{words.CONCLUDES}")
 _OR = pattern(words.OR)
 _NEXT_WORD = re.compile(r"(?<=[B-HJ-Z]) (?:[A-Z][a-z]|the |it |is |with |when |if )|(?<=[أبج]) (?!او\b)\w\w")
@@ -43,6 +48,11 @@ def collect(reply: Reply) -> list[Candidate]:
         # A long list is read once, and not again from each comma.
         if candidate or reference.end - reference.start > 20:
             read_to = reference.end
+    found = [
+        one for one in found if one.strength == Strength.REJECTED or not is_supposed(reply, one.reference)
+    ]
+    if all(one.strength == Strength.REJECTED for one in found) and (uncued := uncued_choice(reply)):
+        found = sorted([*found, uncued], key=lambda one: one.reference.start)
     neighbours = listed(reply) if found else {}
     return [_as_item(candidate, neighbours) for candidate in found]
 
@@ -63,6 +73,8 @@ def _after_cue(reply: Reply, cue: re.Match[str], reference: Reference) -> Candid
         return remark_on(reply, reference, cue.end()) or _standing_alone(reply, cue, reference)
     clause = "" if _OWN_CLAUSE.match(cue[0]) else _CLAUSE_START.split(reply.before(start))[-1]
     if _UNASSERTED.search(clause) or reply.text.startswith("?", reference.end):
+        return None
+    if (low := _RANKS_LOW.search(clause)) and kind == "points" and low[0].lower() not in reply.question_words:
         return None
     if kind in ("states", "chooses"):
         return _stated(reply, cue, reference)
@@ -94,7 +106,9 @@ def _stated(reply: Reply, cue: re.Match[str], reference: Reference) -> Candidate
     if not whole or (cue["chooses"] and reference.by != "label" and not reply.ends_sentence(end)):
         return None
     strength = Strength.FINAL if _FINAL.search(cue[0]) else Strength.STATED
-    hedged = text.startswith(" if ", end) or bool(_CONDITION.search(reply.sentence_to(cue.start())))
+    sentence = reply.sentence_to(cue.start())
+    would = _WOULD.search(cue[0]) and cue["states"] and "," in sentence and not _CONCLUDES.match(sentence)
+    hedged = text.startswith(" if ", end) or bool(would or _CONDITION.search(sentence))
     return Candidate(reference, strength, cue.start(), hedged)
 
 
@@ -118,6 +132,8 @@ def _standing_alone(reply: Reply, cue: re.Match[str], reference: Reference) -> C
         # A short reply that ends in one Arabic letter has most likely been cut within a word.
         if reply.cut_off or unclosed or (not reference.letter.isascii() and reference.start < 20):
             return None
+    if reference.options == (0,) and _REVIEWS.search(reply.before(reference.start, 50)):
+        return None  # The first of the options that the reply is about to go through.
     last_label = reference.by == "label" and reply.ends_at(reference.end)
     if cue["line"]:
         return Candidate(reference, Strength.ALONE if last_label else Strength.IMPLIED, cue.end())
@@ -144,7 +160,7 @@ def _is_chosen_text(reply: Reply, reference: Reference, kind: str | None) -> boo
     if kind == "hedges":
         return True
     sentence = reply.sentence_to(reference.start)
-    first = len(sentence) == reference.start
+    first = len(sentence) == reference.start and not _AS_FOR.search(sentence)
     opens = first and not reply.text[reference.start].isdigit() and reply.ends_sentence(reference.end)
     if kind == "implies":
         return opens or reply.ends_at(reference.end)

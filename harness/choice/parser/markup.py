@@ -23,7 +23,7 @@ _REWRITES = [
         (r"<\|end\|>[\s\S]*+", ""),
         (r"<\|\w{1,30}\|>|</?(?:p|br|div|li|ul|ol|h\d|tr|response|output|solution)\b[^<>]{0,200}>", "\n"),
         (r"</(?:(?:final_?)?answer|choice|result)>", "\n"),
-        (r"~~[^~\n]{1,200}~~", ""),
+        (r"(?m)~~[^~\n]{1,200}~~|^[-*] \[(?: \].*|x\])", ""),  # Struck out, or a box left unticked.
         # <B> is a label in brackets, and <b> is bold.
         (r"</\w{1,12}>|<(?-i:[biu]|em|strong|span|code|mark|font|td)(?: [^<>]{0,200})?>", ""),
         (r"\\(?:text|math)[a-z]{0,6} ?\{([^{}]*+)\}", r"\1"),

@@ -168,7 +168,7 @@ def _is_abbreviation(reply: Reply, label: Reference) -> bool:
     if not reply.options or label.letter in "بجه":
         return False
     name = _ABBREVIATES["latin" if label.letter.isascii() else "arabic"].match(reply.text, label.end)
-    if not name or _SENTENCE.match(name[1]) or reply.options_in(name[1]):
+    if not name or _SENTENCE.match(name[1]) or label.options[0] in reply.options_in(name[1]):
         return False
     return reply.before(label.start, 1) in ("", "\n") or len(reply.line_from(label.end).split()) <= 4
 

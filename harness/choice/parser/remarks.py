@@ -18,6 +18,10 @@ def remark_on(reply: Reply, reference: Reference, start: int) -> Candidate | Non
         reference.letter.islower() or not _may_follow(text[end : end + 1], reference)
     ):
         return None
+    if reference.by == "label" and reply.before(reference.start, 1) in ("", "\n"):
+        tick = {"✓": Strength.IMPLIED, "✗": Strength.REJECTED}.get(reply.line_from(end)[-1:])
+        if tick is not None and reference.marked:
+            return Candidate(reference, tick, start, verdict=True)
     remark = _IS_WRONG.match(text, end) or _IS_THE_ANSWER.match(text, end) or _IS_RIGHT.match(text, end)
     if not remark or text.startswith("?", remark.end()):
         return None

@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from unicodedata import normalize
 
+from harness.choice.parser import words
 from harness.choice.parser.markup import plain_text
+from harness.choice.parser.normalize import pattern
 
 _WORD = re.compile(r"\w+")
 _VOWELLED_WORD = re.compile(r"[\w\u064b-\u065f\u0670]+")
-_SENTENCE_START = re.compile(r"[.!?] |\n")
+_LONE_LETTER = re.compile(r"\b(?!(?<![a-z] )A [a-z])\w\b")
+_SENTENCE_START = re.compile(r"""[.!?]["']? |\n""")
+_ASKS_FOR_THE_FALSE = pattern(rf"\b{words.ASKS_FOR_THE_FALSE}")
 _FIRST_LABEL = re.compile(r"(?m)^\(?(A|أ|1)[.):-] ?\S.*\n\(?(?:B|ب|2)[.):-]")
 
 
@@ -45,6 +49,15 @@ class Reply:
     @cached_property
     def question_words(self) -> set[str]:
         return words_in(plain_text(self.question or self.prompt))
+
+    @cached_property
+    def asks_for_the_false(self) -> bool:
+        return bool(_ASKS_FOR_THE_FALSE.search(plain_text(self.question)))
+
+    @cached_property
+    def letters_shown(self) -> set[str]:
+        """The letters that the question or its options use as names: variables, blood groups, statements."""
+        return set(_LONE_LETTER.findall("\n".join((self.question, *self.written_options))))
 
     def up_to(self, end: int) -> "Reply":
         """The reply without its run-on. What is left is whole, even if the run-on was cut off."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from harness.choice.labels import LATIN
 from harness.choice.parser import words
 from harness.choice.parser.markup import plain_text
+from harness.choice.parser.mentions import rivals_of
 from harness.choice.parser.normalize import pattern
 from harness.choice.parser.records import Candidate, Strength
 from harness.choice.parser.reply import Reply
@@ -14,10 +15,9 @@ _CONCLUDES = pattern(rf"\b[وف]?{words.CONCLUDES}")
 _RETRACTS = pattern(
     r"[^\n]{0,30}?[,.] (?:which|(?:but|however,) (?:it|this|that)) is not "
     r"(?:the )?(?:correct|right|answer)\b|"
-    rf"\W*+{words.TAKES_BACK}|"
+    rf"\W*+(?:(?:hm+|oh|wait)\W++)?{words.TAKES_BACK}|"
     rf"\W*+(?:{words.CORRECTS}\W++){{1,3}}(?:that(?:'s| was)?|this|هذا|هذه|ده|هيك){words.IS_WRONG}"
 )
-_ASKS_FOR_THE_FALSE = pattern(rf"\b{words.ASKS_FOR_THE_FALSE}")
 _DANGLES = pattern(rf",? (?:{words.OR}|and|و)$")
 _REASONING = 5
 """Words between two answers, from which the second may be a conclusion and not just a contradiction."""
@@ -73,7 +73,7 @@ def _choices(reply: Reply, candidates: list[Candidate]) -> list[Candidate]:
     if reply.cut_off:  # In unfinished reasoning, "so B" is a step and not the result.
         candidates = [c for c in candidates if c.strength != Strength.IMPLIED or c.start == 0 or c.hedged]
     rejects = any(c.strength == Strength.REJECTED for c in candidates)
-    if rejects and _ASKS_FOR_THE_FALSE.search(plain_text(reply.question)):
+    if rejects and reply.asks_for_the_false:
         candidates = [c for c in candidates if not c.verdict]
     offered = [c for c in candidates if not _is_stray(reply, c)]
     return offered or [c for c in candidates if c.strength > Strength.IMPLIED]
@@ -109,7 +109,7 @@ def _settled(reply: Reply, candidates: list[Candidate], *, cut_off: bool) -> tup
         return ()
     rivals.update(held.reference.options)
     undecided = held.strength == Strength.LISTED or (reply.cut_off and held.hedged)
-    return () if undecided and len(rivals) == 1 else tuple(rivals)
+    return () if undecided and len(rivals) == 1 else tuple(rivals | rivals_of(reply, held))
 
 
 def _corrected(reply: Reply, old: Candidate, new: Candidate) -> bool:

@@ -30,7 +30,7 @@ NUMBER = any_of(
 )
 OPTION = any_of("option choice alternative letter lettre (?:ال)?(?:خيار|اختيار|بديل|حرف|رمز|فقرة)")
 ANSWER = any_of("answer (?:ال)?(?:إجابة|جواب)")
-KIND = any_of("(?:city|country|planet|year)(?:~of)? مدينة دولة نهر جبل بحر كوكب عام سنة")
+KIND = any_of("(?:city|country|planet|year)(?:~of)? مدينة دولة بلاد نهر جبل بحر كوكب عام سنة")
 """May stand before an option's text, as in مدينة الرباط."""
 
 _GOOD = any_of(
@@ -72,13 +72,15 @@ CHOOSES = any_of(
     r"""choose pick select go(?:ing)?~(?:with|for) opt~for lean(?:ing)?~towards?
     I(?:'d|~would|~will|'ll)?~(?:say|guess|answer|chose)
     (?:[سهحب]|ها|حا|كن|بن)?[ان]?ختار chang\w+~(?:my~answer|it)~(?:from~\w~)?to
-    اخترت أرجح أقول"""
+    اخترت أرجح أرشح [أب]ميل~إلى أقول"""
 )
 NAMES_ANSWER = rf"{_ANSWER}{_ASIDE}(?:(?<=ans)\.)?"
 """With no verb or colon, as in الجواب ب. It may also begin a remark about one option."""
 CONCLUDES = any_of("so therefore thus hence overall in~conclusion لذا لذلك إذن إذا بالتالي وعليه [يت]بقى")
 TAKES_BACK = any_of(
     r"""sorry(?=[,.!]) oops correction(?=:) I~meant scratch~that my~(?:mistake|bad) I~was~wrong
+    (?:edit|update|revised|تعديل)(?=:) make~(?:that|it) قصدت خليها
+    that(?:(?:'s|~is|~was)~(?:wrong|incorrect|not~(?:right|correct))|~can't~be~right)(?=[,.!])
     no,?~(?:wait|no) عفوا عذرا آسف معذرة تصحيح(?=:) قصدي أخطأت لا,?~(?:لا|استنى|لحظة)"""
 )
 """The answer just given no longer stands."""
@@ -92,7 +94,7 @@ IMPLIES = (
         rf"""(?:it|that|this|which)(?:'s|~{_IS}) {CONCLUDES} {CORRECTS} but yes
         leav(?:es|ing)(?:~us~with)?(?:~only)?
         (?:I|we)~(?:think|believe)(?:~that)? probably definitely
-        إنما إن(?:ها|ه|و) أعتقد أظن أتوقع [بك]ن?(?:ظن|عتقد) أكيد غالبا طبعا \Aه[يو]"""
+        إنما إن(?:ها|ه|و) د[يه] أي(?=~الخيار) أعتقد أظن أتوقع [بك]ن?(?:ظن|عتقد) أكيد غالبا طبعا \Aه[يو]"""
     )
     + rf"{_ASIDE}[,:]?"
 )
@@ -113,14 +115,16 @@ DENIES = rf"(?:{_NOT}|(?:is|ca)n't)(?: be| ه[يو])?|" + any_of(
 UNASSERTED = any_of(
     rf"""{_NOT} \w+n't if whether unless suppose assum(?:e|ing) (?<!no~)(?<!a~)doubt thought tempt\w+ avoid
     no~(?:way|chance|reason|evidence) impossible (?:wrong|mistake|incorrect)~to at~first initially originally
-    (?:some|many|one|people|you|they|he|she|user|students?)~(?:\w+~)?(?:sa(?:y|id)|think|argue|believe|claim)s?
+    (?:some|many|one|people|you|they|he|she|user|friend|students?)~(?:\w+~)?(?:sa(?:y|id)|think|argue|believe|claim)s?
     (?:some|many|people|others|students)(?:~\w+)?(?=~$)
     (?:wrong|incorrect|false|worst|least~\w+|previous|initial|another|a~common|example|your|their)(?=~?$|~answer)
+    (?:second|third|next)(?=[-~](?:best|closest|most|$)) runner-up I~was
+    (?:almost|nearly)(?=~$) (?:far|f[au]rthest)~from أبعد أسوأ أضعف [ثت]اني~أ\w+ كدت
     لا(?!~شك) لن لم لو هل إذا~كانت? إن~كانت? ما(?=~$|~\w{{0,2}}(?:ظن|عتقد|توقع)) م[اأ]?\w{{2,6}}(?<=[نده]|و)ش
     [يم]ستحيل الخطأ البعض يظن يعتقد يقول ظننت كنت \w*فترض\w*"""
 )
 """In the clause before a cue, these keep the cue from being the model's own word."""
-JOINS_CLAUSES = any_of("and that only (?:al)?though أن لكن")
+JOINS_CLAUSES = any_of("and that only (?:al)?though mak(?:es|ing) أن لكن")
 NEW_CLAUSE = any_of(f"{CONCLUDES}(?!~كان) but then and because since (?-i:The) لكن بل إنما فإن")
 
 _LINK = rf"(?:,? ?[-:=(→]? ?|\. )(?:(?:this|that|it|which) )?(?:{_IS} |are |[وف]ه[يو] |[يت]عتبر )?"
@@ -132,7 +136,10 @@ IS_THE_ANSWER = (
 IS_RIGHT = (
     rf"{_LINK}(?:{_SURELY} )?(?P<also>also |أيضا )?(?:✓|(?P<possible>possible|plausible|محتمل)|"
     + any_of(
-        r"""correct right(?!~\w) (?:fits~|the~)?best(?!~\w) the~most~(?:suitable|appropriate|accurate)(?!~\w)
+        r"""correct right(?!~\w) (?:fits~|the~)?best(?!~\w) best~(?:describ|explain|match|fit)e?s
+        الأ(?:قرب|دق|رجح)(?:~للصواب)?(?!~\w)
+        (?:(?:the~)?(?:most|more)~(?:suitable|appropriate|accurate)|(?:fits~)?better|applies)(?!~\w)
+        (?:(?:the~|a~)?(?:better|best)~(?:fit|choice|option)|makes~(?:more|the~most)~sense)(?!~\w)
         yes(?!~\w) (?:ال)?(?:صحيح(?:ة|ان|تان)?|صح|صواب|أصح|أنسب)"""
     )
     + r")(?! (?:answer|option|choice|only|if)\b)(?P<too> too| as well| أيضا)?"
@@ -149,14 +156,44 @@ IS_WRONG = rf"{_LINK}(?:(?:{_SURELY}|also) )?(?:✗|" + (
 
 EXPLAINS = any_of(
     r"""because since as which given based due but so though although however according not rather
-    instead here for~(?:this|the|sure) in~(?:this|my) I~(?:think|believe|guess) car parce
+    instead over أكثر~من here for~(?:this|the|sure) in~(?:this|my) I~(?:think|believe|guess) car parce
     [لف]أن\w* لا?ن[هو] عشان علشان حيت حيث لاحقاش بسبب إذ فه[يو] وه[يو] وذلك و?ليست? و?مش
     و?مو و?لكن طبعا أكيد بالتأكيد فقط والله يا حسب أي"""
 )
 """After an option, these start the reason for it: the option's name has ended."""
 STARTS_A_SENTENCE = any_of(
     rf"{EXPLAINS} the a an it its this that these they there he she we in all explanation "
-    "ه[يو] هذ[اه] السبب الشرح"
+    "if had were when while for with without only otherwise note many some "
+    "ه[يو] هذ[اه] السبب الشرح و?لو إذا أما"
+)
+CONTRASTS = any_of("but however yet nevertheless instead(?!~of|,) لكن\\w{0,3} بس (?:غير|إلا|بيد)~أن\\w{0,2}")
+SUPPOSES = any_of(
+    r"""if(?!~(?:I|we|you)~(?:had|were)~to|~we~(?!had|were))~[^.]{0,150}?\b(?:would|instead|were|had|asked)
+    (?<![^:]~)(?:had|were)~\w+ otherwise,?~[^.,]{0,30}?would at~first initially my~(?:first|initial)~\w+
+    لو(?!~(?:سمحت|خيرت)) لولا لكانت? للوهلة لأول~وهلة في~البداية,?~(?:ظن|ت?بد|اعتقد|كن|اختر)\w*"""
+)
+"""Earlier in its sentence, these make an answer one to another question, or a first impression."""
+ONLY_IF = any_of(r"only~(?:if|when) if~[^.,]{0,60}?\b(?:were|had|asked|instead) had~(?:the|it) at~first لو")
+DISMISSES = any_of(
+    r"""wrong\w* incorrect\w* false mistak\w+ errors? confus\w+ distract\w+ traps? mislead\w+ misconception
+    un(?:like|related|likely|affected|changed) irrelevant less least worse worst weak\w* fails? too~\w+ none
+    no~\w+ nothing others? ruled eliminated excluded opposite than over against versus vs unsure between
+    example format خاطئ\w* خطأ غلط غير(?!~أن) بعيدة? مستبعدة? أقل أكثر~من بخلاف عكس بدلا يخلط\w* فخ باقي
+    بقية أخرى بين مثال مثلا بصيغة"""
+)
+FAVOURS = any_of(
+    rf"""(?!more~about){_GOOD} answer better prefer lean\w* inclined winner confident easy سهلة? أعرفه?
+    معلوماتي fits works points~to my~\w+ I~(?:think|believe) (?:ال)?(?:إجابة|جواب|مقصود) ب?رأيي أنا~مع
+    الأغلب أرى أفضل أدق أصح أنسب [يت]شير~إلى (?:[أب]|كن)(?:ظن|عتقد)"""
+)
+LINKS = any_of(
+    rf"""{_IS} [اإ]نه[وا]? to on with towards? opinion view إلى ب?رأيي بلي أرى الأغلب مع
+    هنا و?الأ(?:قرب|صح|نسب|رجح|دق)"""
+)
+"""A bare letter after one of these is no part of a name."""
+RANKS_LOW = any_of("least (?:ال)?أقل")
+HAS_A_LETTER = any_of(
+    "vitamins? hepatitis type group class point plan figure grade degrees? فيتامين فصيلة النقطة المجموعة"
 )
 STARTS_A_PLAN = any_of(
     r"""first(?:ly)?, let(?:'s|~us|~me) we to~(?:find|solve|determine|answer|begin) step consider
