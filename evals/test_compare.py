@@ -16,7 +16,7 @@ def test_answers_are_no_worse_than_the_baseline(audit, against_baseline, decide)
 @pytest.mark.finding
 @pytest.mark.gate
 def test_probes_are_no_worse_than_the_baseline(probing, against_baseline, decide):
-    """On unseen lemmas, the probes' mean macro-F1 is less than --max-drop below the baseline's."""
+    """On the headline split, the probes' mean macro-F1 is less than --max-drop below the baseline's."""
     decide(against_baseline(probing).no_worse())
 
 
@@ -29,11 +29,14 @@ def test_gain_over_the_baseline_is_real(audit, scoring, against_baseline, decide
 
 @pytest.mark.finding
 def test_probes_beat_the_baseline(probing, against_baseline, decide):
-    """On unseen lemmas, the probes' mean macro-F1 is above the baseline's."""
+    """On the headline split, the probes' mean macro-F1 is above the baseline's."""
     decide(against_baseline(probing).gain())
 
 
 @pytest.mark.finding
 def test_training_helps(probing, against_untrained, decide):
-    """On unseen lemmas, the probes' mean macro-F1 is above that of the same model with untrained weights."""
-    decide(against_untrained(probing).gain())
+    """On the headline split, the probes' mean macro-F1 is over 0.05 above that of one untrained draw.
+
+    One random initialization can beat another by a few points, which the interval does not cover.
+    """
+    decide(against_untrained(probing).gain(beyond=0.05))

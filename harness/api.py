@@ -28,7 +28,7 @@ def evaluate(**options: Any) -> Results:
     suite = Suite(*configure(given, Path.cwd()))
     suite.read_data()
     suite.require_pairs()
-    measured = [suite.evaluation(pair).measured() for pair in suite.pairs]
+    measured = [suite.evaluation(pair).result() for pair in suite.pairs]
     return assemble(measured, [], suite.settings.recorded())
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 from harness.choice import checks, sources
 from harness.choice.options import DEFAULT_PARSER, ChoiceOptions
@@ -19,7 +19,7 @@ from harness.choice.sources import Source
 from harness.core.claims import Claim
 from harness.core.errors import InputError, NotApplicable
 from harness.core.evaluation import Answerer, Evaluation, Freezable
-from harness.core.records import Row
+from harness.core.records import Record, Row
 from harness.core.text import slug
 from harness.data.messages import some
 from harness.data.options import DataEntry
@@ -90,7 +90,7 @@ class Audit(Evaluation):
         return FINDINGS[name](self.analysis, scoring)
 
     @cached_property
-    def beside_published(self) -> list[dict[str, Any]]:
+    def beside_published(self) -> list[Row]:
         """The rows of `choice_published`."""
         if not self._source.replays_note:
             raise NotApplicable("only the note's own recordings have published figures")
@@ -121,7 +121,7 @@ class Audit(Evaluation):
         frames |= {name: DataFrame(rows) for name, rows in tables.items() if rows}
         return {name: frame if name == "responses" else _typed(frame) for name, frame in frames.items()}
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         from harness.stats.bootstrap import RESAMPLES
 
         notes = [*self.transcript.notes, *self.analysis.notes()]
@@ -134,7 +134,7 @@ class Audit(Evaluation):
                 for row in self.beside_published
                 if not row["agrees"]
             ]
-        return self._source.record | {
+        own = {
             "audits": list(self.analysis.audits),
             "n_questions": len({response.id for response in self.responses}),
             "n_prompts": len(self.responses),
@@ -160,6 +160,7 @@ class Audit(Evaluation):
             ],
             "notes": notes,
         }
+        return cast(Record, self._source.record | own)
 
     def freezable(self, table: str) -> Freezable:
         if table not in self.tables or self.tables[table].empty:

@@ -2,10 +2,13 @@
 
 import argparse
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from harness.compare.records import ComparisonRecord
 from harness.core.options import add_options, given
+from harness.core.records import Row
 from harness.runtime.settings import Comparing, configure, with_kinds
 
 _NOT_ITS_OWN = ("--model", "--all-models", "--random-weights", "--stored-only")
@@ -37,21 +40,24 @@ def run(args: argparse.Namespace) -> int:
         Comparison(Side(base, base.check_all()), Side(new, new.check_all()), settings, left, unfit)
         for base, new, left, unfit in stored_evaluations((args.base, args.new), settings, registry, typed)
     ]
-    summaries = [comparison.summary() for comparison in comparisons]
+    records = [comparison.record() for comparison in comparisons]
     if args.results:
         from harness.compare.results import add_to_folder
 
-        for note in add_to_folder(summaries, settings.recorded(), args.results).notes:
+        for note in add_to_folder(records, settings.recorded(), args.results).notes:
             say(note)
     if args.json:
-        print(
-            json.dumps(
-                summaries[0] if len(summaries) == 1 else {"runs": summaries}, indent=2, allow_nan=False
-            )
-        )
+        runs = list(map(_as_json, records))
+        print(json.dumps(runs[0] if len(runs) == 1 else {"runs": runs}, indent=2, allow_nan=False))
     else:
-        print("\n\n".join("\n\n".join(section(summary)) for summary in summaries))
+        print("\n\n".join("\n\n".join(section(record)) for record in records))
     gates = [gate for comparison in comparisons for gate in comparison.gates]
     if gates:
         return EXIT_STATUS[deciding(gates).verdict]
     return 0 if all(comparison.readable for comparison in comparisons) else EXIT_STATUS["invalid"]
+
+
+def _as_json(record: ComparisonRecord) -> Row:
+    """Its first keys are the first row of the table `compare`."""
+    head = {"model": record.model, "data": record.data, **record.tables["compare"][0]}
+    return head | {"questions_needed": record.gate and record.gate.questions_needed} | asdict(record)

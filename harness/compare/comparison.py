@@ -1,19 +1,19 @@
 """One new model against one baseline, on one data set."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from harness.compare import conditions
 from harness.compare.differences import Difference, corrected
-from harness.compare.faults import Fault, of_invariants
 from harness.compare.gate import EXIT_STATUS, Gate, deciding, gate
+from harness.compare.records import ComparisonRecord, Fault, GateVerdict, of_invariants
 from harness.core.claims import Claim
 from harness.core.errors import NotApplicable
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
 from harness.core.records import Row
 from harness.runtime.settings import Settings
-from harness.stats.estimates import MARGIN, Finding, Verdict, above_zero
+from harness.stats.estimates import MARGIN, Finding, Verdict
 
 _AS_FINDING: dict[str, Verdict] = {"not worse": "supported", "worse": "refuted"}
 _SAME = "Both sides are the same weights or the same run, so nothing new is tested. Check both names."
@@ -90,11 +90,18 @@ class Comparison:
             note=f"{self.gate.verdict}. {self.gate.reason}",
         )
 
-    def gain(self) -> Finding:
-        """Of the first headline."""
+    def gain(self, beyond: float = 0) -> Finding:
+        """Whether the first headline is above the baseline's by more than `beyond`."""
         headline = self._headline(self.compared.headlines[0].name.get("scoring"))
-        quantity = f"{headline.name['metric']} less {self.baseline}'s"
-        return above_zero(headline.estimate, quantity, margin=MARGIN)
+        estimate = headline.estimate
+        verdict: Verdict = (
+            "supported"
+            if estimate.low > beyond
+            else "refuted"
+            if estimate.high <= max(beyond, MARGIN)
+            else "inconclusive"
+        )
+        return Finding(verdict=verdict, quantity=f"{headline} less {self.baseline}'s", estimate=estimate)
 
     def real_gain(self, scoring: str) -> Finding:
         """Whether the gain under one scoring has a cause in the model itself."""
@@ -123,27 +130,22 @@ class Comparison:
             name: [{"baseline": self.baseline} | row for row in rows] for name, rows in tables.items() if rows
         }
 
-    def summary(self) -> Row:
-        """Everything, as JSON can hold it. Its first keys are the first row of `compare`."""
-        tables, decided = self.tables(), self.gate
-        verdict = decided and {
-            "verdict": decided.verdict,
-            "exit_status": EXIT_STATUS[decided.verdict],
-            "max_drop": self._max_drop,
-            "questions_needed": decided.needed,
-            "reason": decided.reason,
-        }
-        return {
-            "model": self.pair.model,
-            "data": self.pair.data,
-            **tables["compare"][0],
-            "questions_needed": decided and decided.needed,
-            "gate": verdict,
-            "of": self.pair.kind,
-            "limit": self._records[1].get("limit"),
-            "mismatches": self.mismatches,
-            "invalid": [asdict(fault) for fault in self.faults],
-            "notes": self.notes,
-            "records": dict(zip(("base", "new"), self._records, strict=True)),
-            "tables": tables,
-        }
+    def record(self) -> ComparisonRecord:
+        verdict = None
+        if (gate := self.gate) and self._max_drop:
+            verdict = GateVerdict(
+                gate.verdict, EXIT_STATUS[gate.verdict], self._max_drop, gate.needed, gate.reason
+            )
+        return ComparisonRecord(
+            model=self.pair.model,
+            data=self.pair.data,
+            baseline=self.baseline,
+            of=self.pair.kind,
+            limit=self._records[1].get("limit"),
+            gate=verdict,
+            mismatches=self.mismatches,
+            invalid=self.faults,
+            notes=self.notes,
+            records={"base": dict(self._records[0]), "new": dict(self._records[1])},
+            tables=self.tables(),
+        )

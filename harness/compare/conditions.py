@@ -1,13 +1,12 @@
 """What two measurement records say about whether their scores can be set against each other."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
-from harness.compare.faults import Fault, of_invariants
+from harness.compare.records import Fault, of_invariants
 from harness.core.claims import Claim
+from harness.core.records import Record, Row
 from harness.data.messages import quoted
 
-Record = Mapping[str, Any]
 _OF_THE_ASKING = {
     "chat_template_off": "--no-chat-template switches",
     "question_template": "question templates",
@@ -89,7 +88,7 @@ def same_weights(base: Record, new: Record) -> bool | None:
     return all(ours.get(key) == theirs.get(key) for key in _WEIGHTS)
 
 
-def _stated(record: Record) -> Record:
+def _stated(record: Record) -> Row:
     weights = record.get("weights", {})
     switched = {"chat_template_off": not record.get("chat_template")} if weights.get("chat_template") else {}
     return {**weights, **record, **switched}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.compare.faults import Fault
+from harness.compare.records import Fault
 from harness.core.records import Row
 from harness.stats.estimates import Estimate, Finding, cells
 from harness.stats.paired import Paired
@@ -47,8 +47,8 @@ class Difference:
             "new": self.new,
             **cells("difference", self.estimate),
             **self.counts,
-            "p": self.p,
-            "p_holm": self.p_holm,
+            "p": None if self.estimate.withheld else self.p,
+            "p_holm": None if self.estimate.withheld else self.p_holm,
         }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from harness.compare.differences import Difference
-from harness.compare.faults import Fault
+from harness.compare.records import Fault
 from harness.stats.estimates import Estimate
 from harness.stats.shares import ALPHA
 

@@ -2,9 +2,8 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from typing import Any
 
-from harness.compare.faults import Fault
+from harness.compare.records import Fault
 from harness.compare.sources import ResultSource, is_file
 from harness.core.claims import Pair
 from harness.core.errors import InputError, NotStored
@@ -18,7 +17,7 @@ _EACH = ("base_url", "revision")
 
 
 def stored_evaluations(
-    names: tuple[str, str], settings: Settings, registry: Registry, typed: Mapping[str, Any]
+    names: tuple[str, str], settings: Settings, registry: Registry, typed: Mapping[str, object]
 ) -> Iterator[tuple[Evaluation, Evaluation, list[str], list[Fault]]]:
     """Both models' on each data set, with mismatches and faults. `typed` is the options."""
     for_files = {"max_drop", "store"}.union(*(kind.file_options for kind in kinds().values()))
@@ -54,7 +53,7 @@ def stored_evaluations(
 
 
 def _settings_of(side: int, settings: Settings) -> Settings:
-    own: dict[str, Any] = {"stored_only": True}
+    own: dict[str, object] = {"stored_only": True}
     for option in _EACH:
         if len(values := getattr(settings, option)) > 2:
             raise InputError(
@@ -64,7 +63,7 @@ def _settings_of(side: int, settings: Settings) -> Settings:
     return settings.model_copy(update=own)
 
 
-def _loaded(source: ResultSource, pair: Pair, typed: Mapping[str, Any]) -> Evaluation:
+def _loaded(source: ResultSource, pair: Pair, typed: Mapping[str, object]) -> Evaluation:
     evaluation = source.evaluation(pair)
     try:
         evaluation.load()
@@ -76,7 +75,7 @@ def _loaded(source: ResultSource, pair: Pair, typed: Mapping[str, Any]) -> Evalu
     return evaluation
 
 
-def _extract_command(source: ResultSource, typed: Mapping[str, Any]) -> str:
+def _extract_command(source: ResultSource, typed: Mapping[str, object]) -> str:
     own = source.suite.settings
     options = {"model": source.name, **typed, "max_drop": None}
     # A URL can hold a key, and stored replies of a server are found by revision.

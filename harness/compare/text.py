@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from harness.compare.records import ComparisonRecord
 from harness.core.records import Row, labels_in
 from harness.core.text import p_text, printable, with_interval
 from harness.report.grids import grid
@@ -10,17 +11,17 @@ _FLIPS_SHOWN = 10
 _FLIP = ("change", "id", "under", "answer", "base_answer", "new_answer")
 
 
-def section(summary: Row) -> tuple[str, str]:
-    """A title and a text, from what `Comparison.summary` gives."""
-    sample = f", a sample of {summary['limit']:,}" if summary["limit"] else ""
-    status = min((fault["status"] for fault in summary["invalid"]), default="valid")
-    title = f"{summary['model']} against {summary['baseline']} on {summary['data']}{sample}: {status}"
-    return printable(title), printable("\n\n".join(filter(None, _blocks(summary))))
+def section(compared: ComparisonRecord) -> tuple[str, str]:
+    """A title and a text."""
+    sample = f", a sample of {compared.limit:,}" if compared.limit else ""
+    status = min((fault.status for fault in compared.invalid), default="valid")
+    title = f"{compared.model} against {compared.baseline} on {compared.data}{sample}: {status}"
+    return printable(title), printable("\n\n".join(filter(None, _blocks(compared))))
 
 
-def _blocks(summary: Row) -> Iterator[str]:
-    tables, spoilt = summary["tables"], {fault["scoring"] for fault in summary["invalid"]}
-    yield "\n".join(f"MISMATCH: {mismatch}" for mismatch in summary["mismatches"])
+def _blocks(compared: ComparisonRecord) -> Iterator[str]:
+    tables, spoilt = compared.tables, {fault.scoring for fault in compared.invalid}
+    yield "\n".join(f"MISMATCH: {mismatch}" for mismatch in compared.mismatches)
     for name in ("compare", "compare_slices"):
         if name in tables:
             yield _differences(tables[name], spoilt)
@@ -32,11 +33,11 @@ def _blocks(summary: Row) -> Iterator[str]:
             [(row["kind"], row["name"], _interval(row), row["verdict"] or "") for row in rows],
         )
     yield from _flips(tables.get("compare_flips", []))
-    yield "\n".join(f"- {note}" for note in summary["notes"])
-    yield "\n".join(f"{fault['status'].upper()}: {fault['why']}" for fault in summary["invalid"])
-    if gate := summary["gate"]:
-        reason = "No such score passes." if gate["verdict"] == "invalid" else gate["reason"]
-        yield f"Gate at --max-drop={gate['max_drop']:g}: {gate['verdict']}. {reason}"
+    yield "\n".join(f"- {note}" for note in compared.notes)
+    yield "\n".join(f"{fault.status.upper()}: {fault.why}" for fault in compared.invalid)
+    if gate := compared.gate:
+        reason = "No such score passes." if gate.verdict == "invalid" else gate.reason
+        yield f"Gate at --max-drop={gate.max_drop:g}: {gate.verdict}. {reason}"
 
 
 def _differences(rows: Sequence[Row], spoilt: set[str]) -> str:
@@ -52,7 +53,7 @@ def _differences(rows: Sequence[Row], spoilt: set[str]) -> str:
                 f"{row['n_items']:,}",
                 *(f"{row[side]:.3f}" for side in scores),
                 _interval(row),
-                p_text(row["p_holm"]),
+                "" if row["p_holm"] is None else p_text(row["p_holm"]),
                 *(row[name] or "" for name in gated),
             )
             for row in rows

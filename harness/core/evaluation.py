@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from harness.core.checks import Check, rule_out
 from harness.core.claims import Claim, Pair
+from harness.core.records import Record
 from harness.data.requests import Reply, Request
 
 if TYPE_CHECKING:
@@ -21,28 +22,22 @@ class Freezable:
     """A table as a snapshot holds it. Text cells name a row; numbers compare within the tolerance."""
 
     table: "DataFrame"
-    identity: Mapping[str, Any]
+    identity: Mapping[str, object]
     """Everything that may rightly change the numbers. Other settings have other snapshots."""
     tolerance: float
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Measured:
+@dataclass(frozen=True, slots=True)
+class EvaluationResult:
     """All that a finished evaluation hands to the results."""
 
-    model: str
-    data: str
-    kind: str
+    pair: Pair
     tables: Mapping[str, "DataFrame"]
-    record: Mapping[str, Any]
-
-    @property
-    def pair(self) -> Pair:
-        return Pair(self.model, self.data, self.kind)
+    record: Record
 
 
 class Evaluation(ABC):
-    """Making one is free: nothing is read or computed until it is asked for."""
+    """One model on one data set. Making one is free: nothing is computed until it is asked for."""
 
     kind: ClassVar[str]
     """The name of its `Kind`."""
@@ -86,16 +81,14 @@ class Evaluation(ABC):
         """Whether the model's part is done, so that the tables are cheap."""
         return "tables" in vars(self)
 
-    def measured(self) -> Measured:
-        record = self.record() | {"data_notes": list(self.data_notes)}
-        return Measured(model=self.model, data=self.data, kind=self.kind, tables=self.tables, record=record)
+    def result(self) -> EvaluationResult:
+        return EvaluationResult(self.pair, self.tables, self.record() | {"data_notes": list(self.data_notes)})
 
     @abstractmethod
     def _tables(self) -> dict[str, "DataFrame"]: ...
 
     @abstractmethod
-    def record(self) -> dict[str, Any]:
-        """How the numbers were measured, as JSON can hold it, with `limit` and `notes` for the user."""
+    def record(self) -> Record: ...
 
     @abstractmethod
     def freezable(self, table: str) -> Freezable: ...

@@ -51,6 +51,7 @@ class Record(TypedDict, total=False):
     """How an evaluation was measured, as `record.json` holds it. Each kind adds keys of its own."""
 
     source: str
+    chat_template: str | None
     weights: Weights
     data_checksum: str
     data_notes: Sequence[str]
@@ -61,6 +62,10 @@ class Record(TypedDict, total=False):
     unusable: Sequence[Mapping[str, str]]
     """The cells that pick out rows whose scores are invalid although no invariant failed."""
     notes: Sequence[str]
+    from_file: bool
+    model_named: bool
+    own_invariants: Sequence[Row]
+    """For results read from a file: whether it names its model, and its suite's own invariants."""
 
 
 def labels_in(rows: Sequence[Row]) -> tuple[str, ...]:

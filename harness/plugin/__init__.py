@@ -12,7 +12,7 @@ pytest_plugins = [
     "harness.plugin.outcomes",
     "harness.plugin.baseline",
     "harness.plugin.snapshots",
-    "harness.plugin.summary",
+    "harness.plugin.controller",
 ]
 
 

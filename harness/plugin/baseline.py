@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,9 +15,10 @@ from harness.core.evaluation import Evaluation
 from harness.core.text import printable
 from harness.plugin.cases import expected_invariants, pair_of, rivals_of
 from harness.plugin.fixtures import evaluation_of
-from harness.plugin.outcomes import ATTACHED, PROGRESS
+from harness.plugin.outcomes import PROGRESS
 from harness.plugin.rivals import RIVALS, Rival
 from harness.plugin.session import as_usage_error, checks_models, suite_of
+from harness.plugin.transfer import attachment
 from harness.runtime.entries import UNTRAINED
 from harness.runtime.suite import Suite
 
@@ -160,5 +162,5 @@ def _compared(request: pytest.FixtureRequest, role: str, new: Evaluation) -> "Co
             latest[rival] = Comparison(sides[0], sides[1], settings if role == "baseline" else ungated)
         except NotApplicable as reason:  # A skipped gate would let the run pass.
             raise InputError(f"There is nothing to compare on {new.data}: {reason}") from None
-        request.node.stash.setdefault(ATTACHED, {})["compared"] = json.dumps(latest[rival].summary())
+        attachment(request.node)["compared"] = json.dumps(asdict(latest[rival].record()))
     return latest[rival]

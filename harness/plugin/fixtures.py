@@ -1,7 +1,7 @@
 """What a claim can ask for."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from types import ModuleType
 
 import pytest
@@ -11,10 +11,10 @@ from harness.core.claims import Pair
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
 from harness.plugin.cases import Subject, expected_invariants
-from harness.plugin.outcomes import ATTACHED, PROGRESS, conclude
+from harness.plugin.outcomes import PROGRESS, conclude
 from harness.plugin.rivals import RIVALS, Rival
 from harness.plugin.session import suite_of
-from harness.plugin.transfer import pack
+from harness.plugin.transfer import attachment, pack
 from harness.runtime.suite import Suite
 from harness.stats.estimates import Finding
 
@@ -56,8 +56,8 @@ def _evaluation(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
     if isinstance(pair, Pair) and evaluation.answered and pair not in current.published:
         current.published.add(pair)
         expected = [asdict(claim) for claim in expected_invariants(config, pair)]
-        request.node.stash.setdefault(ATTACHED, {}).update(
-            pair=astuple(pair), measured=pack(evaluation.measured()), expected=expected
+        attachment(request.node).update(
+            {"pair": asdict(pair), "result": pack(evaluation.result()), "expected": expected}
         )
 
 

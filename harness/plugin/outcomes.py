@@ -16,6 +16,7 @@ from harness.core.text import printable
 from harness.plugin.cases import Subject, claim_of, pair_of, rivals_of, subject_of
 from harness.plugin.rivals import Rival
 from harness.plugin.session import suite_of
+from harness.plugin.transfer import attachment
 
 _PASSED = {"invariant": "held", "finding": "supported", "frozen": "unchanged"}
 _FAILED = {"invariant": "failed", "finding": "refuted", "frozen": "moved"}
@@ -33,8 +34,6 @@ class Progress:
 
 
 PROGRESS = pytest.StashKey[Progress]()
-ATTACHED = pytest.StashKey[dict[str, Any]]()
-"""What goes to the controller on the item's next report."""
 _CONCLUDED = pytest.StashKey[dict[str, Any]]()
 
 
@@ -63,7 +62,8 @@ def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    attached, item.stash[ATTACHED] = item.stash.get(ATTACHED, {}), {}
+    attached = attachment(item).copy()
+    cast(dict, attachment(item)).clear()
     subject, claim, progress = subject_of(item), claim_of(item), item.config.stash[PROGRESS]
     if not (subject or claim):
         return report

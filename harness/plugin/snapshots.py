@@ -5,7 +5,7 @@ Only the controller writes them, once it knows that the scores are valid. A remo
 
 import tempfile
 from collections.abc import Callable, Collection
-from dataclasses import astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from harness.core.errors import InputError
 from harness.core.evaluation import Evaluation
 from harness.core.text import slug
 from harness.plugin import snapshot_format
-from harness.plugin.outcomes import ATTACHED, conclude
+from harness.plugin.outcomes import conclude
 from harness.plugin.session import from_controller
+from harness.plugin.transfer import attachment
 from harness.runtime.files import write_atomically
 
 _FOLDER = pytest.StashKey[Path]()
@@ -69,8 +70,8 @@ def freeze(request: pytest.FixtureRequest) -> Callable[[Evaluation, str], None]:
             slug(evaluation.model), slug(evaluation.data), f"{slug(table)}.{digest(frozen.identity)[:10]}.csv"
         )
         path, current = config.stash[_FOLDER] / name, snapshot_format.serialize(frozen)
-        attached = item.stash.setdefault(ATTACHED, {})
-        attached["frozen"] = astuple(evaluation.pair)
+        attached = attachment(item)
+        attached["pair"] = asdict(evaluation.pair)
         attached.setdefault("snapshots", {})[name.as_posix()] = None
         changes = _moved(path, current) if path.exists() else ["new"]
         if not changes:

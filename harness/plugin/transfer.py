@@ -3,32 +3,53 @@
 import json
 import zlib
 from base64 import b64decode, b64encode
-from dataclasses import replace
+from dataclasses import asdict
+from typing import TypedDict
 
-from harness.core.evaluation import Measured
+import pytest
+
+from harness.core.claims import Pair
+from harness.core.evaluation import EvaluationResult
+from harness.core.records import Row
 
 
-def pack(measured: Measured) -> str:
+class Attachment(TypedDict, total=False):
+    """What a test report carries, in the plain values that xdist can send."""
+
+    pair: Row
+    claim: Row
+    rival: str
+    """Set when the claim is about the other side of a comparison."""
+    bad_input: str
+    result: str
+    expected: list[Row]
+    """With the result: every invariant that a whole run would check."""
+    compared: str
+    snapshots: dict[str, str | None]
+    """The files that the claim uses, each with the text to write, if any."""
+
+
+_ATTACHMENT = pytest.StashKey[Attachment]()
+
+
+def attachment(item: pytest.Item) -> Attachment:
+    """What goes on the item's next report."""
+    return item.stash.setdefault(_ATTACHMENT, Attachment())
+
+
+def pack(result: EvaluationResult) -> str:
+    """Compressed, since the controller holds every model's at once, and one can take 450 MB as JSON."""
     tables = {
-        name: {
-            "columns": {column: table[column].tolist() for column in table},
-            "types": table.dtypes.astype(str).to_dict(),
-        }
-        for name, table in measured.tables.items()
+        name: ({column: table[column].tolist() for column in table}, table.dtypes.astype(str).to_dict())
+        for name, table in result.tables.items()
     }
-    head = {"model": measured.model, "data": measured.data, "kind": measured.kind, "record": measured.record}
-    # The controller holds every model's at once, and a full benchmark's responses take 450 MB as JSON.
-    return b64encode(zlib.compress(json.dumps(head | {"tables": tables}).encode(), 1)).decode()
+    text = json.dumps([asdict(result.pair), tables, result.record])
+    return b64encode(zlib.compress(text.encode(), 1)).decode()
 
 
-def unpack(text: str) -> Measured:
+def unpack(text: str) -> EvaluationResult:
     from pandas import DataFrame
 
-    measured = Measured(**json.loads(zlib.decompress(b64decode(text))))
-    return replace(
-        measured,
-        tables={
-            name: DataFrame(table["columns"]).astype(table["types"])
-            for name, table in measured.tables.items()
-        },
-    )
+    pair, tables, record = json.loads(zlib.decompress(b64decode(text)))
+    frames = {name: DataFrame(columns).astype(types) for name, (columns, types) in tables.items()}
+    return EvaluationResult(Pair(**pair), frames, record)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.compare.differences import Compared, Difference, Outcomes
-from harness.compare.faults import Fault
+from harness.compare.records import Fault
 from harness.core.records import Row
 from harness.data.cells import column_name
 from harness.data.messages import counted

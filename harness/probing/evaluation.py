@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from harness.core.evaluation import Evaluation, Extractor, Freezable
+from harness.core.records import Record
 from harness.data.records import DataSet, Word
 from harness.probing.options import BASELINES, Axes
 from harness.runtime.machine import Machine
@@ -73,7 +74,7 @@ class Probing(Evaluation):
         _ = self.analysis.bundle
         return self._extractor.record()
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         from harness.probing.record import method, notes
 
         folds = self.tables["probing_folds"]
@@ -81,12 +82,13 @@ class Probing(Evaluation):
             "above_majority": int((folds.shuffled_accuracy > folds.majority_accuracy).sum()),
             "cells": len(folds),
         }
-        return {
+        record = {
             "weights": self.weights,
             **method(self.analysis),
             "shuffled_control": above,
             "notes": [*self.analysis.design.notes(), *notes(self.analysis)],
         }
+        return cast(Record, record)
 
     def freezable(self, table: str) -> Freezable:
         frame, design = self.tables[table], self.analysis.design

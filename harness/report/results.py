@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from platform import python_version
@@ -12,7 +12,7 @@ import pandas as pd
 
 from harness import __version__
 from harness.core.claims import Claim, status_from
-from harness.core.evaluation import Measured
+from harness.core.evaluation import EvaluationResult
 from harness.core.kinds import kinds
 
 FORMAT = 1
@@ -29,22 +29,20 @@ class Results:
     claims: Sequence[Claim]
 
 
-def assemble(measured: Iterable[Measured], claims: Sequence[Claim], settings: Mapping[str, Any]) -> Results:
+def assemble(
+    evaluated: Iterable[EvaluationResult], claims: Sequence[Claim], settings: Mapping[str, object]
+) -> Results:
     """Gives each score the status that its evaluation's invariants, among `claims`, earn it."""
     parts, evaluations = defaultdict(list), []
-    for one in sorted(measured, key=lambda one: (one.model, one.data)):
+    for one in sorted(evaluated, key=lambda one: one.pair):
         own = [claim for claim in claims if claim.bears_on(one.pair)]
+        tables = {name: _labelled(table, one, own) for name, table in one.tables.items()}
+        usable = (tables[one.pair.kind].status != "invalid").any()
         evaluations.append(
-            {
-                "model": one.model,
-                "data": one.data,
-                "kind": one.kind,
-                "status": status_from(own),
-                **one.record,
-            }
+            {**asdict(one.pair), "status": status_from(own) if usable else "invalid", **one.record}
         )
-        for name, table in one.tables.items():
-            parts[name].append(_labelled(table, one, own))
+        for name, table in tables.items():
+            parts[name].append(table)
     record = {
         "format": FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -75,7 +73,7 @@ def joined(name: str, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _labelled(table: pd.DataFrame, one: Measured, claims: Sequence[Claim]) -> pd.DataFrame:
+def _labelled(table: pd.DataFrame, one: EvaluationResult, claims: Sequence[Claim]) -> pd.DataFrame:
     status: Any = status_from(claims)
     if "scoring" in table:
         status = table.scoring.map(
@@ -86,6 +84,6 @@ def _labelled(table: pd.DataFrame, one: Measured, claims: Sequence[Claim]) -> pd
             status = status.mask(table[list(scores)].eq(pd.Series(scores)).all(axis=1), "invalid")
     limit = one.record.get("limit")
     labelled = table.assign(
-        model=one.model, data=one.data, status=status, **({"limit": limit} if limit else {})
+        model=one.pair.model, data=one.pair.data, status=status, **({"limit": limit} if limit else {})
     )
     return labelled[["model", "data", *labelled.columns.drop(["model", "data"])]]

@@ -25,7 +25,7 @@ from harness.stats.gains import corrected_gain
 
 
 def results_of(probing):
-    return assemble([probing.measured()], [], {})
+    return assemble([probing.result()], [], {})
 
 
 def constant(rng, forms, width):

@@ -13,7 +13,7 @@ from harness.choice.marks import Marks
 from harness.choice.options import ChoiceOptions
 from harness.choice.records import SCORINGS, Key, Response, Scoring, with_duplicates_merged
 from harness.choice.variants import variant_named
-from harness.compare.faults import Fault
+from harness.compare.records import Fault
 from harness.core.errors import InputError, NotApplicable
 from harness.data.messages import counted, quoted, some
 

@@ -18,7 +18,7 @@ from harness.choice.records import Scoring, slice_columns
 from harness.choice.variants import ROTATED
 from harness.compare import conditions
 from harness.compare.differences import Compared, Difference, Outcomes, corrected
-from harness.compare.faults import Fault
+from harness.compare.records import Fault
 from harness.core.errors import InputError
 from harness.core.records import Row
 

@@ -1,9 +1,10 @@
-"""Reasons why a comparison cannot pass, whatever its numbers are."""
+"""What a comparison hands to the terminal and the results folder, and the reasons why one cannot pass."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.core.claims import Claim, status_from
+from harness.core.claims import Claim, Pair, status_from
+from harness.core.records import Row
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,3 +35,35 @@ def of_invariants(invariants: Sequence[Claim], side: str) -> Iterator[Fault]:
         )
     if not unsound:
         yield Fault(why=f"No invariant was checked for {side}.", status="unchecked")
+
+
+@dataclass(frozen=True, slots=True)
+class GateVerdict:
+    verdict: str
+    exit_status: int
+    max_drop: float
+    questions_needed: int | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ComparisonRecord:
+    """A finished comparison. `record.json` holds its fields, but for the tables."""
+
+    model: str
+    data: str
+    baseline: str
+    of: str
+    """The kind of evaluation."""
+    limit: int | None
+    gate: GateVerdict | None
+    mismatches: list[str]
+    invalid: list[Fault]
+    notes: list[str]
+    records: dict[str, Row]
+    """The measurement records of `base` and `new`."""
+    tables: dict[str, list[Row]]
+
+    @property
+    def pair(self) -> Pair:
+        return Pair(self.model, self.data, self.of)

@@ -3,19 +3,20 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
+from pydantic import TypeAdapter
 
+from harness.compare.records import ComparisonRecord
 from harness.core.claims import Claim, Pair, status_from, with_those_not_run
 from harness.core.errors import InputError
-from harness.core.records import Row
 from harness.core.text import printable
 from harness.data.messages import some
 from harness.plugin.baseline import must_pass
 from harness.plugin.session import DESTINATION, is_worker, suite_of
 from harness.plugin.snapshots import unused, write_snapshot
-from harness.plugin.transfer import unpack
+from harness.plugin.transfer import Attachment, unpack
 
 if TYPE_CHECKING:
     from harness.report.parts import Part
@@ -25,16 +26,16 @@ _NOTHING_CHECKED = ("not applicable", "not run", "not frozen")
 
 def pytest_configure(config: pytest.Config) -> None:
     if not is_worker(config):
-        config.pluginmanager.register(Summary(config), "miqyas-summary")
+        config.pluginmanager.register(Controller(config), "miqyas-controller")
 
 
-class Summary:
+class Controller:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._claims: list[Claim] = []
         self._expected: list[Claim] = []
-        self._measured: dict[Pair, str] = {}
-        self._compared: dict[tuple[Pair, str], Row] = {}
+        self._results: dict[Pair, str] = {}
+        self._compared: dict[tuple[Pair, str], ComparisonRecord] = {}
         self._snapshots: dict[Claim, dict[str, str]] = {}
         self._used: list[str] = []
         self._bad_input: list[str] = []
@@ -44,20 +45,20 @@ class Summary:
         self._notes: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        attached: dict[str, Any] = vars(report).get("miqyas", {})
+        attached: Attachment = vars(report).get("miqyas", {})
         if "claim" in attached and "rival" not in attached:
             self._claims.append(Claim(**attached["claim"]))
-        if "measured" in attached:
-            self._measured[Pair(*attached["pair"])] = attached.pop("measured")
+        if "result" in attached:
+            self._results[Pair(**attached["pair"])] = attached.pop("result")
             self._expected += [Claim(**claim) for claim in attached.pop("expected")]
         if "compared" in attached:
-            summary = json.loads(attached.pop("compared"))
-            self._compared[Pair(summary["model"], summary["data"], summary["of"]), summary["baseline"]] = (
-                summary
-            )
+            compared = TypeAdapter(ComparisonRecord).validate_python(json.loads(attached.pop("compared")))
+            self._compared[compared.pair, compared.baseline] = compared
         if "snapshots" in attached:
-            model, data, of = attached["frozen"]
-            unmarked = Claim(kind="frozen", name=report.nodeid, model=model, data=data, of=of)
+            pair = Pair(**attached["pair"])
+            unmarked = Claim(
+                kind="frozen", name=report.nodeid, model=pair.model, data=pair.data, of=pair.kind
+            )
             self._used += attached["snapshots"]
             if written := {name: text for name, text in attached.pop("snapshots").items() if text}:
                 self._snapshots[self._claims[-1] if "claim" in attached else unmarked] = written
@@ -87,7 +88,7 @@ class Summary:
         from harness.report.keeping import withdraw
 
         where = self._config.stash[DESTINATION]
-        if not self._measured:
+        if not self._results:
             if any(claim.outcome == "failed" for claim in self._claims):
                 self._notes += withdraw(where.folder)  # They would be taken for this run's.
             return
@@ -102,7 +103,7 @@ class Summary:
         self._failures += refused.values()
         claims = [replace(c, outcome="not frozen", detail=refused[c]) if c in refused else c for c in claims]
         settings = suite_of(self._config).settings.recorded()
-        results = assemble(map(unpack, self._measured.values()), claims, settings)
+        results = assemble(map(unpack, self._results.values()), claims, settings)
         self._parts = parts_of(results)
         written = publish(with_comparisons(results, [*self._compared.values()]), where.folder)
         if stale := unused(self._config, self._used):
@@ -126,10 +127,9 @@ class Summary:
 
     def _unpassed_gates(self) -> Iterator[str]:
         """A gate that was skipped, expected to fail or never run has not passed."""
-        gates = {key[0]: summary["gate"] for key, summary in self._compared.items() if summary["gate"]}
+        gates = {one.pair: one.gate.verdict for one in self._compared.values() if one.gate}
         for pair in must_pass(self._config, {claim.model for claim in self._claims}):
-            verdict = gates.get(pair, {"verdict": "it did not run"})["verdict"]
-            if verdict != "not worse":
+            if (verdict := gates.get(pair, "it did not run")) != "not worse":
                 yield f"{pair.model} on {pair.data} has not passed the gate: {verdict}."
 
     def _nothing_checked(self) -> Iterator[str]:
@@ -139,10 +139,11 @@ class Summary:
         parts = {part.pair: part for part in self._parts}
         for pair in suite_of(self._config).pairs:
             own = [claim for claim in self._claims if claim.pair == pair]
-            if part := parts.get(pair):
-                if all(status == "invalid" for status in part.frame(pair.kind).status):
-                    yield f"Nothing was measured for {part.title}: {' '.join(part.record['notes'])}"
-            elif own and all(claim.outcome in _NOTHING_CHECKED for claim in own):
+            # The run has not failed, so an invalid evaluation is one that has no usable score.
+            if pair in parts and parts[pair].status == "invalid":
+                why = _reasons([claim for claim in own if claim.kind == "finding"], "see its notes above")
+                yield f"Nothing was measured for {parts[pair].title}: {why}"
+            elif pair not in parts and own and all(claim.outcome in _NOTHING_CHECKED for claim in own):
                 yield f"Nothing was measured for {pair.model} on {pair.data}: {_reasons(own)}"
 
     @pytest.hookimpl(trylast=True)
@@ -161,5 +162,5 @@ class Summary:
             terminalreporter.write_line(printable(f"ERROR: {message}"), red=True)
 
 
-def _reasons(claims: list[Claim]) -> str:
-    return some(dict.fromkeys(claim.detail for claim in claims if claim.detail), 3) or "all were skipped."
+def _reasons(claims: list[Claim], otherwise: str = "all were skipped") -> str:
+    return some(dict.fromkeys(claim.detail for claim in claims if claim.detail), 3) or otherwise
