@@ -32,6 +32,11 @@ def always_thinking(tokenizer):
     tokenizer.chat_template += "<think>"
 
 
+def dropping_system_prompts(tokenizer):
+    skip = "{% set messages = messages | rejectattr('role', 'eq', 'system') | list %}"
+    tokenizer.chat_template = skip + tokenizer.chat_template
+
+
 @pytest.fixture
 def store_as_extraction_1(local, monkeypatch):
     def store(folder):
@@ -54,6 +59,7 @@ def records(model):
         (id, {"states", "likelihoods"}),
         (bos_in_the_template_alone, set()),
         (dated, {"states"}),
+        (dropping_system_prompts, {"states"}),
         (always_thinking, {"states"}),
     ],
 )

@@ -8,6 +8,7 @@ import torch
 from tokenizers import processors
 
 from harness.choice.parser import read_answer
+from harness.core.errors import InputError
 from harness.data.examples import Target
 from harness.data.requests import Request
 from harness.models.local.answering import answer
@@ -192,3 +193,47 @@ def test_a_template_that_takes_only_parts_gets_the_question(wrapped):
     parts = "{% for m in messages %}{% for part in m.content %}{{ part.text }}{% endfor %}{% endfor %}"
 
     assert prompt_of(wrapped(parts + ASK)) == "يد[assistant]"
+
+
+SHOTS = (("one", "A"), ("two", "B"))
+
+
+def turns_of(messages):
+    return TURNS.replace("in messages", f"in {messages}") + ASK
+
+
+@pytest.mark.parametrize(
+    ("template", "asked", "message"),
+    [
+        (turns_of("messages if m.role != 'system'"), {"system": "يد"}, "the system prompt.*--system"),
+        (turns_of("messages if m.role != 'assistant'"), {"shots": SHOTS}, "solved examples.*--shots"),
+        (turns_of("messages[-1:]"), {"shots": SHOTS}, "solved examples"),
+        (turns_of("messages[-3:]"), {"shots": SHOTS}, "solved examples"),
+        (turns_of("messages[-5:]"), {"system": "s", "shots": SHOTS}, "the system prompt"),
+        (turns_of("messages[:1]"), {"system": "s"}, "the question"),
+        ("{{ raise_exception('no system') if messages[1] }}" + TURNS, {"system": "s"}, "refuses.*no system"),
+    ],
+)
+def test_a_template_that_drops_part_of_a_prompt_is_refused(wrapped, template, asked, message):
+    requests = [Request(id="plain", text="يد", chat=False, **asked), Request(id="q", text="يد", **asked)]
+
+    with pytest.raises(InputError, match=message):
+        wrapped(template).check(requests)
+    assert prompt_of(wrapped(template))
+
+
+def test_a_template_may_move_or_rewrite_the_system_prompt(wrapped):
+    template = "[user]{{ messages | map(attribute='content') | map('trim') | join('|') | upper }}" + ASK
+
+    prompt = prompt_of(wrapped(template), system=" be brief ", shots=SHOTS)
+
+    assert prompt == "[user]BE BRIEF|ONE|A|TWO|B|يد[assistant]"
+
+
+def test_a_dropped_system_prompt_is_refused_for_a_stored_model_too(local, tmp_path, tokenizer):
+    (raw := copy.deepcopy(tokenizer)).chat_template = turns_of("messages if m.role != 'system'")
+    folder = tiny.save(tmp_path / "model", tokenizer=raw)
+    local(folder).answer([Request(id="q", text="يد")])
+
+    with pytest.raises(InputError, match="leaves out the system prompt"):
+        local(folder).check([Request(id="q", text="يد", system="s")])

@@ -1,8 +1,9 @@
 """What a model's chat template says: how a text starts, where an answer starts, and what ends it."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from jinja2 import TemplateError
@@ -28,7 +29,13 @@ _FIXED_NOW = (
 _QUESTION, _ANSWER = "Question1", "Answer1"
 _ONE_TURN = Request(id="", text=_QUESTION).messages()
 _TWO_TURNS = Request(id="", text="Question2", shots=((_QUESTION, _ANSWER),)).messages()
+_EVERY_PART = Request(id="", text="Question2", system="System", shots=((_QUESTION, _ANSWER),) * 5)
 _GLM_START = "[gMASK]<sop>"
+
+
+def form(request: Request) -> Hashable:
+    """All of a request that a template may treat differently, whatever its words."""
+    return request.chat, request.thinking, bool(request.system), len(request.shots)
 
 
 class Chat:
@@ -36,16 +43,25 @@ class Chat:
 
     def __init__(self, tokenizer: Any, name: str, reasoning: Reasoning) -> None:
         self._raw, self._name, self._reasoning = tokenizer, name, reasoning
+        self._complete: set[Hashable] = set()
+        """The forms of request that the template is known to render whole."""
 
     def prompt(self, request: Request) -> str:
         """Unless the request is for thinking, it runs up to the first token of the answer itself."""
         try:
             text = self._render(request.messages(), thinking=request.thinking, parts=self._needs_parts)
+            dropped = "" if form(request) in self._complete else self._dropped(request)
         except TemplateError as error:
             raise InputError(
                 f"The chat template of {self._name} refuses prompt {request.id}: {error}. "
                 "Leave out --system, or run without the chat template."
             ) from None
+        if dropped:
+            raise InputError(
+                f"The chat template of {self._name} leaves out {dropped} of prompt {request.id}, so the "
+                "model would never see that. Run without --system or --shots, or with --no-chat-template."
+            )
+        self._complete.add(form(request))
         if request.thinking:
             return text
         if text.endswith(self._asked.partition(_QUESTION)[2]):
@@ -75,11 +91,25 @@ class Chat:
 
     @property
     def is_used_as_is(self) -> bool:
-        """Whether its prompts need nothing but `enable_thinking` and `date_string`."""
+        """Whether its prompts are whole, and need nothing but `enable_thinking` and `date_string`."""
         template = str(self._raw.chat_template)
         dated = "strftime_now" in template and "date_string" not in template
         differs = self._asked != self._sample(_ONE_TURN, parts=False, extras=False)
+        with suppress(TemplateError, TypeError, ValueError):  # What it refuses was never stored.
+            differs = differs or bool(self._asked and self._dropped(_EVERY_PART))
         return not (dated or differs or self.before_answer)
+
+    def _dropped(self, request: Request) -> str:
+        """The part of a request that can be changed without changing its prompt, if there is one."""
+        render = partial(self._render, thinking=request.thinking, parts=self._needs_parts)
+        whole = render(messages := request.messages())
+        for place, message in enumerate(messages):
+            changed = message | {"content": f"Other {message['content']} text"}
+            if render([*messages[:place], changed, *messages[place + 1 :]]) == whole:
+                if message["role"] == "system":
+                    return "the system prompt"
+                return "the question" if message is messages[-1] else "solved examples"
+        return ""
 
     @cached_property
     def _lead_in(self) -> str:

@@ -52,12 +52,16 @@ class LocalModel:
 
         A model that the store has needs no torch. Any other needs its configuration and tokenizer.
         """
-        if self._candidates:
-            return
-        if self._options.stored_only:
-            raise self._lacking("states or replies")
-        self.loader.tokenizer.check(requests)
-        self.loader.check()
+        if not self._candidates:
+            if self._options.stored_only:
+                raise self._lacking("states or replies")
+            self.loader.tokenizer.check(requests)
+            self.loader.check()
+        elif not self._options.stored_only:
+            # What was stored without a system prompt or solved examples does not show that they get through.
+            longer = [request for request in requests if request.chat and (request.system or request.shots)]
+            if longer and not any(stored_replies(stored, longer) for stored in self._candidates):
+                self.loader.tokenizer.check(longer)
 
     def bundle(self, targets: Targets) -> Bundle:
         if found := self.stored_bundle(targets):

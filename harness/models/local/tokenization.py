@@ -12,7 +12,7 @@ from harness.data.examples import Encoding, Example, Target
 from harness.data.messages import some
 from harness.data.requests import Request
 from harness.models.local.alignment import align
-from harness.models.local.chat import Chat
+from harness.models.local.chat import Chat, form
 from harness.models.local.reasoning import THINK, Reasoning
 
 Tokens = tuple[int, ...]
@@ -112,11 +112,11 @@ class Tokenizer:
         return queries
 
     def check(self, requests: Sequence[Request]) -> None:
-        """Refuses what `queries` would. Only the first, and those that may be too long, are tokenized."""
+        """Refuses what `queries` would. It tokenizes the first of each form, and any that may be too long."""
         room = (self._context or math.inf) - _TEMPLATE_TOKENS
+        first = {form(request): request for request in reversed(requests)}
         if suspects := [
-            *requests[:1],
-            *(r for r in requests[1:] if len(r.plain().encode()) + r.max_tokens > room),
+            r for r in requests if first[form(r)] is r or len(r.plain().encode()) + r.max_tokens > room
         ]:
             self.queries(suspects)
 
