@@ -1,27 +1,24 @@
 """Replies to multiple-choice prompts, stored in the groups in which they were finished."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 from harness.core.digests import digest
 from harness.data.requests import Reply, Request, Sent
 from harness.store.documents import read_document, write_document
 from harness.store.models import StoredModel
 
+_FORMAT_1_FIELDS = 7
+
 
 def request_key(request: Request) -> str:
-    """Of everything in a request that decides its reply."""
-    return digest(
-        [
-            request.text,
-            request.labels,
-            request.max_tokens,
-            request.chat,
-            request.thinking,
-            request.system,
-            request.shots,
-        ]
-    )
+    """A digest of every field but the id.
+
+    A field that was added after format 1 counts only away from its default, so that stored keys stay.
+    """
+    deciding = [(field, getattr(request, field.name)) for field in fields(request) if field.name != "id"]
+    added = [(field.name, value) for field, value in deciding[_FORMAT_1_FIELDS:] if value != field.default]
+    return digest([value for _, value in deciding[:_FORMAT_1_FIELDS]] + added)
 
 
 def read_replies(stored: StoredModel) -> dict[str, Reply]:

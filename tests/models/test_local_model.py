@@ -1,7 +1,10 @@
 """Loading, and what the store does and does not reuse."""
 
 import json
+import os
 import shutil
+import time
+from dataclasses import make_dataclass
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,9 +14,12 @@ import torch
 from huggingface_hub.errors import GatedRepoError
 from transformers import AutoConfig
 
+from harness.core.digests import file_digest
 from harness.core.errors import InputError
 from harness.data.requests import Request
+from harness.models.local import checkpoints
 from harness.models.local.engine import Engine
+from harness.store.replies import request_key
 
 WORDS = ["يد", "كتاب", "قلم", "المؤسسات التعليمية الكبرى في المدينة"]
 PINNED = {"revision": "0" * 40}
@@ -110,6 +116,31 @@ def test_replies_are_keyed_by_all_that_decides_them(local, tiny_folder):
 
     assert len({reply.logprobs for reply in one_at_a_time}) == len(requests)
     assert local(tiny_folder, stored_only=True).answer(requests) == one_at_a_time
+
+
+def test_a_new_field_of_a_request_joins_its_key_and_leaves_stored_keys_alone():
+    later = make_dataclass("Later", [("seed", int, 0)], bases=(Request,), frozen=True, kw_only=True)
+    asked = {"text": "يد", "labels": (("A", " A"),), "max_tokens": 3, "chat": False, "thinking": True}
+    asked |= {"system": "s", "shots": (("q", "A"),)}
+    stored = "76f231042ff2b08a66ed881686a08d251cfdeb21b8bb84feb1e172af7b248f83"
+
+    assert request_key(Request(id="q", **asked)) == request_key(later(id="other", **asked)) == stored
+    assert len({request_key(later(id="q", seed=seed, **asked)) for seed in range(3)}) == 3
+
+
+def test_a_folder_is_read_once_until_it_is_edited(tmp_path, tokenizer, monkeypatch):
+    folder, read = tiny.save(tmp_path / "model", tokenizer=tokenizer), []
+    monkeypatch.setattr(checkpoints, "file_digest", lambda path: read.append(path.name) or file_digest(path))
+    first, again = (checkpoints.resolve(str(folder), None, offline=True) for _ in range(2))
+    assert (first, read.count("model.safetensors")) == (again, 1)
+
+    weights = folder / "model.safetensors"
+    before, content = weights.stat(), weights.read_bytes()
+    time.sleep(0.02)
+    weights.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
+    os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    assert checkpoints.resolve(str(folder), None, offline=True) != first
 
 
 def test_rows_done_before_are_not_done_again(local, states_of, tiny_folder, passes, tokenizer):
