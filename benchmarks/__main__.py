@@ -15,6 +15,7 @@ from benchmarks import choice, probes
 from benchmarks.common import THREADS, Timing
 from benchmarks.extraction import Extraction
 from harness.core.errors import InputError
+from harness.runtime.allocator import keep_freed_memory
 from harness.runtime.files import write_atomically
 from harness.runtime.settings import configure
 
@@ -79,6 +80,7 @@ def main() -> None:
     names = parser.parse_args().names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"no benchmark {', '.join(unknown)}")
+    keep_freed_memory()  # As under pytest. The baselines gain from it too.
     torch.set_num_threads(THREADS)
     results = json.loads(OUTPUT.read_text()) if OUTPUT.exists() and len(names) < len(BENCHMARKS) else {}
     for name in names:

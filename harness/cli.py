@@ -10,6 +10,7 @@ from harness import __doc__ as description
 from harness import commands
 from harness.core.errors import InputError, NotApplicable
 from harness.core.text import printable
+from harness.runtime.allocator import keep_freed_memory
 from harness.runtime.progress import allow_any_text
 
 BAD_INPUT = 2
@@ -17,6 +18,7 @@ BAD_INPUT = 2
 
 def main(argv: Sequence[str] | None = None) -> int:
     allow_any_text()
+    keep_freed_memory()
     parser = argparse.ArgumentParser(prog="miqyas", description=description, allow_abbrev=False)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for found in pkgutil.iter_modules(commands.__path__):

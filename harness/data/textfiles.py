@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -29,11 +30,21 @@ def lines(path: Path, encoding: str, longest: limits.Limit = limits.LINE) -> Ite
         raise _not_text(path, encoding) from None
 
 
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """The csv module's limit on a cell is process-wide, so it is put back."""
+    before = csv.field_size_limit(limits.LINE.most)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+@_long_cells()
 def read_delimited(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> Grid:
     """The delimiter is the one that splits a line near the top into a header."""
     top = list(islice(filter(str.strip, lines(path, encoding)), HEADER_WITHIN))
     splits = ((line, mark) for line in top for mark in _DELIMITERS)
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE.most))
     found = (
         (line, mark)
         for line, mark in splits

@@ -17,6 +17,7 @@ from harness.core.text import printable
 from harness.plugin.selection import named_models
 from harness.report.keeping import Destination, destination
 from harness.runtime import progress
+from harness.runtime.allocator import keep_freed_memory
 from harness.runtime.settings import Settings, configure, with_kinds
 from harness.runtime.suite import Suite
 
@@ -91,6 +92,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "frozen: a table equals its snapshot")
     if is_worker(config):
         config.option.loadgroup = True
+    keep_freed_memory()
     progress.allow_any_text()
     # Capture is off just now, so this is the real terminal, in a worker too.
     stream = progress.stream = os.fdopen(os.dup(2), "w", encoding="utf-8")

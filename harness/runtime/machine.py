@@ -1,8 +1,6 @@
 """Sharing this machine: heavy work takes its turn on a device, and then uses all of it."""
 
-import ctypes
 import os
-import platform
 import shutil
 import time
 from collections import deque
@@ -96,7 +94,6 @@ def by_free_memory(gpus: Sequence[str]) -> list[str]:
 
 def in_order(work: Callable[[Item], Result], items: Iterable[Item], lanes: int) -> Iterator[Result]:
     """`map` on `lanes` threads that never runs far ahead, so memory is bounded and Ctrl-C is quick."""
-    _keep_freed_memory()
     if lanes == 1:
         yield from map(work, items)
         return
@@ -111,12 +108,3 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], lanes: int) 
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """glibc returns each large temporary to the kernel; faulting it in again takes a tenth of a pass."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
-        for option, mebibytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
-            ctypes.CDLL(None).mallopt(option, mebibytes << 20)

@@ -3,6 +3,7 @@
 import codecs
 import io
 import sys
+import threading
 from typing import TextIO
 
 from tqdm import tqdm
@@ -12,6 +13,13 @@ from harness.core.text import printable
 stream: TextIO | None = None
 """The plugin sets this to the real terminal; otherwise standard error is used."""
 _LOOKALIKES = str.maketrans({"─": "-", "−": "-", "–": "-", "×": "x", "±": "+/-", "≥": ">=", "≤": "<="})
+
+
+class _Bar(tqdm):
+    """A plain tqdm would leave a thread running, and its lock would fix multiprocessing's start method."""
+
+    monitor_interval = 0
+    _lock = threading.RLock()
 
 
 def allow_any_text() -> None:
@@ -33,7 +41,7 @@ def progress(description: str, total: int, unit: str) -> tqdm:
     """Silent for quick work. In a log, it writes a line now and then instead of redrawing."""
     file = stream or sys.stderr
     line = "{desc}: {percentage:3.0f}% of {total} {unit}, {elapsed} spent, {remaining} remaining"
-    return tqdm(
+    return _Bar(
         desc=printable(description),
         total=total,
         unit=unit,
@@ -42,7 +50,7 @@ def progress(description: str, total: int, unit: str) -> tqdm:
         smoothing=0,
         leave=False,
         mininterval=0.5 if file.isatty() else 15,
-        maxinterval=60,
+        miniters=1,
         bar_format=line + (" {bar}" if file.isatty() else "\n"),
     )
 

@@ -14,6 +14,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer
+from transformers.utils.logging import EmptyTqdm, set_tqdm_hook
 
 from harness.core.errors import InputError
 from harness.models.local.architectures import auto_class, needs_own_code
@@ -44,8 +45,7 @@ class Loader:
         self.device = device_kind(options.device)
         self.dtype = default_dtype(self.device) if options.dtype == "auto" else options.dtype
         self._own_code = self._template_from_processor = False
-        transformers.logging.disable_progress_bar()
-        with self._explained():
+        with self._loading():
             self._gguf = GgufFile(self.weights.source) if self.weights.gguf else None
             self._config = self._read_config()
             self._class = auto_class(entry.id, self._config, own_code=self._own_code)
@@ -81,7 +81,7 @@ class Loader:
             self.weight_bytes()  # It imports that code.
 
     def weight_bytes(self) -> int:
-        with torch.device("meta"), self._explained():
+        with torch.device("meta"), self._loading():
             model = self._class.from_config(self._config, trust_remote_code=self._own_code)
         asked = {"quant_method": "bitsandbytes", f"load_in_{self._options.quantize}": True}
         quantization = self._stated_quantization or ({} if self._options.quantize == "none" else asked)
@@ -91,7 +91,7 @@ class Loader:
     def engine(self, machine: Machine) -> Iterator[Engine]:
         """The weights are in memory only while this process has its turn on the device."""
         with placed(self._entry.id, self.weight_bytes(), self._options.device, machine) as device_map:
-            with self._explained():
+            with self._loading():
                 engine = Engine(
                     self._model(device_map),
                     packed=self._packed,
@@ -162,9 +162,8 @@ class Loader:
     def _model(self, device_map: str) -> Any:
         dtype = getattr(torch, self.dtype)
         if self._entry.random_weights:
-            with torch.random.fork_rng():
-                torch.manual_seed(0)
-                model = self._class.from_config(self._config, dtype=dtype, trust_remote_code=self._own_code)
+            torch.default_generator.manual_seed(0)  # They are drawn on the CPU, whatever the device.
+            model = self._class.from_config(self._config, dtype=dtype, trust_remote_code=self._own_code)
             model = model.to(self.device if device_map == "auto" else device_map)
         else:
             model = self._pretrained(dtype, device_map)
@@ -211,9 +210,12 @@ class Loader:
         return model
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _loading(self) -> Iterator[None]:
+        """Explain failures, hide transformers' progress bars, and leave torch's random state as it was."""
+        hook = set_tqdm_hook(lambda _factory, args, options: EmptyTqdm(*args, **options))
         try:
-            yield
+            with torch.random.fork_rng(devices=[]):
+                yield
         except (*_BAD_FILES, ImportError, AttributeError, TypeError, RuntimeError, MemoryError) as error:
             name = self._entry.id
             if isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error):
@@ -225,6 +227,8 @@ class Loader:
                 "If so, serve the model and pass --base-url."
             )
             raise InputError(f"{name} cannot be loaded: {error}{advice if self._own_code else ''}") from error
+        finally:
+            set_tqdm_hook(hook)
 
 
 def _ensure_config(checkpoint: Checkpoint) -> None:
