@@ -58,6 +58,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _as_json(record: ComparisonRecord) -> Row:
-    """Its first keys are the first row of the table `compare`."""
+    """A comparison as --json prints it: the first row of the table `compare`, and then the whole record."""
     head = {"model": record.model, "data": record.data, **record.tables["compare"][0]}
     return head | {"questions_needed": record.gate and record.gate.questions_needed} | asdict(record)

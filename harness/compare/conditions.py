@@ -72,7 +72,7 @@ def unknown(base: Record, new: Record) -> Iterator[str]:
 
 
 def same_weights(base: Record, new: Record) -> bool | None:
-    """None where the records cannot tell, as for a server at two different times."""
+    """Whether both are one model; None where the records cannot tell, as for a server at two times."""
     ours, theirs = base.get("weights", {}), new.get("weights", {})
     if ours.get("backend") == theirs.get("backend") == "server":
         if ours.get("base_url") != theirs.get("base_url"):

@@ -110,7 +110,7 @@ class Outcomes:
         )
 
     def slices(self, name: Row, column: str, values: Sequence[str]) -> list[Row]:
-        """`values` is (n_rows,). The slices of one column are corrected together."""
+        """A row for each of the (n_rows,) `values`, corrected together."""
         members = defaultdict(list)
         for row, value in enumerate(values):
             members[value].append(row)
@@ -139,6 +139,6 @@ class Outcomes:
 
 
 def corrected(differences: Sequence[Difference]) -> list[Difference]:
-    """With Holm's correction over all of them."""
+    """The differences, with Holm's correction over all of them."""
     adjusted = holm([difference.p for difference in differences])
     return [replace(one, p_holm=p) for one, p in zip(differences, adjusted, strict=True)]

@@ -25,7 +25,7 @@ class Gate:
 
 
 def verdict_on(estimate: Estimate, max_drop: float) -> str:
-    """No evidence of a drop is not evidence of none: passing needs the whole interval above the margin."""
+    """The verdict of one interval. Passing needs all of it above the margin, not just no drop shown."""
     return (
         "not worse" if estimate.low > -max_drop else "worse" if estimate.high < -max_drop else "inconclusive"
     )

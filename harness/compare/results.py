@@ -28,7 +28,7 @@ def add_to_folder(
 
 
 def with_comparisons(results: Results, comparisons: Sequence[ComparisonRecord], **stated: object) -> Results:
-    """`stated` joins each comparison's record."""
+    """The results with these comparisons added. `stated` joins each one's record."""
     tables, evaluations = dict(results.tables), list(results.record["evaluations"])
     for compared in sorted(comparisons, key=attrgetter(*OWNER)):
         own, owner = _assembled(compared, stated), list(attrgetter(*OWNER)(compared))
@@ -45,7 +45,7 @@ def with_comparisons(results: Results, comparisons: Sequence[ComparisonRecord], 
 
 
 def _assembled(compared: ComparisonRecord, stated: Mapping[str, object]) -> Results:
-    """A comparison has checked the invariants of both models, so its status is its own."""
+    """A comparison as results. It has checked the invariants of both models, so its status is its own."""
     pair, record = replace(compared.pair, kind=KIND), asdict(replace(compared, tables={}))
     held = Claim(kind="invariant", name="", model=pair.model, data=pair.data, of=KIND, outcome="held")
     outcomes = {"unchecked": "not run", "invalid": "failed"}

@@ -19,7 +19,7 @@ _EACH = ("base_url", "revision")
 def stored_evaluations(
     names: tuple[str, str], settings: Settings, registry: Registry, typed: Mapping[str, object]
 ) -> Iterator[tuple[Evaluation, Evaluation, list[str], list[Fault]]]:
-    """Both models' on each data set, with mismatches and faults. `typed` is the options."""
+    """The two models' evaluations of each data set, with mismatches and faults. `typed` is the options."""
     for_files = {"max_drop", "store"}.union(*(kind.file_options for kind in kinds().values()))
     if all(map(is_file, names)) and (idle := sorted(typed.keys() - for_files)):
         raise InputError(

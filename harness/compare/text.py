@@ -12,7 +12,7 @@ _FLIP = ("change", "id", "under", "answer", "base_answer", "new_answer")
 
 
 def section(compared: ComparisonRecord) -> tuple[str, str]:
-    """A title and a text."""
+    """A comparison's title and text."""
     sample = f", a sample of {compared.limit:,}" if compared.limit else ""
     status = min((fault.status for fault in compared.invalid), default="valid")
     title = f"{compared.model} against {compared.baseline} on {compared.data}{sample}: {status}"
@@ -62,7 +62,7 @@ def _differences(rows: Sequence[Row], spoilt: set[str]) -> str:
 
 
 def _flips(rows: Sequence[Row]) -> Iterator[str]:
-    """Those of the first score."""
+    """The table of the items that flipped under the first score."""
     if rows:
         name = labels_in(rows)[0]
         own = [row for row in rows if row[name] == rows[0][name]]

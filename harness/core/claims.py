@@ -49,7 +49,7 @@ class Claim:
         return Pair(self.model, self.data, self.of)
 
     def bears_on(self, pair: Pair) -> bool:
-        """A claim about no one evaluation bears on them all."""
+        """Whether it is about that evaluation, or about no one evaluation and so about them all."""
         return self.pair == pair or not self.model
 
     @property
@@ -58,7 +58,7 @@ class Claim:
 
 
 def status_from(claims: Iterable[Claim], scoring: str = "") -> str:
-    """Of one evaluation's scores: valid, invalid (an invariant failed) or unchecked (not all of them ran).
+    """The status of scores: valid, invalid (an invariant failed) or unchecked (one did not run).
 
     `claims` has every invariant that a whole run would check. Being valid takes at least one that held.
     """

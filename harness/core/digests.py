@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def digest(value: object) -> str:
-    """Of anything JSON can hold; the order of a mapping's keys does not matter."""
+    """The SHA-256 of anything JSON can hold; the order of a mapping's keys does not matter."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 

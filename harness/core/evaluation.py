@@ -106,7 +106,7 @@ class Described(Protocol):
 
 
 class Answerer(Described, Protocol):
-    """A model as the audit sees it. Replies come from the store where it has them."""
+    """A model that answers prompts. Replies come from the store where it has them."""
 
     def check(self, requests: Sequence[Request]) -> None:
         """Raise InputError, at next to no cost, if these could not be answered: a wrong name, say."""
@@ -115,6 +115,6 @@ class Answerer(Described, Protocol):
 
 
 class Extractor(Described, Protocol):
-    """A model as probing sees it."""
+    """A model that gives hidden states."""
 
     def bundle(self, targets: "Targets") -> "Bundle": ...

@@ -26,7 +26,7 @@ Own = TypeVar("Own", bound=Evaluation)
 
 
 class Kind(ABC, Generic[Own]):
-    """Its module is imported at every start, so its methods import whatever is heavy."""
+    """A kind of evaluation. Its module is imported at every start, so its methods import what is heavy."""
 
     name: str
     """Also the name of its main table."""

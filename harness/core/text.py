@@ -9,7 +9,7 @@ FORMULA = r"^([=+\-@\t\r'])"
 
 
 def printable(text: str) -> str:
-    """Control characters spelt out, so that a terminal shows them instead of obeying them."""
+    """The text with control characters spelt out, so that a terminal shows them instead of obeying them."""
     return _CONTROL.sub(lambda match: repr(match.group())[1:-1], text)
 
 
@@ -19,13 +19,13 @@ def slug(name: str) -> str:
 
 
 def size(count: int) -> str:
-    """Of so many bytes."""
+    """A number of bytes for a reader: `1.5 GiB`."""
     power = min(3, max(0, count.bit_length() - 1) // 10)
     return f"{count / 1024**power:.{min(power, 1)}f} {('B', 'KiB', 'MiB', 'GiB')[power]}"
 
 
 def with_interval(value: float, low: float | None, high: float | None, sign: str = "") -> str:
-    """`0.728 [0.690, 0.764]`, or the value alone where it has no interval. `sign` is "+" for a difference."""
+    """A value and its interval, if any: `0.728 [0.690, 0.764]`. `sign` is "+" for a difference."""
     if low is None or high is None or math.isnan(low):
         return f"{value:{sign}z.3f}"
     return f"{value:{sign}z.3f} [{low:{sign}z.3f}, {high:{sign}z.3f}]"

@@ -13,11 +13,10 @@ from harness.core.claims import Pair, with_those_not_run
 from harness.core.errors import InputError, NotApplicable
 from harness.core.evaluation import Evaluation
 from harness.core.text import printable
-from harness.plugin.cases import expected_invariants, pair_of, rivals_of
+from harness.plugin.cases import RIVALS, Rival, expected_invariants, pair_of, rivals_of
 from harness.plugin.fixtures import evaluation_of
 from harness.plugin.outcomes import PROGRESS
-from harness.plugin.rivals import RIVALS, Rival
-from harness.plugin.session import as_usage_error, checks_models, suite_of
+from harness.plugin.session import as_usage_error, checks_models, is_worker, suite_of
 from harness.plugin.transfer import attachment
 from harness.runtime.entries import UNTRAINED
 from harness.runtime.suite import Suite
@@ -26,12 +25,6 @@ if TYPE_CHECKING:
     from harness.compare.comparison import Comparison
 
 _LATEST = pytest.StashKey[dict[Rival, "Comparison"]]()
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers", "gate: a finding that fails the run unless supported; needs --max-drop"
-    )
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -66,7 +59,7 @@ def _baseline(suite: Suite, name: str) -> ResultSource:
 
 
 def _counterparts(suite: Suite, baseline: ResultSource) -> dict[Pair, Pair]:
-    """A gate that would test nothing, or only a part, is refused: it would pass for one that held."""
+    """The baseline's pair for each of the run's. A gate that would test only a part is refused."""
     controls = {name for name, entry in suite.models.items() if entry.random_weights}
     pairs = [pair for pair in suite.pairs if pair.model not in controls]
     found = {pair: own for pair in pairs if (own := baseline.counterpart(pair, suite.pairs))}
@@ -118,7 +111,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     gated = {pair_of(item) for item in session.items if item.get_closest_marker("gate") and rivals_of(item)}
     running = {pair.model for pair in map(pair_of, session.items) if pair}
     # A worker cannot raise a usage error. Its controller fails the run at the end instead.
-    if not hasattr(session.config, "workerinput"):
+    if not is_worker(session.config):
         for pair in set(must_pass(session.config, running)) - gated:
             raise pytest.UsageError(
                 f"--max-drop would test nothing of {pair.model} on {pair.data}: its gate is deselected. "

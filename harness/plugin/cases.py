@@ -2,19 +2,41 @@
 
 import inspect
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from harness.core.claims import MARKERS, Claim, Pair
+from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
 from harness.paths import EVALS
-from harness.plugin.rivals import RIVALS, ROLES, Rival
 from harness.plugin.session import suite_of
 from harness.plugin.shipped import shipped_claims
 
+ROLES = {"against_baseline": "baseline", "against_untrained": "control"}
+"""By the fixture that compares with it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rival:
+    """The other side of a comparison. Its invariants run as claims of the pair that it is compared with."""
+
+    pair: Pair
+    role: str
+
+    @property
+    def kind(self) -> str:
+        return self.pair.kind
+
+    def __str__(self) -> str:
+        return f"{self.pair}-{self.role}"
+
+
+RIVALS = pytest.StashKey[dict[Rival, Callable[[], Evaluation]]]()
+"""Every rival of the run, with what makes its evaluation."""
 Subject = Pair | Rival
 _MODULES = pytest.StashKey[set[Path]]()
 _INVARIANTS = pytest.StashKey[dict[Subject | None, dict[str, pytest.Item]]]()
@@ -27,11 +49,11 @@ def subject_of(item: pytest.Item) -> Subject | None:
 
 
 def pair_of(item: pytest.Item) -> Pair | None:
-    return _own_pair(subject_of(item))
+    return own_pair(subject_of(item))
 
 
 def rivals_of(item: pytest.Item) -> list[Rival]:
-    """Those that the item compares its model with."""
+    """The rivals that the item compares its model with."""
     pair, fixtures = pair_of(item), getattr(item, "fixturenames", ())
     return [Rival(pair, role) for fixture, role in ROLES.items() if pair and fixture in fixtures]
 
@@ -49,14 +71,14 @@ def claim_of(item: pytest.Item) -> Claim | None:
 
 
 def expected_invariants(config: pytest.Config, subject: Subject, *, comparing: bool = True) -> list[Claim]:
-    """All that a whole run would check: deselected ones, and shipped ones never collected.
+    """Every invariant that a whole run would check, deselected and uncollected ones too.
 
     Without `comparing`, those that themselves need a comparison are left out.
     """
     items = config.stash.get(_INVARIANTS, {}).get(subject, {}).values()
     claims = [claim for item in items if (comparing or not rivals_of(item)) and (claim := claim_of(item))]
     collected = {claim.name for claim in claims}
-    pair = _own_pair(subject)
+    pair = own_pair(subject)
     claims += [
         _claim(
             "invariant",
@@ -99,7 +121,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         cases = [
             pytest.param(subject, id=str(subject), marks=pytest.mark.xdist_group(pair.model))
             for subject in subjects
-            if subject.kind == kind.name and (pair := _own_pair(subject))
+            if subject.kind == kind.name and (pair := own_pair(subject))
         ]
         if not _own_parameter(metafunc, kind.fixture):
             metafunc.parametrize(kind.fixture, cases or [pytest.param(None, id="absent")], indirect=True)
@@ -152,7 +174,7 @@ def pytest_collection_modifyitems(
 
 
 def _add_needed_invariants(config: pytest.Config, items: list[pytest.Item]) -> None:
-    """A comparison, and writing a snapshot, need valid scores, so their invariants cannot be deselected."""
+    """Put back the invariants that a comparison or a new snapshot needs, whatever deselected them."""
     freezing = config.option.update_snapshots or config.option.update_new_snapshots_only
     needed: dict[Subject | None, None] = {}
     for item in items:
@@ -170,7 +192,7 @@ def _add_needed_invariants(config: pytest.Config, items: list[pytest.Item]) -> N
         reporter.stats["deselected"] = [i for i in reporter.stats["deselected"] if i.nodeid not in added]
 
 
-def _own_pair(subject: Subject | None) -> Pair | None:
+def own_pair(subject: Subject | None) -> Pair | None:
     return subject.pair if isinstance(subject, Rival) else subject
 
 

@@ -126,7 +126,7 @@ class Controller:
         return ""
 
     def _unpassed_gates(self) -> Iterator[str]:
-        """A gate that was skipped, expected to fail or never run has not passed."""
+        """A message for each gate that has not passed, as one that was skipped or never run has not."""
         gates = {one.pair: one.gate.verdict for one in self._compared.values() if one.gate}
         for pair in must_pass(self._config, {claim.model for claim in self._claims}):
             if (verdict := gates.get(pair, "it did not run")) != "not worse":

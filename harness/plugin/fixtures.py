@@ -10,9 +10,8 @@ from harness.core import checks
 from harness.core.claims import Pair
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
-from harness.plugin.cases import Subject, expected_invariants
+from harness.plugin.cases import RIVALS, Rival, Subject, expected_invariants, own_pair
 from harness.plugin.outcomes import PROGRESS, conclude
-from harness.plugin.rivals import RIVALS, Rival
 from harness.plugin.session import suite_of
 from harness.plugin.transfer import attachment, pack
 from harness.runtime.suite import Suite
@@ -21,7 +20,7 @@ from harness.stats.estimates import Finding
 
 @dataclass(slots=True)
 class _Current:
-    """Claims run one pair at a time, so only the current pair's states and tables are held."""
+    """The pair whose claims are running. Only its states and tables are held."""
 
     pair: Pair | None = None
     evaluations: dict[Subject, Evaluation] = field(default_factory=dict)
@@ -36,15 +35,16 @@ def evaluation_of(config: pytest.Config, subject: Subject) -> Evaluation:
     if subject in config.stash[PROGRESS].blocked:
         pytest.skip(f"{subject} could not be measured: see the first error")
     current = config.stash.setdefault(_CURRENT, _Current())
-    pair = subject.pair if isinstance(subject, Rival) else subject
+    pair = own_pair(subject)
     if current.pair != pair:
         current.pair, current.evaluations = pair, {}
     if subject not in current.evaluations:
-        current.evaluations[subject] = (
+        made = (
             config.stash[RIVALS][subject]()
             if isinstance(subject, Rival)
-            else suite_of(config).evaluation(pair)
+            else suite_of(config).evaluation(subject)
         )
+        current.evaluations[subject] = made
     return current.evaluations[subject]
 
 

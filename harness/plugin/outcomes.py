@@ -13,8 +13,7 @@ from harness.core.checks import Unsound
 from harness.core.claims import Claim
 from harness.core.errors import InputError, NotApplicable
 from harness.core.text import printable
-from harness.plugin.cases import Subject, claim_of, pair_of, rivals_of, subject_of
-from harness.plugin.rivals import Rival
+from harness.plugin.cases import Rival, Subject, claim_of, pair_of, rivals_of, subject_of
 from harness.plugin.session import suite_of
 from harness.plugin.transfer import attachment
 
@@ -142,7 +141,7 @@ def _is_its_verdict(item: pytest.Item, raised: pytest.ExceptionInfo) -> bool:
 
 
 def _tolerate(claim: Claim, item: pytest.Item, report: pytest.TestReport) -> None:
-    """A rival's failed invariant spoils the comparison with it, and so fails the run only through a gate."""
+    """Turn a failure into a skip where it must not fail the run, as a rival's failed invariant must not."""
     settings = suite_of(item.config).settings
     demanded = settings.strict_findings if claim.kind == "finding" else settings.require_frozen
     tolerated = claim.outcome in _TOLERATED and not (demanded or item.get_closest_marker("gate"))

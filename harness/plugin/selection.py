@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 def named_models(ids: Iterable[str], keyword: str, args: Iterable[str]) -> list[str]:
-    """Those whose whole id is in a node id, or in a term of `-k` that stands under no `not`."""
+    """The ids that stand whole in a node id, or in a term of `-k` under no `not`."""
     texts = [*_affirmed(keyword), *(arg.partition("::")[2] for arg in args)]
     ids, named = list(ids), set()
     for text in map(str.lower, texts):

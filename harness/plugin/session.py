@@ -46,18 +46,13 @@ def suite_of(config: pytest.Config) -> Suite:
         with as_usage_error():
             settings, registry = configure(given(with_kinds(Settings), config.option), config.rootpath)
             named = named_models(registry.models, config.option.keyword, config.option.file_or_dir)
-            config.stash[_SUITE] = Suite(settings, registry, named=named, locks=_locks(config))
+            run = from_controller(config, "testrunuid")
+            config.stash[_SUITE] = Suite(settings, registry, named=named, locks=run and _lock_folder(run))
     return config.stash[_SUITE]
 
 
-def _locks(config: pytest.Config) -> Path | None:
-    """The workers of one run on one host find the same folder."""
-    if run := from_controller(config, "testrunuid"):
-        return _lock_folder(run)
-    return None
-
-
 def _lock_folder(run: str) -> Path:
+    """The folder of locks that the workers of one run on one host share."""
     return Path(tempfile.gettempdir(), f"miqyas-{run}")
 
 
@@ -85,11 +80,13 @@ def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers", "invariant(scoring): the measurement is sound; the run fails if it is not"
-    )
-    config.addinivalue_line("markers", "finding: about a model; fails only under --strict-findings")
-    config.addinivalue_line("markers", "frozen: a table equals its snapshot")
+    for marker in (
+        "invariant(scoring): the measurement is sound; the run fails if it is not",
+        "finding: about a model; fails only under --strict-findings",
+        "frozen: a table equals its snapshot",
+        "gate: a finding that fails the run unless supported; needs --max-drop",
+    ):
+        config.addinivalue_line("markers", marker)
     if is_worker(config):
         config.option.loadgroup = True
     keep_freed_memory()

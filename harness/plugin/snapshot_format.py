@@ -15,7 +15,7 @@ Cells = dict[tuple[str, str], float | None]
 
 
 def serialize(frozen: Freezable) -> str:
-    """Text is quoted and numbers are not, so a reader needs no schema."""
+    """The snapshot's text. Text cells are quoted and numbers are not, so a reader needs no schema."""
     header = {"format": FORMAT, "tolerance": frozen.tolerance, **frozen.identity}
     text = StringIO()
     text.writelines(f"# {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in header.items())
@@ -27,7 +27,7 @@ def serialize(frozen: Freezable) -> str:
 
 
 def _inert(text: str) -> str:
-    """On one line, and text to a terminal and a spreadsheet alike."""
+    """The text on one line, safe for a terminal and a spreadsheet alike."""
     return re.sub(FORMULA, r"'\1", printable(text).replace("\n", "\\n"))
 
 

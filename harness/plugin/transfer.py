@@ -38,7 +38,7 @@ def attachment(item: pytest.Item) -> Attachment:
 
 
 def pack(result: EvaluationResult) -> str:
-    """Compressed, since the controller holds every model's at once, and one can take 450 MB as JSON."""
+    """The result as compressed text: the controller holds every model's at once, and one can be 450 MB."""
     tables = {
         name: ({column: table[column].tolist() for column in table}, table.dtypes.astype(str).to_dict())
         for name, table in result.tables.items()

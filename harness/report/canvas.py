@@ -34,7 +34,7 @@ class Style:
 
 
 def series(index: int, *, line: bool = False) -> Style:
-    """Okabe and Ito's colours. Shape and dash repeat the distinction, for grey print."""
+    """The style of a series, in Okabe and Ito's colours. Shape and dash repeat them, for grey print."""
     colour = ("#0072b2", "#d55e00", "#009e73", INK, "#cc79a7", "#e69f00", "#56b4e9")[index % 7]
     shape = ("circle", "square", "diamond", "triangle")[index % 4]
     dash = ("none", "6 2.5", "1.5 2.5", "8 2.5 1.5 2.5")[index % 4] if line else ""
@@ -42,13 +42,13 @@ def series(index: int, *, line: bool = False) -> Style:
 
 
 def shortened(text: str, width: float) -> str:
-    """Cut in the middle, since names tend to differ at their ends."""
+    """The text cut in the middle, since names tend to differ at their ends."""
     room = int(width / CHARACTER)
     return text if len(text) <= room else f"{text[: room // 2]}…{text[-((room - 1) // 2) :]}"
 
 
 class Canvas:
-    """Filled from the top down: `y` is where the next thing goes."""
+    """An SVG figure, filled from the top down: `y` is where the next thing goes."""
 
     def __init__(self, title: str, subtitle: str, statuses: Iterable[str]) -> None:
         """`statuses` are those of all the scores that it will show."""
@@ -89,7 +89,7 @@ class Canvas:
         self.y += 24
 
     def text(self, x: float, y: float, text: str, **look: Any) -> None:
-        """`y` is the middle of the line."""
+        """Write a line of text whose middle is at `y`."""
         self._add("text", one_line(text), x=x, y=y + 4, **look)
 
     def line(

@@ -140,7 +140,7 @@ def _draw_mark(canvas: Canvas, mark: Point | Bar, scale: _Scale, y: float) -> No
 
 
 def draw_curves(canvas: Canvas, panels: Mapping[str, Sequence[Curve]], ticks: Sequence[float]) -> None:
-    """`panels` by their titles; `ticks` are those of the vertical scale."""
+    """Draw the panels, given by their titles. `ticks` are those of the vertical scale."""
     across = 3 if len(panels) in (5, 6) else min(4, max(2, len(panels)))
     width = (WIDTH - 34 + _GUTTER) / across
     for index, (title, curves) in enumerate(panels.items()):

@@ -18,7 +18,7 @@ _CAPTIONS = {
 
 
 def compare_tables(parts: Sequence[Part]) -> dict[str, Table]:
-    """By the stems of their files. A caption repeats the mismatches, as a table travels alone."""
+    """The tables, by the stems of their files. A caption repeats the mismatches, as a table travels alone."""
     parts = of_kind(parts, KIND)
     warning = "".join(f" {part.title}: {text}" for part in parts for text in part.record["mismatches"])
     made = {

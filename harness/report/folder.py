@@ -37,7 +37,7 @@ def table_files(tables: Mapping[str, pd.DataFrame]) -> dict[str, Content]:
 
 
 def read_results(folder: Path, *, responses: bool = True) -> Results:
-    """Without `responses`, the table of that name is left empty: its file can be gigabytes."""
+    """A folder's results. Without `responses`, that table is left empty: its file can be gigabytes."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
         if record["format"] > FORMAT:

@@ -12,7 +12,7 @@ from harness.core.text import printable
 
 
 def grid(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Never wrapped or cut: a number is whole, or the terminal folds the line."""
+    """A table as text. It is never wrapped or cut: a number is whole, or the terminal folds the line."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for name in header:
         table.add_column(Text(name))

@@ -79,7 +79,7 @@ def alternatives(wanted: Path) -> Iterator[Path]:
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
-    """Held around every change to a results folder. It clears away what a killed writer left."""
+    """The lock around every change to a results folder. It clears away what a killed writer left."""
     with exclusive(folder):
         try:
             for parent in (folder, folder / EARLIER):

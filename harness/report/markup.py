@@ -24,7 +24,7 @@ _LATEX = str.maketrans(
 
 
 def visible(text: str) -> str:
-    """With whatever a viewer would obey, or choke on, spelt out."""
+    """The text with whatever a viewer would obey, or choke on, spelt out."""
     return _UNSHOWABLE.sub(lambda match: ascii(match.group())[1:-1], printable(text))
 
 
@@ -50,7 +50,7 @@ def quoted(text: str) -> Markup:
 
 
 def _isolate(text: str) -> str:
-    """Unisolated, an Arabic word in an English line takes the numbers that follow it to its left."""
+    """The text with its Arabic isolated, or a word would take the numbers that follow it to its left."""
     return _ARABIC.sub(rf"{_RIGHT_TO_LEFT}\g<0>{_END}", text)
 
 

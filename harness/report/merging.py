@@ -17,7 +17,7 @@ _ONE_OF_THEM = "Leave one of them out, or measure it again under another id in m
 
 
 def merged(runs: Mapping[str, Results]) -> Results:
-    """`runs` are by the names of their folders, for messages."""
+    """The results of all the runs, which are given by the names of their folders."""
     evaluations = _evaluations(runs)
     tables = {}
     for name in dict.fromkeys(name for run in runs.values() for name in run.tables):
@@ -44,7 +44,7 @@ def _common(mappings: Sequence[Row]) -> Row:
 
 
 def _evaluations(runs: Mapping[str, Results]) -> list[Row]:
-    """Each keeps, as `run`, the date, libraries and settings of the run that measured it."""
+    """Every record, each with the date, libraries and settings of its run as `run`."""
     kept: dict[tuple[str, ...], tuple[str, Row]] = {}
     by_data: dict[str, tuple[str, Row]] = {}
     for folder, run in runs.items():

@@ -19,7 +19,7 @@ _FINDINGS = (
 
 
 def report_files(results: Results) -> dict[str, bytes]:
-    """By their paths in a results folder. The same results always give the same bytes."""
+    """The report's files, by their paths in a results folder. The same results give the same bytes."""
     parts = parts_of(results)
     present = [(presentation_of(kind), own) for kind in kinds() if (own := of_kind(parts, kind))]
     made = {

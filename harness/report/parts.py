@@ -34,7 +34,7 @@ class Part:
 
     @property
     def title(self) -> str:
-        """Names the sample too, so that no number is shown without it."""
+        """Its name, with any sample's size, so that no number is shown without it."""
         record = self.record
         against = f" against {record['baseline']}" if record.get("baseline") else ""
         sample = f", a sample of {record['limit']:,}" if record.get("limit") else ""
@@ -42,7 +42,7 @@ class Part:
 
     @property
     def stem(self) -> str:
-        """For file names and links: safe, short, and unlike any other part's."""
+        """Its name for files and links: safe, short, and unlike any other part's."""
         name = "--".join(str(self.record[key]) for key in OWNER if self.record.get(key))
         return name if name.isascii() and slug(name) == name else f"{slug(name)[:50]}-{digest(name)[:8]}"
 
@@ -60,19 +60,19 @@ class Part:
         return frame
 
     def rows(self, table: str, **where: Any) -> list[Row]:
-        """Empty text is "", although a CSV file gives it back as missing."""
+        """Its rows with these cells. Empty text is "", although a CSV file gives it back as missing."""
         if table not in self._rows:
             frame = self.frame(table)
             self._rows[table] = frame.fillna(dict.fromkeys(frame.select_dtypes("str"), "")).to_dict("records")
         return [row for row in self._rows[table] if all(row[key] == where[key] for key in where)]
 
     def status_of(self, claim: Claim) -> str:
-        """A finding about likelihoods outlives an invariant that bears on text alone."""
+        """A finding's status. One about likelihoods outlives an invariant that bears on text alone."""
         return status_from(self.claims, claim.scoring) if claim.scoring else self.status
 
 
 def parts_of(results: Results) -> list[Part]:
-    """In the order of the kinds, and then comparisons. Claims of 0.1.0 do not say which kind they are of."""
+    """The evaluations, by kind, and then comparisons. Claims of 0.1.0 do not say which kind they are of."""
     claims = defaultdict(list)
     for claim in results.claims:
         claims[claim.pair].append(claim)
@@ -90,7 +90,7 @@ def of_kind(parts: Iterable[Part], kind: str) -> list[Part]:
 
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:
-    """In the order in which the groups first appear."""
+    """The rows by their values in these columns, in the order in which those first appear."""
     groups = defaultdict(list)
     for row in rows:
         groups[tuple(row[column] for column in columns)].append(row)
@@ -102,7 +102,7 @@ def defined(row: Row, name: str) -> bool:
 
 
 def score(row: Row, name: str, sign: str = "") -> str:
-    """`0.728 [0.690, 0.764]`, or the value alone where it has no interval; empty where it is undefined."""
+    """A cell's text: `0.728 [0.690, 0.764]`, the value alone, or nothing where it is undefined."""
     if not defined(row, name):
         return ""
     if not defined(row, f"{name}_low"):

@@ -48,7 +48,7 @@ class Presentation:
 
 
 def presentation_of(kind: str) -> Presentation:
-    """Results of a kind that is not registered are listed, and otherwise left alone."""
+    """A kind's presentation. Results of a kind that is not registered are only listed."""
     return kinds()[kind].presentation() if kind in kinds() else Presentation()
 
 

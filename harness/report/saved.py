@@ -39,7 +39,7 @@ class SavedRun:
 
     @cached_property
     def checksums(self) -> dict[str, str]:
-        """Of the files as they are now."""
+        """The checksums of the files as they are now."""
         return {name: file_digest(self.folder / name) for name in self.names}
 
     @property
@@ -61,13 +61,13 @@ class SavedRun:
 
     @property
     def fingerprint(self) -> str:
-        """Equal for two runs with the same tables, claims and settings, whenever they ran."""
+        """A digest, equal for two runs with the same tables, claims and settings, whenever they ran."""
         tables = [self.checksums.get(table_file(table)) for table in self.record["tables"]]
         return digest([undated(self.record), sorted(filter(None, tables))])
 
 
 def saved_run(folder: Path) -> SavedRun | None:
-    """None unless the folder has a record that Miqyas wrote."""
+    """The folder's run, if it has a record that Miqyas wrote."""
     try:
         record = json.loads((folder / RECORD).read_bytes())
     except (OSError, ValueError):
@@ -81,7 +81,7 @@ def saved_run(folder: Path) -> SavedRun | None:
 
 
 def saved_runs(parent: Path) -> list[SavedRun]:
-    """Those in the folders directly inside `parent`, by name."""
+    """The runs in the folders directly inside `parent`, by name."""
     found = (saved_run(record.parent) for record in sorted(parent.glob(f"[!.]*/{RECORD}")))
     return list(filter(None, found))
 

@@ -26,7 +26,7 @@ class Table:
 
 
 def tabulate(caption: str, parts: Iterable[Part], make: Maker) -> Table | None:
-    """Columns that are empty throughout are left out, and so is `status` while every row is valid."""
+    """The table of these parts, without empty columns, and without `status` while every row is valid."""
     groups = {part.title: rows for part in parts if (rows := list(make(part)))}
     every = [row for rows in groups.values() for row in rows]
     if not every:

@@ -1,13 +1,14 @@
 """The tables that close a run."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import fill
 
 from harness.core.claims import Claim
-from harness.core.text import printable, with_interval
+from harness.core.text import printable
 from harness.report.parts import Part
 from harness.report.presentation import presentation_of
+from harness.report.verdict import DECIDED, by_statement, estimate
 
 
 def sections(parts: Sequence[Part], width: int) -> Iterator[tuple[str, str]]:
@@ -22,23 +23,15 @@ def sections(parts: Sequence[Part], width: int) -> Iterator[tuple[str, str]]:
 
 
 def _findings(claims: Sequence[Claim], width: int) -> Iterator[str]:
-    by_statement = defaultdict(list)
-    for claim in claims:
-        if claim.kind == "finding" and claim.outcome in ("supported", "refuted", "inconclusive"):
-            by_statement[claim.statement or claim.name].append(claim)
     lines = []
-    for statement, cases in by_statement.items():
+    for statement, cases in by_statement((c for c in claims if c.outcome in DECIDED), "finding").items():
         counts = ", ".join(
             f"{count} {outcome}" for outcome, count in Counter(claim.outcome for claim in cases).most_common()
         )
         lines.append(fill(f"{statement} [{counts}]", width))
         for claim in cases:
             if claim.outcome != "supported":
-                value = (
-                    claim.detail
-                    if claim.value is None or claim.low is None or claim.high is None
-                    else with_interval(claim.value, claim.low, claim.high, "+")
-                )
+                value = estimate(claim) or claim.detail
                 corrected = claim.outcome == "inconclusive" and (claim.low or 0) > 0
                 why = ", once corrected for the claim's other cases" * (corrected and "Holm" in claim.detail)
                 lines.append(f"    {claim.outcome:<12}  {value}  {claim.case}{why}".rstrip())

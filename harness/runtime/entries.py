@@ -19,7 +19,7 @@ Entry = TypeVar("Entry", ModelEntry, DataEntry)
 
 
 def models(settings: Measurement, registry: Registry, named: Iterable[str] = ()) -> list[ModelEntry]:
-    """`named` are registered ids that join those of --model, or the default."""
+    """The run's models. `named` are registered ids that join those of --model, or the default."""
     typed = settings.model
     urls, revisions = (_one_each(settings, name, len(typed)) for name in ("base_url", "revision"))
     chosen = [_model(*stated, settings, registry) for stated in zip(typed, urls, revisions, strict=True)]
@@ -88,7 +88,7 @@ def _model(
 
 
 def _names_a_control(name: str, registry: Registry) -> bool:
-    """`M-untrained`, unless a model really has that name, as one on the hub may."""
+    """Whether it is `M-untrained`, and not a model that really has that name, as one on the hub may."""
     if not name.endswith(UNTRAINED) or name.lower() in registry.models or Path(name).expanduser().exists():
         return False
     return "/" not in name or Path(name.removesuffix(UNTRAINED)).expanduser().exists()
@@ -105,7 +105,7 @@ def _data(name: str, registry: Registry) -> DataEntry:
 
 
 def _with_unique_ids(entries: list[Entry], registered: dict[str, Entry]) -> list[Entry]:
-    """A registered entry keeps its id. Any other takes its shortest name that nothing else could have."""
+    """The entries, each with its registered id, or the shortest name that nothing else could have."""
     distinct = [entry for number, entry in enumerate(entries) if entry not in entries[:number]]
     names = [[entry.id] if entry == registered.get(entry.id) else list(_names(entry)) for entry in distinct]
     named = []

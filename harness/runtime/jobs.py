@@ -31,7 +31,7 @@ class Job:
         return f"{self._title}: the states of {rows:,} rows under {', '.join(bundle.places)} are stored."
 
     def forecast(self) -> str:
-        """Downloads no weights, runs no model and writes nothing to the store."""
+        """What the job would cost. It downloads no weights, runs no model and stores nothing."""
         if isinstance(self.work, list):
             count, samples = len(self.work), {"the first": self.work[0].plain()}
         else:
@@ -54,7 +54,7 @@ class Job:
 
 
 def jobs(suite: Suite) -> list[Job]:
-    """All data is read and checked before the first job is handed out. Recordings need no model."""
+    """The work of every pair that needs a model. All data is read and checked first."""
     suite.read_data()
     wanted = dict.fromkeys((pair.data, pair.kind) for pair in suite.pairs)
     work = {(data, kind): kinds()[kind].work(suite, data) for data, kind in wanted}

@@ -72,7 +72,7 @@ class Settings(Comparing):
         return [self.baseline, *paths]
 
     def recorded(self) -> dict[str, Any]:
-        """Those that the user set, less the ones that can hold a secret or only say where files are."""
+        """The options that the user set, less those that can hold a secret or only say where files are."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"base_url", "store", "results"})
 
 
@@ -94,7 +94,7 @@ def with_kinds(options: type[Options]) -> type[Options]:
 
 
 def configure(given: Mapping[str, Any], project: Path) -> tuple[Settings, Registry]:
-    """`given` options win over the `[settings]` of the `miqyas.toml` in the folder `project`."""
+    """The settings and registry. `given` options win over those in the `miqyas.toml` of `project`."""
     sections: dict[str, Any] = {
         name: (GenericAlias(dict, (str, entry)), {})
         for kind in kinds().values()

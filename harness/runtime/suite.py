@@ -34,7 +34,7 @@ class Suite:
 
     @cached_property
     def readers(self) -> dict[str, Reader]:
-        """Of each data set."""
+        """The reader of each data set."""
         if self.settings.stored_only:
             for entry in self.data.values():
                 locate(entry, offline=True)
@@ -43,7 +43,7 @@ class Suite:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """Each kind pairs its data with the models that give what it needs. A recording is its own model."""
+        """Each data set with every model that gives what its kind needs. A recording is its own model."""
         return [pair for data in self.data for pair in self._pairs(data)]
 
     def require_pairs(self) -> None:
