@@ -22,6 +22,7 @@ _MORE_LABELS = re.compile(r"(?:(?:and|or|و|او|[&+,،]) ?\(?\w\b.*|only|فقط
 _ITEM = re.compile(r"(?<!\w)(\(\w\)|\w)(?!\w)")
 _JOINT = re.compile(r"[–—/:,،<>←→-]*|\. ?|ثم|then")
 _MOST_ITEMS = 9
+_NAME = re.compile(r"[A-Z]\. ((?:[A-Z]\. ?)*)(?:(?:van|von|de|der|du|al|el)[ -])*[A-Z][^\W\d].*")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +36,26 @@ class Unlabelled:
         return all(_index(label) == place for place, label in enumerate(self.labels) if label)
 
 
-def unlabelled(options: Sequence[str]) -> Unlabelled | None:
+def unlabelled(questions: Sequence[Sequence[str]]) -> list[Unlabelled | None]:
+    """Each question's options without their labels, or None where they carry none.
+
+    The A of `A. A. Milne` is a label only in a file where most other questions are labelled that way.
+    """
+    found = [(options, _unlabelled(options)) for options in questions]
+    others = [(options, bare) for options, bare in found if not (bare and _are_names(options))]
+    dotted = sum(bool(bare and re.match(r"[A-Z]\.", visible(options[0]))) for options, bare in others)
+    return [
+        bare if bare and (2 * dotted > len(others) or not _are_names(own)) else None for own, bare in found
+    ]
+
+
+def _are_names(options: Sequence[str]) -> bool:
+    """Whether the labels could all be initials, and half or more have a second initial after them."""
+    names = [_NAME.fullmatch(option) for option in map(visible, options) if _CARRIED.fullmatch(option)]
+    return all(names) and 2 * sum(bool(name and name[1]) for name in names) >= len(names)
+
+
+def _unlabelled(options: Sequence[str]) -> Unlabelled | None:
     """None unless the options carry the first few labels, one each. Of three or more, one may lack its."""
     found = [_CARRIED.fullmatch(visible(option)) for option in options]
     labels = [folded(match[1] or match[2] or match[3]) if match else "" for match in found]
@@ -52,7 +72,7 @@ def unlabelled(options: Sequence[str]) -> Unlabelled | None:
     bare = Unlabelled(options=texts, labels=labels)
     if _would_change_meaning(bare):
         return None
-    again = unlabelled(texts)  # As in (A)A)59.
+    again = None if _are_names(texts) else _unlabelled(texts)  # As in (A)A)59.
     return Unlabelled(options=again.options, labels=labels) if again and again.labels == labels else bare
 
 

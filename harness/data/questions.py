@@ -88,8 +88,8 @@ def _without_labels(
 ) -> tuple[list[Key], set[str], list[str]]:
     """The keys, with labels such as `(A)` taken off their options; rows whose key is in doubt; warnings."""
     bare_keys, doubts, changed, moved = [], set(), [], []
-    for key, row in zip(keys, table.rows, strict=True):
-        if (bare := unlabelled(key.options)) is None:
+    for key, row, bare in zip(keys, table.rows, unlabelled([key.options for key in keys]), strict=True):
+        if bare is None:
             bare_keys.append(key)
             continue
         answer, texts = key.text, [comparable(option) for option in key.options]

@@ -227,6 +227,8 @@ def test_lists_of_numbers_are_references_only_beside_other_options():
         (["(A)A)59", "(B)B)69"], "A", ("59", "69"), 0),
         (["د- x", "ب y", "أ- z", "ج- w"], "A", ("x", "y", "z", "w"), 0),
         (["C. x", "A. y", "B. z"], "A", ("x", "y", "z"), 1),
+        (["(A) A. A. Milne", "(B) B. F. Skinner"], "B", ("A. A. Milne", "B. F. Skinner"), 1),
+        (["A. E. coli", "B. S. aureus"], "A", ("E. coli", "S. aureus"), 0),
     ],
 )
 def test_labels_are_taken_off_options(save, load, options, key, bare, gold):
@@ -247,6 +249,7 @@ def test_labels_are_taken_off_options(save, load, options, key, bare, gold):
         ),
         *(["E. coli", "B. cereus", "S. aureus"], ["A.D. 70", "B.C. 44"], ["(A) and (B)", "(B) or (C)"]),
         *(["ب- x", "أ- y", "ج- أ و ب"], ["A-type", "B-cell"], ["a - 5", "b - 7"]),
+        *(["A. A. Milne", "B. F. Skinner"], ["C. S. Lewis", "A. A. Milne", "B. Potter", "Mark Twain"]),
         ["أ - ب - ج - د", "ب - أ - ج - د", "ج - د - أ - ب", "د - ج - ب - أ"],
         *(["أ-ب", "ب-ج", "ج-أ", "لا شيء"], ["(1) - (3) - (4)", "(2) - (1) - (3)"], ["A: C: B", "B: D: A"]),
         *(["(أ) ثم (ب)", "(ب) ثم (ج)"], ["1. 3. 2", "2. 4. 1"], ["أ- ب، ثم ج", "ب- ج، ثم أ"]),
@@ -255,6 +258,20 @@ def test_labels_are_taken_off_options(save, load, options, key, bare, gold):
 def test_what_only_looks_like_a_label_stays(save, load, options):
     path = save("e.jsonl", [["question", "options", "answer"], ["q", options, "A"]])
     assert load(path).rows[0].options == tuple(options)
+
+
+@pytest.mark.parametrize(
+    ("others", "names", "read"),
+    [
+        (["x", "y"], ["A. A. Milne", "B. F. Skinner"], ("A. A. Milne", "B. F. Skinner")),
+        (["(A) x", "(B) y"], ["A. A. Milne", "B. F. Skinner"], ("A. A. Milne", "B. F. Skinner")),
+        (["A. x", "B. y"], ["A. J. Austen", "B. M. Twain"], ("J. Austen", "M. Twain")),
+        (["A. x", "B. y"], ["A. A. A. Milne", "B. B. F. Skinner"], ("A. A. Milne", "B. F. Skinner")),
+    ],
+)
+def test_an_initial_is_a_label_only_where_the_other_rows_have_such_labels(save, load, others, names, read):
+    rows = [["question", "options", "answer"], ["p", others, "A"], ["q", names, "B"]]
+    assert load(save("e.jsonl", rows)).rows[1].options == read
 
 
 def test_a_key_that_could_be_a_column_or_a_carried_label_is_refused(exam, load):
