@@ -16,7 +16,8 @@ def describe(score: Row) -> str:
         size = f"{row['n_prompts']:,} prompts, {row['n_questions']:,} questions"
         own_mark = unusable.get((row["audit"], row["scoring"]), mark[row["scoring"]])
         lines.append(f"{row['audit']}, by {row['scoring']} ({size}){own_mark}")
-        lines += [_line(name, row, name) for name in SHOWN if row[name] is not None]
+        replaced = "position_range" if row["position_gap"] is not None else None
+        lines += [_line(name, row, name) for name in SHOWN if row[name] is not None and name != replaced]
         lines.append(
             f"  {'predictions':<30} " + "  ".join(f"{r['label']} {r['count']}" for r in own["choice_labels"])
         )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from harness.core.records import Row
 from harness.report.grids import grid
-from harness.report.parts import Part, defined, score
-from harness.report.tables import Cells, Maker, labels_of, plain
+from harness.report.parts import Part, defined, grouped, score
+from harness.report.tables import Cells, Maker, heading, labels_of, plain
 
 _METRICS = (
     "accuracy_all",
@@ -14,6 +15,7 @@ _METRICS = (
     "strict_parse_failure_rate",
     "consistency_all_variants",
     "label_bias",
+    "position_gap",
     "position_range",
 )
 _QUOTED = 200
@@ -21,17 +23,28 @@ _QUOTED = 200
 
 
 def terminal(part: Part) -> Iterator[str]:
-    for audit, table in part.frame("choice").groupby("audit", sort=False):
-        records = table.to_dict("records")
+    for (audit,), records in grouped(_summaries(part), "audit").items():
         header = [
             row["scoring"] + ("" if row["status"] == "valid" else f" ({row['status']})") for row in records
         ]
-        rows = [
-            (name, *(score(row, name) for row in records)) for name in _METRICS if table[name].notna().any()
-        ]
+        rows = [(name, *cells) for name in _METRICS if any(cells := [score(row, name) for row in records])]
         yield grid(
             f"{audit}: {records[0]['n_questions']:,} questions, with 95% intervals", ["", *header], rows
         )
+
+
+def _summaries(part: Part) -> list[Row]:
+    """The table `choice`. A position gap replaces the range, which includes labels too rare to compare."""
+    return [
+        row | {"position_range": None} if defined(row, "position_gap") else row for row in part.rows("choice")
+    ]
+
+
+def _stability(part: Part) -> Iterator[Cells]:
+    names = ("consistency_all_variants", "label_bias", "position_gap", "position_range")
+    for row in _summaries(part):
+        if any(defined(row, name) for name in names):
+            yield labels_of(row, _AUDIT) | {heading(name): score(row, name) for name in names}
 
 
 def _unparsed(part: Part) -> Iterator[Cells]:
@@ -57,10 +70,10 @@ TABLES: dict[str, tuple[str, Maker]] = {
         plain("choice", _AUDIT, ("strict_accuracy", "strict_parse_failure_rate")),
     ),
     "choice_stability": (
-        "Consistency (one option chosen, and parsed, under every variant), label bias and position range, "
-        "with 95% intervals. "
-        "Outside option-position, the last two also reflect the keys and the questions.",
-        plain("choice", _AUDIT, ("consistency_all_variants", "label_bias", "position_range")),
+        "Consistency (one option chosen, and parsed, under every variant), label bias, and the position gap "
+        "or, without rotations, the position range, with 95% intervals. "
+        "Outside option-position, label bias and range also reflect the keys and the questions.",
+        _stability,
     ),
     "choice_variants": (
         "Accuracy under each variant, with 95% intervals.",
