@@ -48,7 +48,8 @@ def with_status(results, status):
         for _ in evaluations
     ]
     claims = [
-        replace(c, model=one["model"], data=one["data"]) for c, one in zip(broken, evaluations, strict=True)
+        replace(c, model=one["model"], data=one["data"], of=one["kind"])
+        for c, one in zip(broken, evaluations, strict=True)
     ]
     return replace(
         results,
