@@ -28,6 +28,8 @@ from harness.store.models import Store
 
 Side = tuple[str, str]
 """An interface or a baseline, and a split."""
+CHANCE = "(chance)"
+"""The best constant guess on the test rows. Among balanced classes, training's majority does worse."""
 
 
 class Analysis:
@@ -96,7 +98,10 @@ class Analysis:
     def _predictions(self, subject: str, task: str, split: str, kind: str) -> Predictions:
         self.design.require(task=task, split=split)
         key, scores = f"{split}/{task}/{subject}", None
-        if subject in self.design.axes.interfaces or subject not in self._baseline_names:
+        if subject == CHANCE:
+            gold = self.design.tasks[task].labels
+            predicted = np.full_like(gold, np.bincount(gold[gold >= 0]).argmax())
+        elif subject in self.design.axes.interfaces or subject not in self._baseline_names:
             fit = self.fit(subject, task, split, kind)
             gold, predicted, scores = fit.gold, fit.predicted, fit.scores
         elif key in self._baselines:
@@ -120,6 +125,10 @@ class Analysis:
         """The baselines that read the spelling of what the interface sees. The first reads all of it."""
         self.design.require(interface=interface)
         return [rival.name for rival in self._rivals_of[interface]]
+
+    def lookups(self, interface: str) -> list[str]:
+        """The baselines that look up a field that the interface sees."""
+        return ["pattern", "lookup"] if "pattern" in self._rivals_of[interface][0].fields else ["lookup"]
 
     @cached_property
     def _baseline_names(self) -> list[str]:

@@ -160,9 +160,9 @@ def resampling(probing: Probing, split: str) -> list[str]:
     design = probing.analysis.design
     design.require(split=split)
     column = "lemma" if split in (RANDOM, SURFACE) else column_of(split)
-    words = design.words
-    groups = len({word.key(column) or (word.key("lemma"), word.key("surface")) for word in words})
     task = next(task for task in design.tasks if design.has(task=task, split=split))
+    words = [word for word in design.words if word.key(task)]
+    groups = len({word.key(column) or (word.key("lemma"), word.key("surface")) for word in words})
     units = probing.analysis.score("majority", task, split).n_clusters
     return [f"{units:,} units are resampled, for {groups:,} values of {column}"] if units > groups else []
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -68,7 +69,10 @@ def mean_difference(base: Analysis, new: Analysis, name: Cell, cells: Sequence[C
 
     old, fresh = scores(base), scores(new)
     change = Resampled.mean([one - other for one, other in zip(fresh, old, strict=True)])
-    estimate, error = change.estimate(), change.stretch * float(np.nanstd(change.values[1:]))
+    labelled = np.any([new.design.tasks[task].labels >= 0 for _, task, _ in cells], axis=0)
+    clusters = new.bootstrap(new.unit(name[2])).cluster[labelled]
+    estimate = replace(change.estimate(), n_clusters=len(np.unique(clusters)))
+    error = change.stretch * float(np.nanstd(change.values[1:]))
 
     def clusters_needed(bound: float) -> int:
         """The sampling error shrinks with the root of the size, and the unseen part with the size itself."""
@@ -76,7 +80,6 @@ def mean_difference(base: Analysis, new: Analysis, name: Cell, cells: Sequence[C
         unseen = change.below if bound < estimate.value else change.above
         return math.ceil(estimate.n_clusters * (spread + math.hypot(spread, 2 * gap * unseen)) / 2 / gap**2)
 
-    labelled = np.any([new.design.tasks[task].labels >= 0 for _, task, _ in cells], axis=0)
     return Difference(
         name=dict(zip(("interface", "task", "split"), name, strict=True)) | {"metric": "macro_f1"},
         base=float(Resampled.mean(old).values[0]),

@@ -100,6 +100,12 @@ class Design:
     def lexical_splits(self) -> list[str]:
         return [split for split in self.axes.lexical_splits if split in self.splits]
 
+    @property
+    def key_columns(self) -> list[str]:
+        """The columns of the data by which a test row can be known from training."""
+        columns = ["surface", "lemma", "root", "pattern", *map(splits.column_of, self.lexical_splits)]
+        return [column for column in dict.fromkeys(columns) if any(self.keys(column))]
+
     def keys(self, column: str) -> list[str]:
         return [word.key(column) for word in self.words]
 

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from harness.core.records import Row
 from harness.probing import metrics
 from harness.probing.analysis import Analysis
 from harness.probing.score_tables import Table
-from harness.probing.splits import column_of
 
 ERRORS_SHOWN = 10
 MANY_TOKENS = 10
@@ -17,18 +17,15 @@ MANY_TOKENS = 10
 
 
 def probing_leakage(analysis: Analysis) -> Table:
-    """The share of test rows whose key occurs in training (train and development)."""
+    """The shares of test rows whose key occurs in train or development, and that have no key."""
     design = analysis.model_free.design
-    columns = dict.fromkeys(["surface", "lemma", "root", "pattern", *map(column_of, design.lexical_splits)])
-    keys = {column: np.array(values) for column in columns if any(values := design.keys(column))}
+    keys = {column: np.array(design.keys(column)) for column in design.key_columns}
     for split, folds in design.splits.items():
-        seen = {
-            column: [np.isin(own[fold.test], own[fold.fitted]) & (own[fold.test] != "") for fold in folds]
-            for column, own in keys.items()
-        }
-        yield {"split": split} | {
-            f"{column}_seen": np.concatenate(parts).mean() for column, parts in seen.items()
-        }
+        row: Row = {"split": split}
+        for column, own in keys.items():
+            seen = [np.isin(own[fold.test], own[fold.fitted]) & (own[fold.test] != "") for fold in folds]
+            row |= {f"{column}_seen": np.concatenate(seen).mean(), f"{column}_unknown": np.mean(own == "")}
+        yield row
 
 
 def probing_layers(analysis: Analysis) -> Table:

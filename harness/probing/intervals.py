@@ -12,7 +12,7 @@ Resampling test rows alone misses the chance of training. Three things put it ba
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,6 +94,8 @@ class Resampled:
 
 def resample(made: Predictions, bootstrap: Bootstrap, unit: str, *, pooled: bool) -> dict[str, Resampled]:
     """Macro-F1 and accuracy, as means over folds; or macro-F1 of all folds' predictions `pooled`."""
+    # Folds that skip a row fail an invariant, and the tables must still be made, to be marked invalid.
+    made = replace(made, gold=np.where(made.fold >= 0, made.gold, -1))
     rows, n_classes = (made.gold >= 0).nonzero()[0], len(made.classes)
     fold, gold, predicted = made.fold[rows], made.gold[rows], made.predicted[rows]
     each = np.zeros((len(made.gold), N_FOLDS, 3, n_classes), bool)
@@ -125,7 +127,7 @@ def resample(made: Predictions, bootstrap: Bootstrap, unit: str, *, pooled: bool
             values=values,
             below=float((weight * below).max()),
             above=float((weight * above).max()),
-            n_clusters=bootstrap.n_clusters,
+            n_clusters=count,
             stretch=stretch,
             withheld=withheld,
         )

@@ -22,6 +22,7 @@ def method(analysis: Analysis) -> dict[str, Any]:
                 design.axes.prompts[one.prompt], whole=one.site == "prompt-final"
             ),
             "spelling_rivals": analysis.spelling_rivals(name),
+            "lookups": analysis.lookups(name),
         }
         for name, one in design.interfaces.items()
     }
@@ -40,6 +41,10 @@ def method(analysis: Analysis) -> dict[str, Any]:
         },
         "interfaces": interfaces,
         "tasks": {name: list(task.classes) for name, task in design.tasks.items()},
+        "task_rows": {name: int((task.labels >= 0).sum()) for name, task in design.tasks.items()},
+        "rows_without": {
+            name: count for name in design.key_columns if (count := design.keys(name).count(""))
+        },
         "splits": {split: _grouping(split, exact=data.exact_keys) for split in design.splits},
         "folds": {"count": splits.N_FOLDS, "checksum": design.folds_checksum},
         "development": "the first fold of the same splitter over each outer training part",
@@ -67,6 +72,10 @@ def method(analysis: Analysis) -> dict[str, Any]:
             f"stretched by {intervals.STRETCH}, a factor set by simulation, and by Student's correction "
             "for unequal clusters, and widened in quadrature by an allowance for rare classes"
         ),
+        "has_intervals": any(
+            not analysis.score(*cell, metric="accuracy").withheld for cell in design.cells()
+        ),
+        "withheld": _withheld(analysis),
         "findings": (
             "A finding was supported when its gain was shown to be above zero, else refuted when it was "
             f"shown to be below {MARGIN:g}, at the 5% level with Holm's correction within its claim"
@@ -85,11 +94,17 @@ def _grouping(split: str, *, exact: bool) -> str:
 
 def notes(analysis: Analysis) -> list[str]:
     """Which tasks are scored in another way, or have no intervals."""
-    found = [
+    pooled = [
         f"A fold lacks a class of {task}, so under every split its macro-F1 pools all folds' predictions."
         for task in analysis.pooled_tasks
     ]
-    for interface, task, split in analysis.design.cells():
-        if reason := analysis.score(interface, task, split).withheld:
-            found.append(f"Some scores of {task} have no interval, and give no verdict: {reason}.")
-    return list(dict.fromkeys(found))
+    return [*pooled, *_withheld(analysis)]
+
+
+def _withheld(analysis: Analysis) -> list[str]:
+    sentences = (
+        f"Some scores of {task} have no interval, and give no verdict: {reason}."
+        for interface, task, split in analysis.design.cells()
+        if (reason := analysis.score(interface, task, split).withheld)
+    )
+    return list(dict.fromkeys(sentences))

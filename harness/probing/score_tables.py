@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.paths import FIXTURES
 from harness.probing import metrics
-from harness.probing.analysis import Analysis
+from harness.probing.analysis import CHANCE, Analysis
 from harness.probing.fits import REAL, SHUFFLED, WORD_TYPES
 from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE, TASKS
 from harness.probing.splits import column_of
@@ -24,19 +24,29 @@ def probing(analysis: Analysis) -> Table:
         f1, accuracy = (
             analysis.score(interface, task, split, metric=metric) for metric in ("macro_f1", "accuracy")
         )
-        rival = analysis.resample(("majority", split), task, REAL, analysis.unit(split))
-        majority = rival["accuracy"].values[0]
-        gain = analysis.difference((interface, split), ("majority", split), task, metric="accuracy")
-        key = {"interface": interface, "task": task, "split": split}
-        values = {"macro_f1": f1.value, "accuracy": accuracy.value, "majority_accuracy": majority}
-        yield (
-            key
-            | values
-            | _columns("macro_f1", f1)
-            | _columns("accuracy", accuracy)
-            | {"resampled": analysis.unit(split), "majority_macro_f1": rival["macro_f1"].values[0]}
-            | _columns("accuracy_gain", gain)
+        majority, chance = (
+            analysis.resample((rival, split), task, REAL, analysis.unit(split))
+            for rival in ("majority", CHANCE)
         )
+        gain, over_chance = (
+            analysis.difference((interface, split), (rival, split), task, metric="accuracy")
+            for rival in ("majority", CHANCE)
+        )
+        yield {
+            "interface": interface,
+            "task": task,
+            "split": split,
+            "macro_f1": f1.value,
+            "accuracy": accuracy.value,
+            "majority_accuracy": majority["accuracy"].values[0],
+            **_columns("macro_f1", f1),
+            **_columns("accuracy", accuracy),
+            "resampled": analysis.unit(split),
+            "majority_macro_f1": majority["macro_f1"].values[0],
+            **_columns("accuracy_gain", gain),
+            "chance_accuracy": chance["accuracy"].values[0],
+            **_columns("accuracy_over_chance", over_chance),
+        }
 
 
 def deltas(analysis: Analysis) -> Table:
@@ -106,6 +116,7 @@ def probing_differences(analysis: Analysis) -> Table:
     pairs = [
         *combinations(design.interfaces, 2),
         *((name, rival) for name in design.interfaces for rival in analysis.spelling_rivals(name)),
+        *((name, rival) for name in design.interfaces for rival in analysis.lookups(name)),
     ]
     cells = {*design.cells(), *analysis.baseline_cells()}
     for (one, other), task, split in product(pairs, design.tasks, design.splits):

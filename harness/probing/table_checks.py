@@ -6,7 +6,7 @@ from functools import cache
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from harness.probing.analysis import Analysis
+from harness.probing.analysis import CHANCE, Analysis
 from harness.probing.options import RANDOM
 from harness.probing.splits import column_of
 
@@ -41,6 +41,8 @@ def miscounted(analysis: Analysis, tables: Mapping[str, "DataFrame"]) -> Iterato
                 majority = scores(own, "majority", *key[1:])
                 expected |= {f"majority_{metric}": value for metric, value in majority.items()}
                 expected["accuracy_gain"] = expected["accuracy"] - majority["accuracy"]
+                expected["chance_accuracy"] = scores(own, CHANCE, *key[1:])["accuracy"]
+                expected["accuracy_over_chance"] = expected["accuracy"] - expected["chance_accuracy"]
             for name, value in expected.items():
                 if not abs(row[name] - value) <= 1e-6:
                     yield (

@@ -28,7 +28,7 @@ def _model(record: Row) -> str:
         "source": "{}",
         "revision": "revision {}",
         "base": "on the base {}",
-        "random_weights": "untrained weights",
+        "random_weights": "one seeded draw of untrained weights",
         "dtype": "{}",
         "quantize": "quantized as {}",
         "backend": "{} back end",

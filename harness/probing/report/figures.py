@@ -2,7 +2,7 @@
 
 from harness.core.records import Row
 from harness.probing.options import RANDOM, SURFACE
-from harness.probing.report.sentences import headline_interface, spelling_rival
+from harness.probing.report.sentences import headline_interface, spelling_rivals
 from harness.report.canvas import BAND, CHARACTER, INK, MUTED, WIDTH, Canvas, Style, series, shortened
 from harness.report.charts import Bar, Curve, Line, Panel, Point, draw_curves, draw_rows, ticks_over
 from harness.report.parts import Part, defined, grouped
@@ -67,7 +67,7 @@ def _rival(part: Part, name: str) -> str:
     """The line of an interface's spelling rival. A baseline is its own."""
     if name not in part.record["interfaces"]:
         return name
-    return spelling_rival(part, name).replace("char-ngram", SPELLING).replace("+", " +")
+    return spelling_rivals(part, name)[0].replace("char-ngram", SPELLING).replace("+", " +")
 
 
 def _gap(f1: dict[str, float], split: str, spelling: float | None) -> Line:
@@ -82,7 +82,9 @@ def _gap(f1: dict[str, float], split: str, spelling: float | None) -> Line:
 
 def scores(part: Part) -> Canvas:
     styles = {split: series(index) for index, split in enumerate(part.record["splits"])}
-    canvas = Canvas(part.title, "Macro-F1 with 95% intervals", [part.status])
+    canvas = Canvas(
+        part.title, "Macro-F1" + " with 95% intervals" * part.record.get("has_intervals", True), [part.status]
+    )
     headings = {name: f"{name} (prompt {one['prompt']})" for name, one in part.record["interfaces"].items()}
     panels = []
     for task in part.record["tasks"]:
@@ -107,7 +109,7 @@ def _scores(part: Part, task: str) -> dict[str, list[Row]]:
         for name in part.record["interfaces"]
         if (rows := part.rows("probing", interface=name, task=task))
     }
-    baselines = {_rival(part, name): spelling_rival(part, name) for name in own} | {_MAJORITY: "majority"}
+    baselines = {_rival(part, name): spelling_rivals(part, name)[0] for name in own} | {_MAJORITY: "majority"}
     return own | {
         label: [
             row

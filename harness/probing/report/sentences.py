@@ -1,6 +1,7 @@
 """Probing in words: its headline scores, notes and methods."""
 
 from collections.abc import Iterable, Iterator
+from statistics import fmean
 
 from harness.core.records import Row
 from harness.data.messages import counted
@@ -8,6 +9,9 @@ from harness.probing.options import headline_split
 from harness.report.methods import on_data
 from harness.report.parts import Part, defined, score
 from harness.report.presentation import Headline, marked
+
+_LOOKUPS = {"pattern": "a lookup of the pattern", "lookup": "a lookup of the surface"}
+_NO_INTERVALS = "There were too few words for any interval."
 
 
 def headlines(part: Part) -> Iterator[Headline]:
@@ -30,19 +34,31 @@ def headline_interface(part: Part, among: Iterable[str] = ()) -> str:
     )
 
 
-def spelling_rival(part: Part, interface: str) -> str:
-    """The baseline that reads the n-grams of every field that the interface sees."""
-    return part.record["interfaces"][interface].get("spelling_rivals", ["char-ngram"])[0]
+def spelling_rivals(part: Part, interface: str) -> list[str]:
+    """The rivals that read the spelling of what the interface sees. The first reads all of it."""
+    return part.record["interfaces"][interface].get("spelling_rivals", ["char-ngram"])
+
+
+def best_rival(part: Part, row: Row, *, lookups: bool = True) -> Row:
+    """The highest row of `baselines`, for this row's task and split, that reads what its interface sees."""
+    names = part.record["interfaces"][row["interface"]].get("lookups", []) if lookups else []
+    rivals = (
+        rival
+        for name in (*names, *spelling_rivals(part, row["interface"]))
+        for rival in part.rows("baselines", baseline=name, task=row["task"], split=row["split"])
+    )
+    return max(rivals, key=lambda rival: rival["macro_f1"])
+
+
+def _cell(row: Row) -> Row:
+    return {name: row[name] for name in ("interface", "task", "split")}
 
 
 def _probed(part: Part, row: Row) -> Headline:
-    interface, cell = (
-        part.record["interfaces"][row["interface"]],
-        {"task": row["task"], "split": row["split"]},
-    )
-    folds = part.rows("probing_folds", interface=row["interface"], **cell)
-    spelling = part.rows("baselines", baseline=spelling_rival(part, row["interface"]), **cell)
-    (majority,) = part.rows("baselines", baseline="majority", **cell)
+    interface, spelling = part.record["interfaces"][row["interface"]], best_rival(part, row, lookups=False)
+    layers = ", ".join(str(fold["layer"]) for fold in part.rows("probing_folds", **_cell(row)))
+    (majority,) = part.rows("baselines", baseline="majority", task=row["task"], split=row["split"])
+    shortfall = _shortfall(part, row)
     return Headline(
         subject=row["task"],
         score=score(row, "macro_f1"),
@@ -51,34 +67,68 @@ def _probed(part: Part, row: Row) -> Headline:
             f"Under the prompt “{interface['prompt']}”, the {row['split']} split, "
             f"the token span aligned by overlap and read at {interface['site']}, "
             f"{interface['pooling'].replace(' ', '-')} pooling ({row['interface']}), "
-            f"the layers selected in each fold ({', '.join(str(fold['layer']) for fold in folds)}) "
+            f"the layers selected in each fold ({layers}) "
             f"and the linear estimator {part.record['estimator']}, "
-            f"{row['task']} {_recovery(row)} macro-F1 {score(row, 'macro_f1')}{marked(row)}."
+            f"{row['task']} {shortfall or 'is recoverable'} "
+            f"at macro-F1 {score(row, 'macro_f1')}{marked(row)}."
+            + ("" if shortfall else _unbeaten_rival(part, row))
         ),
         beside=(
             f"The majority class scores {row.get('majority_macro_f1', majority['macro_f1']):.3f}. "
             + f"The 95% interval resamples by {row['resampled']}. " * defined(row, "macro_f1_low")
-            + "".join(f"Character n-grams score {score(rival, 'macro_f1')}. " for rival in spelling)
-            + f"Accuracy is {row['accuracy']:.3f}; the majority class gets {row['majority_accuracy']:.3f}."
+            + f"The best spelling rival, {spelling['baseline']}, scores {score(spelling, 'macro_f1')}. "
+            f"Accuracy is {row['accuracy']:.3f}; the majority class gets {row['majority_accuracy']:.3f}, "
+            f"and the best constant guess {_chance(part, row):.3f}."
         ),
     )
 
 
-def _recovery(row: Row) -> str:
-    """By accuracy, since guessing beats the majority class on macro-F1. Old results lack the paired gain."""
-    if row.get("accuracy_gain_low", row["accuracy_low"] - row["majority_accuracy"]) > 0:
-        return "is recoverable at"
-    if row["accuracy"] <= row["majority_accuracy"]:
-        return "is predicted no more accurately than by the majority class, at"
-    return "is not shown to be predicted more accurately than by the majority class, at"
+def _chance(part: Part, row: Row) -> float:
+    """The accuracy of the best constant guess. Results of 0.1.0 have only the sizes of the classes."""
+    if defined(row, "chance_accuracy"):
+        return row["chance_accuracy"]
+    sizes = [one["rows"] for one in part.rows("probing_classes", **_cell(row))]
+    return max(sizes) / sum(sizes)
+
+
+def _shortfall(part: Part, row: Row) -> str:
+    """Why the task is not called recoverable; empty if it is.
+
+    It goes by accuracy, since guessing beats a constant on macro-F1. Results of 0.1.0 lack the paired gains.
+    """
+    for guess, accuracy, gain in (
+        ("the majority class", row["majority_accuracy"], "accuracy_gain_low"),
+        ("the best constant guess", _chance(part, row), "accuracy_over_chance_low"),
+    ):
+        if row["accuracy"] <= accuracy:
+            return f"is predicted no more accurately than by {guess},"
+        if not (row[gain] if defined(row, gain) else row["accuracy_low"] - accuracy) > 0:
+            return f"is not shown to be predicted more accurately than by {guess},"
+    return ""
+
+
+def _unbeaten_rival(part: Part, row: Row) -> str:
+    """A sentence on the best rival, unless the probe is shown to beat it."""
+    rival = best_rival(part, row)
+    gains = part.rows("probing_differences", minus=rival["baseline"], **_cell(row))
+    if any(gain["difference_low"] > 0 for gain in gains):
+        return ""
+    name = _LOOKUPS.get(rival["baseline"], f"spelling ({rival['baseline']})")
+    does = "does as well" if rival["macro_f1"] >= row["macro_f1"] else "is not shown to do worse"
+    return f" But with no model, from what the interface sees, {name} {does}, at {rival['macro_f1']:.3f}."
+
+
+def shuffled_control(part: Part) -> str:
+    shuffled = part.frame("probing_folds").shuffled_accuracy.mean()
+    chance = fmean(_chance(part, row) for row in part.rows("probing"))
+    return (
+        f"With labels shuffled, mean accuracy is {shuffled:.3f}; "
+        f"always guessing the commonest class gets {chance:.3f}."
+    )
 
 
 def notes(part: Part) -> Iterator[str]:
-    control = part.record["shuffled_control"]
-    yield (
-        f"With labels shuffled, {control['above_majority']} of {control['cells']} cells were above the "
-        "majority baseline. An invariant tests each against chance."
-    )
+    yield f"{shuffled_control(part)} An invariant tests each fold against chance."
     if "findings" not in part.record:
         yield (
             "An earlier release wrote these results, and its probing intervals are too narrow. "
@@ -88,7 +138,12 @@ def notes(part: Part) -> Iterator[str]:
 
 def methods(record: Row) -> Iterator[str]:
     yield on_data(record, counted(record["n_rows"], "row"))
-    tasks = "; ".join(f"{task} ({', '.join(classes)})" for task, classes in record["tasks"].items())
+    for column, count in record.get("rows_without", {}).items():
+        yield f"Of these, {counted(count, 'row')} had no {column}, so theirs may occur in training unnoticed."
+    sizes = {task: f"{counted(count, 'row')}: " for task, count in record.get("task_rows", {}).items()}
+    tasks = "; ".join(
+        f"{task} ({sizes.get(task, '')}{', '.join(classes)})" for task, classes in record["tasks"].items()
+    )
     yield f"Probes read each block's output, with no chat template. The tasks were {tasks}."
     yield f"A word's tokens were the {record['alignment']['rule']}."
     for name, one in record["interfaces"].items():
@@ -104,6 +159,16 @@ def methods(record: Row) -> Iterator[str]:
     if rivals := record.get("spelling_baseline"):
         yield f"The spelling rivals were {rivals}."
     yield f"As a control, we repeated all this on shuffled labels (seed {record['seeds']['controls']})."
-    yield f"Intervals come from a {record['intervals']}."
-    if rule := record.get("findings"):
+    yield _intervals(record, "Intervals come")
+    if record.get("has_intervals", True) and (rule := record.get("findings")):
         yield f"{rule}."
+
+
+def comparison_methods(record: Row) -> str:
+    return _intervals(record, "Differences in macro-F1 have intervals")
+
+
+def _intervals(record: Row, opening: str) -> str:
+    """How the intervals were made, if there are any, and which scores have none."""
+    made = f"{opening} from a {record['intervals']}." if record.get("has_intervals", True) else _NO_INTERVALS
+    return " ".join([made, *record.get("withheld", ())])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from harness.probing.report.sentences import best_rival, shuffled_control
 from harness.report.grids import grid
 from harness.report.parts import Part, defined, grouped, score
 from harness.report.tables import Cells, Maker, heading, labels_of, plain
@@ -12,7 +13,9 @@ from harness.report.tables import Cells, Maker, heading, labels_of, plain
 def terminal(part: Part) -> Iterator[str]:
     record = part.record
     scores, baselines = part.frame("probing"), part.frame("baselines")
-    shown = baselines[baselines.baseline.str.match("majority|char-ngram")]
+    best = {(row["task"], best_rival(part, row)["baseline"]) for row in part.rows("probing")}
+    leads = baselines.set_index(["task", "baseline"]).index.isin(best)
+    shown = baselines[baselines.baseline.str.match("majority|char-") | leads]
     rivals = shown.assign(interface="(" + shown.baseline + " baseline)")
     splits = list(scores.split.unique())
     by_task = pd.concat([scores, rivals[rivals.task.isin(scores.task)]]).sort_values(
@@ -37,7 +40,7 @@ def terminal(part: Part) -> Iterator[str]:
             for row in deltas[deltas.task == task].to_dict("records")
         ]
         yield grid(
-            "Random minus held-out, with 95% intervals",
+            "Random minus held-out" + ", with 95% intervals" * record.get("has_intervals", True),
             ["task", "interface", *names],
             rows,
         )
@@ -45,14 +48,11 @@ def terminal(part: Part) -> Iterator[str]:
         yield _whole(
             "Beside the study's figures", published[["task", "interface", "quantity", "published", "ours"]]
         )
-    total, control = record["n_rows"], record["shuffled_control"]
+    total = record["n_rows"]
     aligned = ", ".join(
         f"{count:,} of {total:,} under {prompt}" for prompt, count in record["alignment"]["aligned"].items()
     )
-    yield (
-        f"Aligned: {aligned}.\nShuffled labels: "
-        f"{control['above_majority']} of {control['cells']} cells above the majority baseline."
-    )
+    yield f"Aligned: {aligned}.\n{shuffled_control(part)}"
 
 
 def _whole(title: str, table: pd.DataFrame) -> str:
@@ -71,8 +71,11 @@ def _probing(part: Part) -> Iterator[Cells]:
             for row in part.rows("baselines", task=task)
             if row["split"] in splits
         ]
-        for rows in grouped([*part.rows("probing", task=task), *baselines], "interface").values():
-            yield labels_of(rows[0], ("task", "interface")) | {r["split"]: score(r, "macro_f1") for r in rows}
+        size = part.record.get("task_rows", {}).get(task)
+        for (name,), rows in grouped([*part.rows("probing", task=task), *baselines], "interface").items():
+            scores = dict.fromkeys(splits, "") | {row["split"]: score(row, "macro_f1") for row in rows}
+            count = f"{size:,}" if size and name in part.record["interfaces"] else ""
+            yield labels_of(rows[0], ("task", "interface")) | scores | {"n": count}
 
 
 def _deltas(part: Part) -> Iterator[Cells]:
@@ -86,13 +89,15 @@ def _deltas(part: Part) -> Iterator[Cells]:
 def _leakage(part: Part) -> Iterator[Cells]:
     for row in part.rows("probing_leakage"):
         if row["split"] in part.record["splits"]:
-            seen = {heading(name): score(row, name) for name in row if name.endswith("_seen")}
-            yield labels_of(row, ("split",)) | seen
+            names = [
+                name for name in row if name.endswith("_seen") or (name.endswith("_unknown") and row[name])
+            ]
+            yield labels_of(row, ("split",)) | {heading(name): score(row, name) for name in names}
 
 
-_PROBES = "with 95% intervals."
+_PROBES = "with 95% intervals where there are enough words."
 TABLES: dict[str, tuple[str, Maker]] = {
-    "probing": (f"Macro-F1 of probes and baselines, {_PROBES}", _probing),
+    "probing": (f"Macro-F1 of probes and baselines, {_PROBES} A probe has n labelled rows.", _probing),
     "deltas": (
         f"Macro-F1 under the random split less that under a held-out one, {_PROBES}",
         _deltas,
@@ -101,7 +106,10 @@ TABLES: dict[str, tuple[str, Maker]] = {
         f"Each gap as repeated words plus lexical transfer, {_PROBES}",
         plain("probing_gaps", ("interface", "task", "split"), ("gap", "repeats", "transfer"), "+"),
     ),
-    "probing_leakage": ("The share of test rows whose key also occurs in training.", _leakage),
+    "probing_leakage": (
+        "The share of test rows whose key also occurs in training, and of any whose key is unknown.",
+        _leakage,
+    ),
     "probing_published": (
         "Beside the figures that the study published.",
         plain("probing_published", ("interface", "task", "quantity"), ("published", "ours", "difference")),
