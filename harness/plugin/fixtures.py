@@ -86,9 +86,9 @@ def decide(request: pytest.FixtureRequest) -> Callable[[Finding], None]:
             request.node,
             outcome=finding.verdict,
             detail=str(finding),
-            value=estimate.value,
-            low=None if estimate.withheld else estimate.low,
-            high=None if estimate.withheld else estimate.high,
+            value=float(estimate.value),  # A worker cannot send a NumPy float.
+            low=None if estimate.withheld else float(estimate.low),
+            high=None if estimate.withheld else float(estimate.high),
         )
         if finding.verdict != "supported":
             pytest.fail(f"{finding.verdict}: {finding}", pytrace=False)
