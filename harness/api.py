@@ -29,6 +29,7 @@ def evaluate(**options: Any) -> Results:
     suite.read_data()
     suite.require_pairs()
     measured = [suite.evaluation(pair).result() for pair in suite.pairs]
+    suite.finish(suite.pairs)
     return assemble(measured, [], suite.settings.recorded())
 
 

@@ -26,6 +26,7 @@ def run(args: argparse.Namespace) -> int:
     for job in work:
         print(printable(job.forecast() if args.dry_run else job.fill()), flush=True)
     if not args.dry_run:
+        suite.finish(suite.pairs)
         print(
             f"The store is {suite.store.path}. Copy it anywhere, "
             "and analyse with --store=FOLDER --stored-only."

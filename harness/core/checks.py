@@ -48,8 +48,16 @@ def rule_out(faults: Sequence[str], consequence: str) -> None:
 
 def stale(weights: Mapping[str, Any]) -> list[str]:
     """How the stored results differ from the model that was asked for. `weights` is from a record."""
+    if len(by_model := weights.get("replies_by_model", {})) > 1:
+        counts = ", ".join(f"{count:,} from {name!r}" for name, count in by_model.items())
+        return [
+            f"several models answered: {counts.replace(' from', ' replies from', 1)}. Run again once the "
+            "server keeps to the one that answered first, or start afresh with a new --revision"
+        ]
+    if by_model:
+        return []
     if "asked_for" not in weights:
-        raise NotApplicable("only local weights can be told apart")
+        raise NotApplicable("nothing shows which weights gave the results")
     return [
         f"the stored results have the {key} {weights[key]}, and the model asked for has {value}"
         for key, value in weights["asked_for"].items()

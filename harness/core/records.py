@@ -45,6 +45,8 @@ class Weights(TypedDict, total=False):
     unverified_path: bool
     base_url: str
     answered_as: Sequence[str]
+    replies_by_model: Mapping[str, int]
+    """The number of replies from each model that a server named."""
 
 
 class Record(TypedDict, total=False):

@@ -64,7 +64,7 @@ class Reply:
     unsupported: bool = False
     """The server answers no prompt of this kind, as when it has no completions endpoint. `error` says why."""
     sent: Sent | None = None
-    """None for local weights and for an unanswered prompt."""
+    """None for local weights and for a prompt that the server refused."""
 
     @property
     def answers(self) -> bool:

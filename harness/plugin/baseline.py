@@ -24,6 +24,7 @@ from harness.runtime.suite import Suite
 if TYPE_CHECKING:
     from harness.compare.comparison import Comparison
 
+BASELINE_SUITE = pytest.StashKey[Suite]()
 _LATEST = pytest.StashKey[dict[Rival, "Comparison"]]()
 
 
@@ -45,6 +46,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
         if not is_file(baseline.name):
             from harness.runtime.jobs import check_input
 
+            config.stash[BASELINE_SUITE] = baseline.suite
             suite.check_keys(*baseline.suite.models.values())
             if checks_models(config):
                 check_input(baseline.suite, baseline.suite.models)

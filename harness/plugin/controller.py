@@ -13,7 +13,7 @@ from harness.core.claims import Claim, Pair, status_from, with_those_not_run
 from harness.core.errors import InputError
 from harness.core.text import printable
 from harness.data.messages import some
-from harness.plugin.baseline import must_pass
+from harness.plugin.baseline import BASELINE_SUITE, must_pass
 from harness.plugin.session import DESTINATION, is_worker, suite_of
 from harness.plugin.snapshots import unused, write_snapshot
 from harness.plugin.transfer import Attachment, unpack
@@ -77,12 +77,21 @@ class Controller:
             except InputError as error:
                 self._bad_input.append(str(error))
                 only_bad_input = True
+        if not self._bad_input and exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+            self._finish()
         if only_bad_input:
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
         elif exitstatus == pytest.ExitCode.OK:
             self._failures += [*self._unpassed_gates(), *self._nothing_checked()]
             if self._failures:
                 session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def _finish(self) -> None:
+        """Close the runs of served models, unless some model failed before it had all its results."""
+        if all(c.pair in self._results for c in self._claims if c.model and c.outcome == "failed"):
+            suite_of(self._config).finish(self._results)
+            if baseline := self._config.stash.get(BASELINE_SUITE, None):
+                baseline.finish(baseline.pairs)
 
     def _write(self) -> None:
         from harness.report.keeping import withdraw

@@ -66,7 +66,8 @@ def _model(
     if not url and _names_a_control(name, registry):
         trained = _model(name.removesuffix(UNTRAINED), url, revision, settings, registry)
         return _untrained(_with_unique_ids([trained], registry.models)[0])
-    source, attached = (name, None) if url else split_revision(name)
+    # A server's own names may hold an @, so there only a stored run's tag is split off.
+    source, attached = (name, None) if url and "@run-" not in name else split_revision(name)
     stated = {"base_url": url, "revision": attached or revision, "base_model": settings.base_model}
     known = registry.models.get(source.lower())
     if not (known or url or Path(source).exists()):

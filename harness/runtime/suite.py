@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.core.claims import Pair
 from harness.core.errors import InputError
@@ -18,6 +18,9 @@ from harness.runtime.machine import Machine
 from harness.runtime.settings import Registry, Settings
 from harness.store.models import Store
 
+if TYPE_CHECKING:
+    from harness.models.server.model import ServedModel
+
 
 class Suite:
     def __init__(
@@ -29,7 +32,7 @@ class Suite:
         self.axes = {name: kind.axes(self) for name, kind in kinds().items()}
         self.store = Store(settings.store.expanduser())
         self.machine = Machine(threads=settings.threads, device=settings.device, locks=locks)
-        self._served: dict[str, Answerer] = {}
+        self._served: dict[str, ServedModel] = {}
         self._loaded: dict[str, DataSet[Any]] = {}
 
     @cached_property
@@ -70,8 +73,16 @@ class Suite:
         return LocalModel(self.models[model], self.settings, self.store, self.machine)
 
     def answerer(self, model: str) -> Answerer:
-        if not self.models[model].base_url:
-            return self.local(model)
+        return self._served_model(model) if self.models[model].base_url else self.local(model)
+
+    def finish(self, pairs: Iterable[Pair]) -> None:
+        """Call once a command has all its answers. Until then, the next one resumes its served models."""
+        for pair in pairs:
+            served = pair.model in self.models and self.models[pair.model].base_url
+            if served and isinstance(work := kinds()[pair.kind].work(self, pair.data), list):
+                self._served_model(pair.model).finish(work)
+
+    def _served_model(self, model: str) -> "ServedModel":
         from harness.models.server.model import ServedModel
 
         if model not in self._served:  # Without a revision, one of these is one run.

@@ -24,7 +24,12 @@ def without_logprobs(call):
 
 
 def refusing(when, refusal, otherwise=capable):
-    return lambda call: refusal if when(call) else otherwise(call)
+    refuse = refusal if callable(refusal) else lambda _: refusal
+    return lambda call: refuse(call) if when(call) else otherwise(call)
+
+
+def named(name):
+    return lambda call: Response(capable(call).body | {"model": name})
 
 
 def until(count, refusal, otherwise=capable):
@@ -87,6 +92,8 @@ REFUSALS_OF_ONE_PROMPT = {
     "a reason that is new": (error(400, "computer says no"), "computer says no"),
     "a lasting complaint about logprobs": (error(400, "logprobs failed"), "logprobs failed"),
     "a crash": (error(500, "Failed to parse input"), "Failed to parse input"),
+    "an abort": (chat("", finish="abort"), "the server fails on the prompt"),
+    "a gateway's time-out": (error(504, "upstream timed out"), "upstream timed out"),
 }
 
 

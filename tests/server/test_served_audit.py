@@ -160,8 +160,9 @@ def test_a_passing_complaint_about_logprobs_costs_no_likelihoods(fake, store, au
     assert all("logprobs" in call.body for call in fake.calls)
 
 
-def test_refused_logprobs_are_on_record_in_stored_reruns_too(fake, store, audit):
-    fake.respond = refusing(lambda call: "logprobs" in call.body, error(400, "logprobs is not supported"))
+@pytest.mark.parametrize("status", [400, 403])
+def test_refused_logprobs_are_on_record_in_stored_reruns_too(fake, store, audit, status):
+    fake.respond = refusing(lambda call: "logprobs" in call.body, error(status, "logprobs is not supported"))
     found = audit()
     weights = found.record()["weights"]
     assert (weights["refused_parameters"], weights["top_logprobs"]) == (["logprobs"], 0)

@@ -5,8 +5,9 @@ from functools import partial
 import providers
 import pytest
 from fake_server import chat, error, request
-from providers import capable, refusing, without_logprobs
+from providers import capable, named, refusing, without_logprobs
 
+from harness.core.checks import stale
 from harness.core.digests import digest
 from harness.core.errors import InputError, NotStored
 from harness.store.documents import write_document
@@ -24,9 +25,9 @@ def asked(fake, model, requests=REQUESTS):
 
 def interrupt(fake, store, answering=capable, quota=providers.QUOTAS["OpenAI"]):
     fake.respond = providers.until(40, quota, answering)
-    with pytest.raises(InputError, match=r"quota.* The store holds 40 answers as --revision=run-") as caught:
+    with pytest.raises(InputError, match=r"quota.* The store holds 40 answers.*@run-") as caught:
         fake.served(store).answer(REQUESTS)
-    return str(caught.value).partition("--revision=")[2][:12]
+    return str(caught.value).partition("@")[2][:12]
 
 
 @pytest.mark.parametrize("provider", providers.QUOTAS)
@@ -45,17 +46,11 @@ def test_text_alone_needs_more_answers_to_agree(fake, store):
     assert asked(fake, fake.served(store))[0] == 20 + 32
 
 
-def renamed(call):
-    response = capable(call)
-    response.body["model"] = "another-snapshot"
-    return response
-
-
 @pytest.mark.parametrize(
     ("before", "after"),
     [
         (capable, partial(capable, top=providers.TOP | {"B": 0.55})),
-        (capable, renamed),
+        (capable, named("another-snapshot")),
         (without_logprobs, refusing(lambda call: call.prompt.endswith("7"), chat("C"), without_logprobs)),
     ],
     ids=["the same letters", "another name", "a tenth of the letters"],
@@ -77,7 +72,9 @@ def test_naming_an_unfinished_run_resumes_it_unchecked(fake, store):
 def test_a_finished_run_is_kept_to_be_found_and_never_reused_unasked(fake, store):
     first, second, third = (fake.served(store) for _ in range(3))
     replies = first.answer(FEW)
+    first.finish(FEW)
     assert asked(fake, second, FEW)[0] == 3
+    second.finish(FEW)
     assert (second.record(), len(store.folders())) == (first.record(), 1)
     fake.script(chat("C"))
     assert [reply.text for reply in third.answer(FEW)] == ["C"] * 3
@@ -89,8 +86,49 @@ def test_a_finished_run_is_kept_to_be_found_and_never_reused_unasked(fake, store
         fake.served(store, stored_only=True).answer(FEW)
 
 
-def test_a_run_of_two_data_sets_resumes_both(fake, store):
+@pytest.mark.parametrize("tag", ["run-62f7823f", "run-62f782"])
+def test_a_made_up_revision_that_the_store_lacks_is_refused(fake, store, tag):
+    revision = interrupt(fake, store)
+    fake.calls.clear()
+    with pytest.raises(InputError, match=f"no run of tiny as {tag}.*{revision}"):
+        fake.served(store, revision=tag).check(REQUESTS)
+    assert not fake.calls
+
+
+def test_sampled_answers_are_not_said_to_resume_by_themselves(fake, store):
+    sampling = refusing(lambda call: "temperature" in call.body, providers.ONLY_TEMPERATURE_1)
+    fake.respond = providers.until(40, providers.QUOTAS["OpenAI"], sampling)
+    with pytest.raises(InputError, match=r"They were sampled.*asks everything again.*@run-") as caught:
+        fake.served(store).answer(REQUESTS)
+    assert "same command resumes" not in str(caught.value)
+
+
+def test_a_revision_holds_the_answers_of_the_model_that_answered_first(fake, store):
+    fake.respond = named("a")
+    fake.served(store, revision="v1").answer(FEW)
+    fake.respond = named("b")
+    model = fake.served(store, revision="v1")
+    assert [reply.answers for reply in model.answer(REQUESTS[:5])] == [True] * 3 + [False] * 2
+    assert "3 replies from 'a', 2 from 'b'" in stale(model.record())[0]
+    with pytest.raises(InputError, match="another model answered: 'b' in place of 'a'"):
+        fake.served(store, revision="v1").answer(REQUESTS[5:])
+
+
+@pytest.mark.parametrize("alias", ["hosted_vllm/Tiny-8B", "tiny-8b", "", None])
+def test_a_gateways_prefix_or_a_missing_name_is_no_other_model(fake, store, alias):
+    fake.respond = refusing(lambda call: "prompt" in call.body, named(alias), named("Tiny-8B"))
+    model = fake.served(store)
+    assert all(reply.answers for reply in model.answer([*FEW, request(chat=False)]))
+    assert not stale(model.record())
+
+
+@pytest.mark.parametrize("earlier", [False, True], ids=["alone", "after a finished run"])
+def test_a_run_of_two_data_sets_resumes_both(fake, store, earlier):
     other = [request(f"other {n}") for n in range(5)]
+    if earlier:
+        fake.respond = capable
+        fake.served(store).answer(REQUESTS[:40])
+        fake.served(store).finish(REQUESTS[:40])
     fake.respond = providers.until(42, providers.QUOTAS["OpenAI"])
     model = fake.served(store)
     model.answer(REQUESTS[:40])
@@ -98,7 +136,9 @@ def test_a_run_of_two_data_sets_resumes_both(fake, store):
         model.answer(other)
     fake.respond = capable
     model = fake.served(store)
-    assert (asked(fake, model, REQUESTS[:40])[0], asked(fake, model, other)[0]) == (8, 3)
+    assert asked(fake, model, REQUESTS[:40])[0] == 8
+    assert asked(fake, model, other)[0] == (5 if earlier else 3)
+    assert "Resumed an unfinished run, with its " + ("2 " if earlier else "40 ") in model.record()["notes"][0]
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,19 @@ def test_a_fault_is_retried_and_then_an_error(fake, fault):
         fake.ask(FAULTS[fault])
 
 
+@pytest.mark.parametrize("fault", ["aborted", "500"])
+def test_prompts_that_always_fail_cost_no_pause_even_if_they_come_first(fake, store, monkeypatch, fault):
+    monkeypatch.setattr(server_http.Connection, "pause", lambda *_: pytest.fail("paused"))
+    fake.respond = lambda call: FAULTS[fault] if call.prompt in ("0", "4", "5") else chat()
+    replies = fake.served(store).answer([request(str(n)) for n in range(8)])
+    assert [n for n, reply in enumerate(replies) if reply.error] == [0, 4, 5]
+
+
+def test_a_server_that_aborts_everything_for_a_while_is_waited_for(fake, store):
+    fake.script(chat(), *[FAULTS["aborted"]] * 11, chat())
+    assert all(reply.answers for reply in fake.served(store).answer([request(str(n)) for n in range(3)]))
+
+
 def test_a_time_out_is_retried_and_then_an_error(fake, monkeypatch):
     monkeypatch.setattr(server_http, "REPLY_SECONDS", 0.2)
     assert fake.ask(fake.hang, chat("B")).text == "B"

@@ -70,6 +70,14 @@ def test_a_short_key_is_hidden_without_garbling_the_error(fake, monkeypatch):
     assert reply.error == "the prompt is too long: HTTP 400 'key [hidden]: context length exceeded'"
 
 
+@pytest.mark.parametrize("quoted", [KEY, "sk-mad*****6789", "sk-made/up...", "...6789", "ending in 6789"])
+def test_a_403_shows_its_reason_and_no_part_of_the_key(fake, monkeypatch, quoted):
+    monkeypatch.setenv("MIQYAS_API_KEY", KEY)
+    with pytest.raises(InputError, match=r"HTTP 403 'Key .*\[hidden\] is barred in your region'") as caught:
+        fake.ask(error(403, f"Key {quoted} is barred in your region"))
+    assert not any(part in str(caught.value).replace(fake.url, "") for part in ("sk-mad", "6789"))
+
+
 def test_denied_access_names_the_variable(fake):
     with pytest.raises(InputError, match=r"HTTP 401\). Put a valid key in \$LAB_KEY"):
         fake.ask(error(401, "no"), model=fake.model(api_key_env="LAB_KEY"))

@@ -46,16 +46,27 @@ class Asker:
         try:
             replies = collect(self.name, list(requests.values()), ask, stored, self.worth_asking_again)
         except InputError as error:
-            if kept := sum(reply.answers for reply in read_replies(stored).values()):
-                raise InputError(
-                    f"{error} The store holds {counted(kept, 'answer')} as "
-                    f"--revision={stored.identity['revision']}, and the same command resumes the run."
-                ) from None
+            if kept := [reply for reply in read_replies(stored).values() if reply.answers]:
+                advice = self._how_to_resume(stored.identity["revision"], kept)
+                raise InputError(f"{error} The store holds {counted(len(kept), 'answer')}{advice}") from None
             raise
         return dict(zip(requests, replies, strict=True))
 
+    def _how_to_resume(self, revision: str, kept: list[Reply]) -> str:
+        if revision == self.server.fingerprint():
+            return ", and the same command resumes the run."
+        named = f"write @{revision} after the model's name, in --model or --baseline."
+        if any(reply.sent and reply.sent.temperature != 0 for reply in kept):
+            return (
+                ". They were sampled and cannot be checked, so the same command asks everything again. "
+                f"To resume the run, {named}"
+            )
+        return f", and the same command resumes the run if a few come out the same. To skip that, {named}"
+
     def note_answered(self, requests: Requests, known: Mapping[str, Reply]) -> None:
         """Tell the server which prompts it is known to answer, so that it can tell one refusal from all."""
+        names = (reply.sent.answered_as for reply in known.values() if reply.sent and reply.answers)
+        self.server.answers_as = next(filter(None, names), self.server.answers_as)
         for key, request in requests.items():
             if key in known and known[key].answers:
                 self.server.answered.setdefault(kind(request), request)

@@ -12,7 +12,7 @@ from harness.data.requests import Reply, Request, Sent
 from harness.models.options import ModelEntry, ModelOptions
 from harness.models.server import formats, ollama, thoughts
 from harness.models.server.errors import Cause, Refused, Unavailable
-from harness.models.server.fitting import Fitter, Kind, Unanswered, kind
+from harness.models.server.fitting import Fitter, Kind, Unanswered, kind, short_question
 from harness.models.server.formats import Completion
 from harness.models.server.http import Connection, public_url
 from harness.models.server.parameters import THINKING_ROOM, Parameters
@@ -28,7 +28,6 @@ _LACKS = {
     True: "the server takes no chat: {}. --no-chat-template sends every prompt as plain text",
     False: "the server takes no plain prompt: {}",
 }
-_SHORT_QUESTION = "What is 1 + 1? Answer with one digit."
 
 
 class NoEndpoint(InputError):
@@ -48,7 +47,10 @@ class Server:
         self.where = f"{entry.source} at {public_url(entry)}"
         self.answered: dict[Kind, Request] = {}
         """A request of each kind that it is known to answer."""
+        self.answers_as = ""
+        """The model name in its first answer. A reply under another name is stored as unanswered."""
         self._whole_replies: dict[Kind, str] = {}
+        self._others: set[str] = set()
         self._finding_out = threading.Lock()
 
     def fingerprint(self) -> str | None:
@@ -114,7 +116,6 @@ class Server:
         reply = formats.reply(request, completion, connection.hide(text), refused_logprobs=refused_logprobs)
         if reply.error:
             raise Unanswered(connection.hide(reply.error)[:300])
-        self.answered[kind(request)] = request
         path, fields = self._fitter.addressed(request, parameters)
         sent = Sent(
             endpoint=path,
@@ -126,6 +127,14 @@ class Server:
             answered_as=connection.hide(completion.model or ""),
             thought=thoughts.is_marked(text),
         )
+        self.answers_as = self.answers_as or sent.answered_as
+        if not formats.is_same_model(self.answers_as, sent.answered_as):
+            error = f"another model answered: {sent.answered_as!r} in place of {self.answers_as!r}"
+            if sent.answered_as not in self._others:
+                say(f"{self.where}: {error}. To score that one instead, give a new --revision.")
+            self._others.add(sent.answered_as)
+            return Reply(text=None, logprobs=None, error=error, sent=sent)
+        self.answered[kind(request)] = request
         return replace(reply, sent=sent)
 
     def _text(self, connection: Connection, request: Request, completion: Completion) -> str:
@@ -144,11 +153,10 @@ class Server:
         """To a short question of this kind, asked once. It shows whether the model thinks first."""
         with self._finding_out:
             if kind(request) not in self._whole_replies:
-                short = replace(request, text=_SHORT_QUESTION, shots=(), max_tokens=1)
                 roomy = replace(self._fitter.parameters[kind(request)], thinking_room=THINKING_ROOM)
                 text = ""
                 with suppress(Unanswered):  # As when the context has no such room.
-                    text = self._fitter.complete(connection, short, roomy)[0].text()
+                    text = self._fitter.complete(connection, short_question(request), roomy)[0].text()
                 self._whole_replies[kind(request)] = text
             return self._whole_replies[kind(request)]
 
@@ -172,14 +180,15 @@ class Server:
             return InputError(
                 f"{where}: {failure}. Check {remedy}, or lower --concurrency if it is overloaded."
             )
-        cause, status = failure.cause, f"HTTP {failure.status}"
-        if cause is Cause.DENIED:  # Its message is left out: it often quotes part of the key.
-            message = f"{where}: {cause.value} ({status}). Put a valid key in ${self._entry.api_key_env}."
+        cause, remedy = failure.cause, f"Put a valid key in ${self._entry.api_key_env}"
+        if cause is Cause.BAD_KEY:  # Its message is left out: it often quotes part of the key.
+            message = f"{where}: {cause.value} (HTTP {failure.status}). {remedy}."
+        elif cause is Cause.FORBIDDEN:
+            message = f"{where}: {cause.value}: {failure}. {remedy}, one that may use this model."
         elif cause is Cause.UNKNOWN:
             message = f"{where}: the server now refuses prompts that it has answered: {failure}."
         else:
             message = f"{where}: {cause.value}: {failure}. {_ADVICE.get(cause, '')}".strip()
-        if cause is Cause.NO_ENDPOINT or (cause is Cause.DENIED and failure.status == 403):
-            reason = _LACKS[request.chat].format(status if cause is Cause.DENIED else failure)
-            return NoEndpoint(message, reason)
+        if cause in (Cause.NO_ENDPOINT, Cause.FORBIDDEN):
+            return NoEndpoint(message, _LACKS[request.chat].format(failure))
         return InputError(message)

@@ -10,7 +10,8 @@ class Cause(Enum):
     TOO_LONG = "the prompt is too long"
     FILTERED = "a content filter refused the prompt"
     QUOTA = "the account's quota or credit is used up"
-    DENIED = "access denied"
+    BAD_KEY = "the key was refused"
+    FORBIDDEN = "access denied"
     MOVED = "redirects are not followed"
     NO_ENDPOINT = "the server does not serve this model at this endpoint"
     UNKNOWN = "the server refused the prompt"
@@ -22,13 +23,13 @@ _WORDS = {
     Cause.FILTERED: r"content[ _-]?(filter|policy|management)|usage polic|moderation|flagged"
     r"|data_?inspection_?failed|inappropriate content|content exists risk",
     Cause.QUOTA: r"quota|credit|billing|(insufficient|account)[ _]balance|(key|spend\w*|usage) limit",
-    Cause.DENIED: r"(invalid|incorrect) api.key|api.key (is )?(not valid|invalid)",
+    Cause.BAD_KEY: r"(invalid|incorrect) api.key|api.key (is )?(not valid|invalid)",
     Cause.NO_ENDPOINT: r"(invalid|unknown|not a valid) model|model\b.{0,80}(not found|not exist)"
     r"|provide a chat template|(is|is not|not) a chat model|operation does not work with"
     r"|not support(ed)? (in )?(the )?(v1/)?(chat[ /])?completions",
 }
 _STATUSES = {
-    401: Cause.DENIED,
+    401: Cause.BAD_KEY,
     402: Cause.QUOTA,
     413: Cause.TOO_LONG,
     **dict.fromkeys((404, 405, 501), Cause.NO_ENDPOINT),
@@ -48,7 +49,7 @@ class Refused(Exception):
     def cause(self) -> Cause:
         named = (cause for cause, words in _WORDS.items() if re.search(words, self.message, re.IGNORECASE))
         return _STATUSES.get(self.status) or next(
-            named, Cause.DENIED if self.status == 403 else Cause.UNKNOWN
+            named, Cause.FORBIDDEN if self.status == 403 else Cause.UNKNOWN
         )
 
     @property
@@ -63,9 +64,11 @@ class Refused(Exception):
 class Unavailable(Exception):
     """Every attempt failed."""
 
-    def __init__(self, attempts: int, last: str, status: int | None) -> None:
+    def __init__(self, attempts: int, last: str, status: int | None, *, hurried: bool = False) -> None:
         super().__init__(f"no answer in {attempts} attempts; the last gave {last}")
         self.last = last
+        self.hurried = hurried
+        """The attempts were made without the full pauses."""
         self.status = status
 
 

@@ -137,6 +137,12 @@ class Completion(Json):
         return thoughts.retagged(written if stripped else choice.answer())
 
 
+def is_same_model(one: str, other: str) -> bool:
+    """Whether two reported names may mean one model. A gateway such as LiteLLM may add `provider/`."""
+    short, long = sorted((one.lower(), other.lower()), key=len)
+    return not short or f"/{long}".endswith(f"/{short}")
+
+
 def reply(request: Request, completion: Completion, text: str, *, refused_logprobs: bool) -> Reply:
     """`text` is the completion's, with any reasoning in it tagged."""
     if refusal := completion.choices[0].refusal():

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from harness.core.errors import InputError
@@ -25,10 +25,13 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
 Parsed = TypeVar("Parsed")
+Retry = Literal["never", "at once", "patiently"]
+"""How a failed request is repeated. "at once" skips the pauses for faults that one prompt can cause."""
 
 PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 """Seconds between attempts. Together they outlast a rate limit that is counted by the minute."""
 LONGEST_PAUSE = 120.0
+HURRIED_ATTEMPTS = 4
 UNREACHED_ATTEMPTS = 3
 """An address that has never taken a connection is more likely mistyped than busy."""
 REPLY_SECONDS = 600.0
@@ -131,12 +134,14 @@ class Connection:
         logging.getLogger("httpx2").removeFilter(self._hide_in_log)
 
     def hide(self, text: str, *, short: bool = False) -> str:
-        """`text` without the secrets. With `short`, also without short ones that stand as a word."""
+        """`text` without the secrets. With `short`, also without short ones and the ends of long ones."""
         for secret in self._secrets:
             if len(secret) >= SHORTEST_SECRET:
                 text = text.replace(secret, "[hidden]")
-            elif short:
-                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text)
+        for secret in self._secrets if short else ():
+            ends = rf"{re.escape(secret[:6])}[^\s'\"]*|{re.escape(secret[-4:])}"
+            shown = ends if len(secret) >= SHORTEST_SECRET else re.escape(secret)
+            text = re.sub(rf"(?<!\w)(?:{shown})(?!\w)", "[hidden]", text)
         return text
 
     def peek(self, path: str) -> bytes:
@@ -150,14 +155,17 @@ class Connection:
         return b""
 
     def post(
-        self, path: str, body: dict[str, Any], parse: Callable[[bytes], Parsed], *, patient: bool = True
+        self, path: str, body: dict[str, Any], parse: Callable[[bytes], Parsed], retry: Retry = "patiently"
     ) -> Parsed:
-        """Retried with back-off, if `patient`, until `parse` takes the response without a ValueError."""
+        """POST until `parse` takes the response without a ValueError."""
         attempts = 0
         while isinstance(outcome := self._attempt(path, body, parse), _Setback):
             attempts += 1
             unreached = attempts >= UNREACHED_ATTEMPTS and not self._reached
-            if not patient or unreached or not self.pause(attempts, outcome.retry_after):
+            if retry == "at once" and outcome.status in (200, 500) and not outcome.retry_after:
+                if attempts >= HURRIED_ATTEMPTS or self.stop.is_set():
+                    raise Unavailable(attempts, outcome.what, outcome.status, hurried=not self.stop.is_set())
+            elif retry == "never" or unreached or not self.pause(attempts, outcome.retry_after):
                 raise Unavailable(attempts, outcome.what, outcome.status)
         return outcome
 

@@ -1,5 +1,6 @@
 """A model on a server, behind the store."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -46,6 +47,12 @@ class ServedModel:
         self._described = describe(requests, replies)
         return replies
 
+    def finish(self, requests: Sequence[Request]) -> None:
+        """Declare that the command which asked these has all its answers, so no later one resumes it."""
+        if not (self._entry.revision or self._options.stored_only):
+            for run in Run.stored(self._store, self._asker.model):
+                run.finish(list(dict.fromkeys(map(request_key, requests))))
+
     def identity(self) -> dict[str, Any]:
         return {"source": self._entry.source, "revision": self._server.fingerprint()}
 
@@ -66,14 +73,26 @@ class ServedModel:
     @cached_property
     def _answers(self) -> PinnedAnswers | UnpinnedAnswers:
         if revision := self._server.fingerprint():
-            return PinnedAnswers(self._asker, self._store, revision)
+            return self._pinned(revision)
         return UnpinnedAnswers(self._asker, self._store)
 
     def _stored(self) -> PinnedAnswers:
         if self._entry.revision:
-            return PinnedAnswers(self._asker, self._store, self._entry.revision)
-        runs = ", ".join(run.revision for run in Run.stored(self._store, self._asker.model))
+            return self._pinned(self._entry.revision)
         raise NotStored(
             f"--stored-only: stored replies of {self._entry.id} are found by --revision. State it."
-            + (f" Runs that had none are stored as {runs}." if runs else "")
+            + self._stored_runs()
         )
+
+    def _pinned(self, revision: str) -> PinnedAnswers:
+        answers = PinnedAnswers(self._asker, self._store, revision)
+        if re.fullmatch(r"run-\w{4,}", revision) and not answers.exist():
+            raise InputError(
+                f"{self._store.path} holds no run of {self._entry.id} as {revision}. Check that tag, or for "
+                "a new run give one that does not begin with run-." + self._stored_runs()
+            )
+        return answers
+
+    def _stored_runs(self) -> str:
+        runs = ", ".join(run.revision for run in Run.stored(self._store, self._asker.model))
+        return runs and f" Runs that had no revision are stored as {runs}."

@@ -18,6 +18,9 @@ class PinnedAnswers:
         self.stored_as = revision
         self.notes: list[str] = []
 
+    def exist(self) -> bool:
+        return bool(self._read() or self._read(asking=1))
+
     def check(self, requests: Requests) -> None:
         for replies in self._asker.first_replies(requests, self._first_version() | self._read()):
             with (stored := self._stored_model()).locked():

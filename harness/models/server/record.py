@@ -7,6 +7,7 @@ from typing import Any
 
 from harness.data.messages import counted
 from harness.data.requests import Reply, Request, Sent
+from harness.models.server.formats import is_same_model
 from harness.models.server.parameters import PENALTIES, TOP, thinking_switches
 
 
@@ -29,6 +30,7 @@ def describe(requests: Sequence[Request], replies: Sequence[Reply]) -> dict[str,
         "thinking_on": taken(thinking_switches(True)),
         "refused_parameters": sorted(refused),
         "answered_as": sorted({sent.answered_as for sent in ways} - {""}),
+        "replies_by_model": _by_model(ways),
         "sent": [
             {"endpoint": endpoint, "parameters": json.loads(parameters), "replies": count}
             for (endpoint, parameters), count in sorted(bodies.items())
@@ -36,6 +38,15 @@ def describe(requests: Sequence[Request], replies: Sequence[Reply]) -> dict[str,
         "as_run": as_run,
         "notes": [*_notes(asked, refused), *_unrecorded(replies)],
     }
+
+
+def _by_model(ways: Counter[Sent]) -> dict[str, int]:
+    """The number of replies from each model that the server named."""
+    counts = Counter[str]()
+    for sent in sorted(ways, key=lambda sent: (len(sent.answered_as), sent.answered_as)):
+        if name := sent.answered_as:
+            counts[next((seen for seen in counts if is_same_model(seen, name)), name)] += ways[sent]
+    return dict(counts.most_common())
 
 
 def _as_run(asked: Sequence[tuple[Request, Sent]]) -> dict[str, Any]:

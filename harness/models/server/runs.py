@@ -3,7 +3,7 @@
 import math
 import secrets
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,7 @@ from harness.core.errors import InputError
 from harness.data.messages import counted
 from harness.data.requests import Reply
 from harness.models.server.asker import Asker, Requests
+from harness.models.server.formats import is_same_model
 from harness.models.server.trial import spread
 from harness.runtime.files import write_atomically
 from harness.runtime.progress import say
@@ -56,8 +57,10 @@ class Run:
     def begin(self, keys: Iterable[str]) -> None:
         write_atomically(self._mark(keys), b"")
 
-    def finish(self, keys: Iterable[str]) -> None:
-        self._mark(keys).unlink(missing_ok=True)
+    def finish(self, keys: Collection[str]) -> None:
+        """Mark these requests as done, if this run has a reply to each."""
+        if (mark := self._mark(keys)).exists() and set(keys) <= read_replies(self.stored_model).keys():
+            mark.unlink(missing_ok=True)
 
     def abandon(self) -> None:
         """Its answers stay, for a run that names its revision."""
@@ -65,10 +68,10 @@ class Run:
             mark.unlink(missing_ok=True)
 
     def duplicate_among(self, others: Sequence[Self]) -> Self | None:
-        """A finished run that holds every reply of this one."""
+        """One of `others` that holds every reply of this run, unless this one has other requests open."""
         own = read_replies(self.stored_model).items()
-        finished = (run for run in others if run != self and not run.unfinished_since)
-        return next((run for run in finished if own <= read_replies(run.stored_model).items()), None)
+        candidates = (run for run in others if run != self and len(self._marks) == 1)
+        return next((run for run in candidates if own <= read_replies(run.stored_model).items()), None)
 
     def remove(self) -> None:
         shutil.rmtree(self.stored_model.path, ignore_errors=True)
@@ -87,6 +90,8 @@ class UnpinnedAnswers:
     def __init__(self, asker: Asker, store: Store) -> None:
         self._asker, self._store = asker, store
         self._run: Run | None = None
+        self._repeated: list[Run] = []
+        """Finished runs whose answers this one got again, and so stand in its place."""
         self._unstored: dict[str, Reply] = {}
         """Replies that came before this run had a place in the store."""
         self._resumed = ""
@@ -97,7 +102,7 @@ class UnpinnedAnswers:
             self._unstored |= replies
 
     def answer(self, requests: Requests) -> dict[str, Reply]:
-        run = self._run = self._run or self._resumable(requests) or Run.new(self._store, self._asker.model)
+        run = self._run = self._resumable(requests) or self._run or Run.new(self._store, self._asker.model)
         run.stored_model.name(self._asker.name)
         run.begin(requests)
         if self._unstored:
@@ -112,8 +117,10 @@ class UnpinnedAnswers:
                 run.remove()
                 self._run = None
             raise
-        run.finish(requests)
-        if not (self._resumed or run.unfinished_since) and (same := run.duplicate_among(self._runs())):
+        finished = [other for other in self._runs() if other in self._repeated or not other.unfinished_since]
+        if not self._resumed and (same := run.duplicate_among(finished)):
+            same.begin(requests)
+            self._repeated.append(same)
             run.remove()
             run, self._run = same, None
         self.stored_as = run.revision
@@ -121,9 +128,7 @@ class UnpinnedAnswers:
 
     @property
     def notes(self) -> list[str]:
-        stored = (
-            f"The answers are in the store: --revision={self.stored_as} scores them again without asking."
-        )
+        stored = f"The answers are in the store: @{self.stored_as} after the model's name scores them again."
         return [note for note in (self._resumed, self.stored_as and stored) if note]
 
     def _runs(self) -> list[Run]:
@@ -131,11 +136,11 @@ class UnpinnedAnswers:
 
     def _resumable(self, requests: Requests) -> Run | None:
         """The latest unfinished run that has answers to these requests, unless they have changed since."""
-        unfinished = [run for run in self._runs() if run.unfinished_since]
-        for run in sorted(unfinished, key=lambda run: -run.unfinished_since):
+        unfinished = [run for run in self._runs() if run.unfinished_since and run not in self._repeated]
+        for run in sorted(unfinished, key=lambda run: (run != self._run, -run.unfinished_since)):
             held = read_replies(run.stored_model)
             if stored := {key: held[key] for key in requests if key in held and held[key].answers}:
-                return run if self._still_gives(run, stored, requests) else None
+                return run if run == self._run or self._still_gives(run, stored, requests) else None
         return None
 
     def _still_gives(self, run: Run, stored: dict[str, Reply], requests: Requests) -> bool:
@@ -150,7 +155,7 @@ class UnpinnedAnswers:
         if not all(_agree(stored[key], self._unstored[key]) for key in rechecked):
             say(
                 f"An unfinished run holds {found}, but the server now gives others, so all is asked again. "
-                f"If the weights are unchanged, stop and resume that run with --revision={run.revision}."
+                f"If the weights are unchanged, stop, and write @{run.revision} after the model's name."
             )
             run.abandon()
             return False
@@ -164,10 +169,10 @@ class UnpinnedAnswers:
 
 def _agree(stored: Reply, fresh: Reply) -> bool:
     """Whether two replies to one request are as the same weights would give them."""
-    names = {reply.sent and reply.sent.answered_as for reply in (stored, fresh)}
+    names = [reply.sent.answered_as if reply.sent else "" for reply in (stored, fresh)]
     old, new = stored.logprobs or (), fresh.logprobs or ()
     return (
-        len(names) == 1
+        is_same_model(*names)
         and stored.text == fresh.text
         and len(old) == len(new)
         and all(math.isclose(_known(a), _known(b), abs_tol=TOLERANCE) for a, b in zip(old, new, strict=True))
