@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from harness.choice import score_checks
 from harness.choice.labels import LATIN
@@ -9,7 +10,7 @@ from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response, Transcript
 from harness.choice.shown import lists
-from harness.choice.variants import ROTATED, normalize, variant_named
+from harness.choice.variants import ROTATED, Order, normalize, variant_named
 from harness.core.checks import Check, stale
 from harness.core.errors import NotApplicable
 from harness.data.messages import quoted, some
@@ -37,7 +38,8 @@ def unmatched(transcript: Transcript) -> list[str]:
     answered = Counter(
         r.key for r in transcript.responses if r.text is not None or r.logprobs or r.note or r.error
     )
-    asked = set(transcript.asked)
+    if answered.keys() == (asked := set(transcript.asked)) and answered.total() == len(asked):
+        return []
     faults = [(key, f"has {answered[key]} responses") for key in transcript.asked if answered[key] != 1]
     faults += [(key, "has a response but no prompt") for key in answered if key not in asked]
     return [f"question {id!r}{variant and f' ({variant})'} {fault}" for (_, id, variant), fault in faults]
@@ -88,7 +90,8 @@ def _alterations(response: Response, first: Response) -> Iterator[str]:
         yield f"marks {quoted(response.options[response.gold])} correct, not {quoted(response.answer_text)}"
     if "other" in (ours.factor, theirs.factor):
         return  # A recorded variant of unknown kind may rightly reword or lay out anything.
-    if list(map(spell, _original_options(response))) != list(map(spell, _original_options(first))):
+    options, firsts = (_original_options(r.order, r.options) for r in (response, first))
+    if options != firsts and list(map(spell, options)) != list(map(spell, firsts)):
         yield f"has other options than {first.variant}, once their order is undone"
     if not (ours.hides_question or theirs.hides_question) and spell(response.question) != spell(
         first.question
@@ -100,10 +103,12 @@ def _alterations(response: Response, first: Response) -> Iterator[str]:
         yield "has a prompt that does not show its question and options as recorded"
 
 
-def _original_options(response: Response) -> list[str]:
-    return [option for _, option in sorted(zip(response.order or (), response.options, strict=False))]
+@lru_cache
+def _original_options(order: Order | None, options: tuple[str, ...]) -> list[str]:
+    return [option for _, option in sorted(zip(order or (), options, strict=False))]
 
 
+@lru_cache
 def _loosely(text: str) -> str:
     """The note's normalization also folds a lone أ and joins lines, where ours does not."""
     return " ".join(normalize(text).replace("أ", "ا").split())

@@ -5,20 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from harness.choice import sources
-from harness.choice.audit import Audit, audits_in_file, live_audit, recorded_audit
 from harness.choice.options import ChoiceOptions, ScoreOptions
-from harness.choice.plan import plan
-from harness.choice.records import slice_columns
 from harness.core.checks import Check
 from harness.core.claims import Pair
 from harness.core.errors import InputError, NotApplicable
 from harness.core.kinds import Kind
 from harness.data.requests import Request
-from harness.data.review import review
 from harness.data.sources import QUESTIONS, RESPONSES
 
 if TYPE_CHECKING:
+    from harness.choice.audit import Audit
     from harness.compare.differences import Compared
     from harness.report.presentation import Presentation
     from harness.runtime.settings import Settings
@@ -28,14 +24,16 @@ _PROBLEMS_SHOWN = 5
 _own = partial(cast, ChoiceOptions)
 
 
-class ChoiceKind(Kind[Audit]):
+class ChoiceKind(Kind["Audit"]):
     name, fixture, items, needs = "choice", "audit", "questions", "answers"
     readers, starter_data = (QUESTIONS, RESPONSES), ("starter-questions",)
     options = ChoiceOptions
     file_options = (*ScoreOptions.model_fields.keys() - {"limit"}, "audit", "likelihood_only", "text_only")
     model_free = ("choice_keys", "choice_review", "choice_left_out")
 
-    def evaluation(self, suite: "Suite", pair: Pair) -> Audit:
+    def evaluation(self, suite: "Suite", pair: Pair) -> "Audit":
+        from harness.choice.audit import live_audit, recorded_audit
+
         model, data, options = pair.model, pair.data, _own(suite.settings)
         if suite.readers[data] is RESPONSES:
             return recorded_audit(model, suite.data[data], options)
@@ -47,7 +45,7 @@ class ChoiceKind(Kind[Audit]):
 
         return CHECKS
 
-    def compare(self, base: Audit, new: Audit, settings: "Settings") -> "Compared":
+    def compare(self, base: "Audit", new: "Audit", settings: "Settings") -> "Compared":
         from harness.choice.comparison.questions import compare_questions
 
         return compare_questions(base, new, _own(settings))
@@ -58,6 +56,10 @@ class ChoiceKind(Kind[Audit]):
         return PRESENTATION
 
     def work(self, suite: "Suite", data: str) -> list[Request] | None:
+        from harness.choice.audit import recorded_audit
+        from harness.choice.plan import plan
+        from harness.choice.records import slice_columns
+
         options = _own(suite.settings)
         if suite.readers[data] is RESPONSES:
             try:
@@ -72,6 +74,8 @@ class ChoiceKind(Kind[Audit]):
         return list(planned.requests)
 
     def review(self, suite: "Suite", data: str) -> Iterator[str]:
+        from harness.data.review import review
+
         if suite.readers[data] is RESPONSES:
             return
         questions = suite.load(data)
@@ -83,7 +87,11 @@ class ChoiceKind(Kind[Audit]):
             yield f"  `miqyas data check` and choice_review.csv list all {len(found.problems):,}."
 
     def recordings(self, suite: "Suite", data: str) -> Iterable[str]:
-        return sources.recording_names(suite.data[data], _own(suite.settings))
+        from harness.choice.sources import recording_names
 
-    def from_file(self, path: Path, settings: "Settings") -> Sequence[Audit]:
+        return recording_names(suite.data[data], _own(suite.settings))
+
+    def from_file(self, path: Path, settings: "Settings") -> Sequence["Audit"]:
+        from harness.choice.audit import audits_in_file
+
         return audits_in_file(path, _own(settings))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import numpy as np
@@ -30,16 +30,21 @@ def reading(response: Response, scoring: Scoring, parser: ParserName) -> int | s
     if response.error and not response.logprobs:
         return "unanswered"
     # A label that a server does not list is less likely than those it does.
-    known = {i: logprob for i, logprob in enumerate(response.logprobs or ()) if logprob is not None}
-    top = max(known.values(), default=None)
-    best = [i for i, logprob in known.items() if logprob == top]
-    return best[0] if len(best) == 1 else "tie" if best else "unknown"
+    logprobs = response.logprobs or ()
+    if not (known := [logprob for logprob in logprobs if logprob is not None]):
+        return "unknown"
+    return logprobs.index(top) if known.count(top := max(known)) == 1 else "tie"
 
 
 def codes(names: Sequence[str]) -> NDArray[np.intp]:
     """Equal names get equal numbers, from 0 and in sorted order, so that row order does not matter."""
     number = {name: i for i, name in enumerate(sorted(set(names)))}
     return np.array([number[name] for name in names], np.intp)
+
+
+def group_sums(values: NDArray, group: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Each row of `values`, (n_prompts,) or (n_prompts, n_labels), replaced by the sum over its group."""
+    return np.apply_along_axis(partial(np.bincount, group), 0, values)[group]
 
 
 class Marks:
@@ -59,7 +64,6 @@ class Marks:
         self.predicted = np.array([UNPARSED if isinstance(r, str) else r for r in self.readings])
         self.gold = np.array([response.gold for response in responses])
         self.n_options = np.array([response.n_options for response in responses])
-        self.question = codes([response.id for response in responses])
         self.cluster = codes([response.unit for response in responses])
         self.parsed, self.correct = self.predicted != UNPARSED, self.predicted == self.gold
         self.answered = np.array([reading != "unanswered" for reading in self.readings])
@@ -85,6 +89,10 @@ class Marks:
         return {"audit": self.audit, "scoring": self.scoring}
 
     @cached_property
+    def question(self) -> NDArray[np.intp]:
+        return codes([response.id for response in self.responses])
+
+    @cached_property
     def first(self) -> NDArray[np.bool_]:
         """True on one prompt of each question, so that a mean over these is a mean over questions."""
         first = np.zeros(len(self.responses), bool)
@@ -93,9 +101,7 @@ class Marks:
 
     def per_question(self, values: NDArray) -> NDArray[np.float64]:
         """(n_prompts, ...) in and out: each row becomes the sum over its question's prompts."""
-        totals = np.zeros((self.question.max() + 1, *values.shape[1:]))
-        np.add.at(totals, self.question, values)
-        return totals[self.question]
+        return group_sums(values, self.question)
 
     def one_hot(self, label: NDArray) -> NDArray[np.bool_]:
         """(n_prompts, n_labels); all false for an unparsed answer."""

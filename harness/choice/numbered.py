@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from harness.choice.labels import LATIN
@@ -92,6 +93,7 @@ def _rule_out_positions(path: Path, drafts: Mapping[str, Fields], first: int) ->
         )
 
 
+@lru_cache(maxsize=1024)
 def _number(text: str) -> int | None:
     found = len(text) < _LONGEST and re.search(r"\d", text) and _NUMBER.fullmatch(folded(text))
     return int(found[1]) if found else None

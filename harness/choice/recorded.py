@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from harness.choice.labels import LATIN
@@ -23,6 +24,7 @@ from harness.data.runs import OnDemand, Run, runs_in
 from harness.data.sampling import sample_ids
 from harness.data.tables import Row, read_table
 
+_visible = lru_cache(visible)
 _ANSWERED_IN = frozenset(("response", "logprobs"))
 _UNLISTED = tuple(chr(0xE000 + place) for place in range(len(LATIN)))
 """Stand for options that a file does not list. They are private-use characters, so no key is their text."""
@@ -61,7 +63,7 @@ def _read(
 
 def _names(path: Path, rows: Sequence[Row], column: str) -> list[str]:
     """A column that says what each row is part of. A row that alone left it blank would be scored apart."""
-    names = [visible(row.text(column)) if column in row.cells else "" for row in rows]
+    names = [_visible(row.text(column)) if column in row.cells else "" for row in rows]
     if any(names) and not all(names):
         raise InputError(
             f"{path}, {rows[names.index('')].where}: `{column}` is empty, but other rows have one, such as "
@@ -79,7 +81,7 @@ def _keyed(path: Path, rows: Sequence[Row]) -> list[tuple[Key, Row]]:
     rotated = all(len(found) > 1 and sorted(found) == list(LATIN[: len(found)]) for found in answers.values())
     keyed = []
     for id, letter, stated, row in zip(ids, letters, _names(path, rows, "audit"), rows, strict=True):
-        variant = visible(row.text("variant")) or (ROTATED.name + letter if rotated else "")
+        variant = _visible(row.text("variant")) or (ROTATED.name + letter if rotated else "")
         audit = ROTATED.audit if rotated else variant_named(variant).audit if variant else "recorded"
         keyed.append(((stated or audit, id, variant), row))
     return keyed
@@ -218,7 +220,7 @@ def _joined(row: Row, prompt: Row) -> Row:
 
 def _fill_option_counts(drafts: list[Fields], parser: ParserName) -> None:
     """A to D, or as far as the file's answers go, or to E if a response says E."""
-    says_e = any(read_answer(draft["text"] or "", 5, parser) == 4 for draft in drafts)
+    says_e = any(read_answer(text or "", 5, parser) == 4 for text in {draft["text"] for draft in drafts})
     count = max(5 if says_e else 4, 1 + max(draft["gold"] for draft in drafts))
     # Rotations show their own count: the correct answer has been under every label.
     rotated: dict[str, int] = defaultdict(lambda: 4)
@@ -231,6 +233,8 @@ def _fill_option_counts(drafts: list[Fields], parser: ParserName) -> None:
 
 def _fill_orders(drafts: list[Fields]) -> None:
     """An order not given is the original one only if nothing about the question says that options moved."""
+    if all("order" in draft for draft in drafts):
+        return
     golds: dict[tuple[str, str], int] = {}
     moved = set()
     for draft in drafts:

@@ -14,17 +14,14 @@ from harness.data.spelling import comparable
 from harness.data.tables import Row, as_text, column_name
 
 Fields = dict[str, Any]
-_column_name, _comparable = lru_cache(column_name), lru_cache(comparable)
-_TEXTS = frozenset(("cluster", "question", "answer_text", "prompt", "note", "error"))
+_column_name, _comparable, _as_switch = lru_cache(column_name), lru_cache(comparable), lru_cache(switch)
+_TEXTS = frozenset(("question", "answer_text", "prompt", "note"))
 _NO_ERROR = frozenset(("", "false", "no", "0", "0.0", "none", "null", "nan", "na", "n/a", "ok", "-"))
 _ON_OPTIONS = frozenset(
     ("n_options", "options", "choices", "order", "option_permutation", "logprobs", "prompt")
 )
-_OWN = (
-    _TEXTS
-    | _ON_OPTIONS
-    | {"audit", "id", "variant", "answer", "response", "strict", "cut_off", "model", "data"}
-)
+_NAMES = frozenset(("model", "data", "audit", "id", "variant", "cluster"))
+_OWN = _TEXTS | _ON_OPTIONS | _NAMES | {"answer", "response", "error", "strict", "cut_off"}
 
 
 def fields_of(key: Key, row: Row) -> Fields:
@@ -33,12 +30,13 @@ def fields_of(key: Key, row: Row) -> Fields:
     A ValueError tells how to mend the row.
     """
     if "metadata" in row.cells and isinstance(metadata := row.nested("metadata"), dict):
-        own = {name: cell for name, cell in row.cells.items() if name != "metadata"}
+        own = row.cells.copy()
+        del own["metadata"]
         row = Row(row.where, {_column_name(name): cell for name, cell in metadata.items()} | own)
     cells = row.cells
     if not isinstance(cells.get("response", ""), str):
         raise ValueError("`response` is not text. Give the generated text alone.")
-    fields: Fields = {name: row.text(name) for name in cells.keys() & (_TEXTS - {"error"})}
+    fields: Fields = {name: row.text(name) for name in _TEXTS if name in cells}
     if cells.get("error") and (error := row.text("error")).strip().lower() not in _NO_ERROR:
         fields["error"] = error
     if not _ON_OPTIONS.isdisjoint(cells):
@@ -63,7 +61,7 @@ def fields_of(key: Key, row: Row) -> Fields:
 def _switch(row: Row, column: str, *, default: bool) -> bool:
     if column not in row.cells or not (stated := row.text(column).strip()):
         return default
-    if (value := switch(stated)) is None:
+    if (value := _as_switch(stated)) is None:
         raise ValueError(f"`{column}` is {quoted(row.text(column))}. Write true or false.")
     return value
 
@@ -78,9 +76,8 @@ def _options(row: Row) -> Fields:
     if options and set(logprobs[len(options) :]) == {None}:
         logprobs = logprobs[: len(options)]
     shown = () if options else options_in(prompt)
-    n_options = _count(
-        row.text("n_options").strip().removesuffix(".0"), {len(order), len(logprobs), len(options)} - {0}
-    ) or len(shown)
+    stated = row.text("n_options").strip().removesuffix(".0")
+    n_options = _count(stated, len(order), len(logprobs), len(options)) or len(shown)
     if order and set(order) != set(range(n_options)):
         raise ValueError(f"the order is {order}. List each option's original index once, from 0.")
     fields = {
@@ -104,17 +101,22 @@ def _numbers(row: Row, column: str) -> tuple[float | None, ...]:
     """A null or NaN is None."""
     items = _list(row, column)
     try:
-        numbers = [math.nan if item is None else float(as_text(item)) for item in items]
+        return tuple(map(_number, items))
     except (ValueError, TypeError):
         raise ValueError(f"`{column}` is {quoted(row.text(column))}. Write one number an option.") from None
-    return tuple(None if math.isnan(number) else number for number in numbers)
 
 
-def _count(stated: str, lengths: set[int]) -> int:
+@lru_cache(typed=True)
+def _number(item: object) -> float | None:
+    return None if item is None or math.isnan(number := float(as_text(item))) else number
+
+
+@lru_cache
+def _count(stated: str, *sizes: int) -> int:
     """0 when nothing says."""
     if stated and not (stated.isdecimal() and len(stated) < 9):
         raise ValueError(f"`n_options` is {quoted(stated)}. Write a whole number.")
-    counts = lengths | {int(stated)} if stated else lengths
+    counts = set(sizes) - {0} | ({int(stated)} if stated else set())
     if len(counts) > 1 or not all(2 <= count <= len(LATIN) for count in counts):
         raise ValueError(
             f"its columns give {' and '.join(map(str, sorted(counts)))} options. "

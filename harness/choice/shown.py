@@ -16,7 +16,7 @@ _QUESTION = re.compile(r"السؤال:\n(.*)\n\nالخيارات:\n", re.DOTALL)
 
 
 def option_lines(options: Sequence[str], labels: Sequence[str], form: str = _FORMS[0]) -> str:
-    return "\n".join(form.format(*pair) for pair in zip(labels, options, strict=False))
+    return "\n".join(map(form.format, labels, options))
 
 
 def lists(prompt: str, options: Sequence[str]) -> bool:

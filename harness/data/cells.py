@@ -24,7 +24,8 @@ class Row:
 
     def text(self, column: str) -> str:
         """The cell as text; empty when it is absent."""
-        return as_text(self.cells.get(column))
+        cell = self.cells.get(column, "")
+        return cell if isinstance(cell, str) else as_text(cell)
 
     def nested(self, column: str) -> Cell:
         """The cell as a list or object, also where a CSV or a workbook holds one as JSON; else its text."""

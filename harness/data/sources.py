@@ -12,12 +12,10 @@ from harness.data.downloads import locate
 from harness.data.layouts import question_columns, word_columns
 from harness.data.messages import quoted, some
 from harness.data.options import DataEntry, DataOptions, ReadOptions
-from harness.data.questions import questions_from, set_aside_examples
 from harness.data.records import DataSet, Question, Word
 from harness.data.runs import runs_in
 from harness.data.sampling import sample_rows
 from harness.data.tables import Table, read_table
-from harness.data.words import words_from
 
 Item = TypeVar("Item", Word, Question)
 
@@ -57,6 +55,8 @@ def reader_of(entry: DataEntry, options: ReadOptions, readers: Sequence[Reader])
 
 
 def load_words(entry: DataEntry, options: DataOptions) -> DataSet[Word]:
+    from harness.data.words import words_from
+
     path, reading = _only_file(entry), entry.reading(options)
     if _is_treebank(path):
         from harness.data.treebank import read_treebank
@@ -69,6 +69,8 @@ def load_words(entry: DataEntry, options: DataOptions) -> DataSet[Word]:
 
 
 def load_questions(entry: DataEntry, options: DataOptions) -> DataSet[Question]:
+    from harness.data.questions import questions_from, set_aside_examples
+
     reading = entry.reading(options)
     table = read_table(_only_file(entry), reading, lambda names: "question" in names, question_columns)
     questions, warnings = questions_from(table, reading)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from harness.choice.comparison.gains import as_asked, explain, real_gain
 from harness.choice.comparison.pairing import Pairing
 from harness.choice.labels import LATIN
 from harness.choice.marks import Marks
-from harness.choice.options import ChoiceOptions, ParserName
+from harness.choice.options import ChoiceOptions
 from harness.choice.records import Scoring, slice_columns
 from harness.choice.variants import ROTATED
 from harness.compare import conditions
@@ -72,9 +71,7 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
         tables["compare_flips"] += one.outcomes.flips(name, partial(_flip, one.base, one.new))
     details = [difference for one in marked.values() for difference in _details(one)]
     unreadable = [
-        fault
-        for one in marked.values()
-        for fault in _unreadable(one, parser, pairing.way_round(one.base.scoring))
+        fault for one in marked.values() for fault in _unreadable(one, pairing.way_round(one.base.scoring))
     ]
     return Compared(
         headlines=headlines,
@@ -130,13 +127,13 @@ def _details(marked: _Marked) -> Iterator[Difference]:
             yield replace(marked.difference(name, rows), must_pass=must_pass)
 
 
-def _unreadable(marked: _Marked, parser: ParserName, way_round: str) -> Iterator[Fault]:
+def _unreadable(marked: _Marked, way_round: str) -> Iterator[Fault]:
     """Two models that say nothing readable are not thereby equally good."""
     written, scoring = as_asked(marked.base.responses), marked.base.scoring
     for side, marks in {"the baseline": marked.base, "the new model": marked.new}.items():
         why = marks.why_no_evidence
         if not (why or written.all()):
-            why = Marks(list(compress(marks.responses, written)), scoring, parser).why_no_evidence
+            why = marks.where(written).why_no_evidence
         if why:
             yield Fault(
                 why=f"For {side}: {why}{way_round}",
