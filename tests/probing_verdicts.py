@@ -1,21 +1,22 @@
 """How often each probing finding gets each verdict, in worlds where it is true and where it is false.
 
-python tests/probing_verdicts.py [RUNS]
+python tests/probing_verdicts.py [RUNS [WORDS OF A FINDING]]
 """
 
 import sys
 from collections import Counter, defaultdict
 from functools import cached_property
+from types import SimpleNamespace
 
 import numpy as np
 from planted import words_of
 from probing_worlds import FREE, FULL, LETTERS, TASK, Simulated, Words, feature, identity, letters, lexicon
 
+from harness.compare.comparison import Comparison
 from harness.compare.gate import verdict_on
 from harness.probing.comparison import mean_difference
 from harness.probing.findings import Findings
 from harness.probing.options import LEMMA
-from harness.stats.estimates import MARGIN, above_zero
 
 FIELDS = ("surface", "lemma", "root", "pattern")
 MAX_DROP = 0.02
@@ -83,15 +84,31 @@ class Run:
     def pattern(self, full, free):
         return self.findings("telling", full, free).over_pattern_line(TASK).verdict
 
-    def _change(self, *kinds):
-        base, new = (Simulated(self.telling, {FREE: self.states(kind, self.telling)}) for kind in kinds)
-        return mean_difference(base, new, (FREE, TASK, LEMMA), [(FREE, TASK, LEMMA)]).estimate
+    def _change(self, *states):
+        base, new = (Simulated(self.telling, {FREE: own}) for own in states)
+        return mean_difference(base, new, (FREE, TASK, LEMMA), [(FREE, TASK, LEMMA)])
 
-    def gain(self, base, new):
-        return above_zero(self._change(base, new), "the gain", margin=MARGIN).verdict
+    def _gain(self, states, beyond=0):
+        change = self._change(*states)
+        compared = SimpleNamespace(headlines=[change])
+        comparison = SimpleNamespace(compared=compared, baseline="base", _headline=lambda _: change)
+        return Comparison.gain(comparison, beyond).verdict
 
-    def gate(self, base, new):
-        verdict = verdict_on(self._change(base, new), MAX_DROP)
+    def gain(self, *kinds):
+        return self._gain([self.states(kind, self.telling) for kind in kinds])
+
+    def training(self, width, apart=0):
+        """An untrained model is one draw of letter vectors. The other is a second draw, or has a feature."""
+        rng, forms = np.random.default_rng([self.seed, 10]), self.telling.forms
+        states = [
+            letters(rng, forms, width),
+            feature(rng, forms, apart) if apart else letters(rng, forms, width),
+        ]
+        return self._gain(states, beyond=0.05)
+
+    def gate(self, *kinds):
+        change = self._change(*(self.states(kind, self.telling) for kind in kinds))
+        verdict = verdict_on(change.estimate, MAX_DROP)
         return {"not worse": "supported", "worse": "refuted"}.get(verdict, verdict)
 
 
@@ -112,10 +129,15 @@ CASES = {
         ("Both prompts have it", False, 5, 5),
         ("Sums of random letter vectors, of every field", False, "letters", "letters"),
     ],
-    ("The probes beat the baseline; training helped", Run.gain): [
+    ("The probes beat the baseline", Run.gain): [
         ("A feature, against letter sums", True, "letters", 3),
         ("Two models with the same strong feature", False, 3, 3),
         ("Two sets of random letter vectors", False, "letters", "letters"),
+    ],
+    ("Training helps, by over 0.05", Run.training): [
+        ("A feature, against letter sums", True, 64, 3),
+        ("Two random draws of letter vectors, of width 64", False, 64),
+        ("Two random draws of letter vectors, of width 8", False, 8),
     ],
     (f"The probes are no worse, at {MAX_DROP}", Run.gate): [
         ("Better by 0.06", True, 3, 5),
@@ -127,18 +149,19 @@ CASES = {
 """By finding: each world, whether the finding is true there, and the arguments that make it."""
 
 
-def rates(runs):
+def rates(runs, only=""):
     """The count of each verdict, by finding, world and truth."""
     counts = defaultdict(Counter)
     for run in map(Run, range(runs)):
         for (finding, verdict_of), cases in CASES.items():
-            for world, true, *arguments in cases:
+            for world, true, *arguments in cases if only in finding else ():
                 counts[finding, world, true][verdict_of(run, *arguments)] += 1
     return counts
 
 
 if __name__ == "__main__":
+    runs = int(sys.argv[1]) if sys.argv[1:] else 100
     print("| Finding | World | True? | Supported | Inconclusive | Refuted | Runs |\n" + "|---" * 7 + "|")
-    for (finding, world, true), own in rates(int(sys.argv[1]) if sys.argv[1:] else 100).items():
+    for (finding, world, true), own in rates(runs, *sys.argv[2:3]).items():
         shares = " | ".join(f"{own[verdict] / own.total():.0%}" for verdict in VERDICTS)
         print(f"| {finding} | {world} | {'yes' if true else 'no'} | {shares} | {own.total()} |")
