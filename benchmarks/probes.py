@@ -67,10 +67,8 @@ def protocol(width: int, blocks: int, sample: list[tuple[str, int]]) -> Timing:
 
 def synthetic_bundle(design: Design, store: Store, width: int, blocks: int) -> Bundle:
     """One noisy state for each distinct prompt, with a weak trace of every task, in shards of 100."""
-    rng, stored = (
-        np.random.default_rng(0),
-        store.model({"synthetic": True}, {"blocks": blocks, "width": width}),
-    )
+    rng = np.random.default_rng(0)
+    stored = store.model({"synthetic": True}, {"blocks": blocks, "width": width})
     rows = list({target: row for row, target in enumerate(design.targets["free"])}.items())
     directions = [0.1 * rng.normal(size=(len(task.classes), width)) for task in design.tasks.values()]
     shards = []

@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It has none."""
+    pass
 
 
 def run(args: argparse.Namespace) -> int:

@@ -10,13 +10,12 @@ from harness.core.options import add_options, given
 from harness.core.text import printable, size, slug
 from harness.runtime.files import remove_unfinished
 from harness.runtime.settings import StoreOptions, configure
-from harness.store.damage import TENSORS, damaged
-from harness.store.models import Store, StoredModel
+from harness.store.models import TENSORS, Store, StoredModel, damaged
 
 _KEY = 8
 _LOST = {"revision": "(damaged)"}
 _WEIGHTS = ("revision", "base", "url", "source")
-"""Stored models that agree in these hold one model, whatever their dtype, device or libraries."""
+"""The keys of an identity that make one model, whatever its dtype, device or libraries."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _stored_models(store: Store) -> list[StoredModel]:
-    """Those too whose identity is lost: they still take up room."""
+    """Every stored model, even those whose identity is lost: they still take up room."""
     known = {stored.path: stored for stored in store.models()}
     return [known.get(path) or StoredModel(path=path, identity=_LOST, facts={}) for path in store.folders()]
 
@@ -74,9 +73,7 @@ def _remove(store: Store, names: list[str]) -> None:
         raise InputError(
             f"{store.path} holds no {', '.join(unknown)}, so nothing was removed. `miqyas store` lists it."
         )
-    for stored in models:
-        if not any(stored in found for found in named.values()):
-            continue
+    for stored in {one.path: one for found in named.values() for one in found}.values():
         if stored.path.is_symlink():
             stored.path.unlink()
         else:
@@ -104,21 +101,18 @@ def _described(stored: StoredModel) -> str:
     return f"{stored.path.name[:_KEY]} ({', '.join(filter(None, [origin, revision]))})"
 
 
-def _may_be_paid_for(stored: StoredModel) -> bool:
-    return stored.identity is _LOST or stored.identity.get("backend") == "server"
-
-
 def _tidy(store: Store) -> None:
-    """A copied store may hold links, so nothing is removed that really lies elsewhere."""
+    """Remove damaged files and cached analyses, but none that a link shows to lie outside the store."""
 
     def inside(path: Path) -> bool:
         return path.resolve().is_relative_to(store.path.resolve())
 
     for stored in _stored_models(store):
+        paid_for = stored.identity is _LOST or stored.identity.get("backend") == "server"
         if inside(stored.path):
             with stored.locked():
                 for path in filter(inside, damaged(stored.path)):
-                    if path.parent.name == "replies" and _may_be_paid_for(stored):
+                    if path.parent.name == "replies" and paid_for:
                         print(printable(f"Kept the damaged {path}: it may hold answers that were paid for."))
                     else:
                         path.unlink()

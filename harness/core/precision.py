@@ -1,9 +1,8 @@
 """The precision whose rounding a model's results may show, which sets the tolerance of every check."""
 
 from collections.abc import Mapping
-from typing import Any
 
 
-def precision(weights: Mapping[str, Any]) -> str:
+def precision(weights: Mapping[str, object]) -> str:
     """The dtype that sets tolerances. Quantized layers round as bfloat16 does, whatever the dtype."""
-    return "bfloat16" if weights["quantize"] or weights["checkpoint_quantization"] else weights["dtype"]
+    return "bfloat16" if weights["quantize"] or weights["checkpoint_quantization"] else str(weights["dtype"])

@@ -15,7 +15,7 @@ class Target:
     start: int
     end: int
     id: str = field(default="", compare=False)
-    """Names the row in messages."""
+    """The row's name in messages."""
     tail: str = field(default="", compare=False)
     """The text that was cut from the prompt's end, because no state that is read could see it."""
 
@@ -33,7 +33,7 @@ class Target:
         return len(self.prompt[: self.start].encode()), len(self.prompt[: self.end].encode())
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Encoding:
     """One prompt as tokens."""
 
@@ -49,6 +49,8 @@ class Encoding:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Example:
+    """A target, with its prompt's tokens."""
+
     target: Target
     encoding: Encoding
     tokens: tuple[int, ...]

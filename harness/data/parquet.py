@@ -39,9 +39,8 @@ def _checked_chunks(path: Path) -> list[pq.ColumnChunkMetaData]:
         limits.ROWS.check(file.metadata.num_rows, path)
         limits.COLUMNS.check(file.metadata.num_columns, path)
         limits.BYTES.check(sum(group.total_byte_size for group in groups), path)
-        file.scan_contents(
-            batch_size=4
-        )  # On a damaged footer this raises, where `column` would abort Python.
+        # On a damaged footer this raises, where `column` would abort Python.
+        file.scan_contents(batch_size=4)
     chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
     limits.VALUES.check(sum(chunk.num_values for chunk in chunks), path)
     return chunks

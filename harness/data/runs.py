@@ -5,13 +5,13 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from harness.data import limits
 from harness.data.cells import column_name
 from harness.data.options import ReadOptions
+from harness.runtime.files import cached_by_file
 
 Run = tuple[str, str]
 """A model and a data set."""
@@ -39,7 +39,7 @@ def runs_in(path: Path, options: ReadOptions) -> Collection[Run]:
 
 
 def lines_of(path: Path, runs: Collection[Run]) -> Iterator[tuple[int, bytes]]:
-    """The number and content of each line of these of `runs_in`, in the file's order."""
+    """The number and content of each line of these runs, in the file's order."""
     blocks = _blocks(path)
     with path.open("rb") as file:
         for block in sorted(block for run in runs for block in blocks[run]):
@@ -69,14 +69,8 @@ class OnDemand(Mapping[Run, Value], Generic[Value]):
         return len(self.runs)
 
 
-def _blocks(path: Path) -> dict[Run, list[_Block]]:
-    found = path.stat()
-    return _scan(path.resolve(), (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
-
-
-@lru_cache(maxsize=8)
-def _scan(path: Path, _version: tuple[int, ...]) -> dict[Run, list[_Block]]:
-    """Empty as soon as a line is not one of a run's. No line is parsed, so this is as fast as the disk."""
+def _scan(path: Path) -> dict[Run, list[_Block]]:
+    """Where each run's lines are; empty if any line is not a run's. It parses none, for speed."""
     blocks: dict[Run, list[_Block]] = {}
     start, offset, blank = b"\n", 0, 0
     block = _Block(0, 0)
@@ -95,6 +89,9 @@ def _scan(path: Path, _version: tuple[int, ...]) -> dict[Run, list[_Block]]:
             block.count += 1
             offset += len(whole)
     return blocks
+
+
+_blocks = cached_by_file(_scan, most=8)
 
 
 def _run(start: re.Match[bytes]) -> Run | None:

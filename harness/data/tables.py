@@ -32,7 +32,7 @@ class Table:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Rows hold no cycles, and searching them for some as they pile up takes a third of the time."""
+    """Pause garbage collection. Rows hold no cycles, and searching them takes a third of the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -46,7 +46,7 @@ def collector_paused() -> Iterator[None]:
 def read_table(
     path: Path, options: ReadOptions, is_header: IsHeader, rename: Rename = list, run: runs.Run | None = None
 ) -> Table:
-    """Column names pass through `column_name`, then --columns, then `rename`.
+    """Read any supported file. Column names pass through `column_name`, then --columns, then `rename`.
 
     `is_header` is given a set of such names. It finds the header below any title, and the delimiter.
     JSON and Parquet name their own columns, so the caller checks those.
@@ -182,7 +182,7 @@ def _from_grids(grids: list[Grid], header: _Header) -> Table:
 
 
 def _from_grid(grid: Grid, header: _Header) -> Table | None:
-    """None when the grid has no header."""
+    """The rows under a grid's header, or None when it has none."""
     top = grid.rows[: 1 if header.options.header else textfiles.HEADER_WITHIN]
     fitting = [index for index, (_, cells) in enumerate(top) if header.fits(cells)]
     if fitting:  # A title such as "Word" can pass for a header, but it has one cell.

@@ -19,20 +19,17 @@ HEADER_WITHIN = 50
 
 def lines(path: Path, encoding: str, longest: limits.Limit = limits.LINE) -> Iterator[str]:
     """Each line, ending in "\\n" whatever the file's line ends are."""
-    try:
-        with path.open(encoding=encoding) as file:
-            for number, line in enumerate(iter(lambda: file.readline(longest.most + 1), ""), 1):
-                if len(line) > longest.most or number > limits.LINES.most:
-                    limits.LINES.check(number, path)
-                    longest.check(len(line), f"{path}, line {number}")
-                yield line.removeprefix("\ufeff")
-    except UnicodeError:
-        raise _not_text(path, encoding) from None
+    with _decoding(path, encoding), path.open(encoding=encoding) as file:
+        for number, line in enumerate(iter(lambda: file.readline(longest.most + 1), ""), 1):
+            if len(line) > longest.most or number > limits.LINES.most:
+                limits.LINES.check(number, path)
+                longest.check(len(line), f"{path}, line {number}")
+            yield line.removeprefix("\ufeff")
 
 
 @contextmanager
 def _long_cells() -> Iterator[None]:
-    """The csv module's limit on a cell is process-wide, so it is put back."""
+    """Raise the csv module's limit on a cell for a while: it is process-wide."""
     before = csv.field_size_limit(limits.LINE.most)
     try:
         yield
@@ -42,7 +39,7 @@ def _long_cells() -> Iterator[None]:
 
 @_long_cells()
 def read_delimited(path: Path, encoding: str, is_header: Callable[[list[str]], bool]) -> Grid:
-    """The delimiter is the one that splits a line near the top into a header."""
+    """Read CSV or TSV. The delimiter is the one that splits a line near the top into a header."""
     top = list(islice(filter(str.strip, lines(path, encoding)), HEADER_WITHIN))
     splits = ((line, mark) for line in top for mark in _DELIMITERS)
     found = (
@@ -86,16 +83,10 @@ def read_own_lines(
         try:
             line = content.decode()
         except UnicodeError:
-            line = _decoded(content, encoding, path)
+            with _decoding(path, encoding):
+                line = content.decode(encoding)
         if line.strip():
             yield number, _parsed(line, path, number)
-
-
-def _decoded(content: bytes, encoding: str, path: Path) -> str:
-    try:
-        return content.decode(encoding)
-    except UnicodeError:
-        raise _not_text(path, encoding) from None
 
 
 def _parsed(line: str, path: Path, number: int) -> Any:
@@ -131,7 +122,7 @@ def read_json(path: Path, encoding: str) -> Iterable[tuple[int, Any]]:
 
 
 def _within_limits(text: Iterable[str], path: Path) -> Iterator[str]:
-    """Parsed JSON can take 30 times the room of its text, so values are counted beforehand."""
+    """The lines, with their values counted first: parsed JSON can take 30 times the room of its text."""
     values = 0
     for line in text:
         values += _values(line)
@@ -140,15 +131,19 @@ def _within_limits(text: Iterable[str], path: Path) -> Iterator[str]:
 
 
 def _values(line: str) -> int:
-    """At least as many as the line holds."""
+    """An upper bound on the JSON values in a line."""
     return line.count(",") + line.count("[") + line.count("{") + 1
 
 
-def _not_text(path: Path, encoding: str) -> InputError:
-    return InputError(
-        f"{path}: the text is not {encoding.upper()}. Save it as UTF-8, or name its encoding: "
-        "--encoding=cp1256 for Arabic Windows (Windows-1256), --encoding=utf-16 for Excel's Unicode text."
-    )
+@contextmanager
+def _decoding(path: Path, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise InputError(
+            f"{path}: the text is not {encoding.upper()}. Save it as UTF-8, or name its encoding: "
+            "--encoding=cp1256 for Arabic Windows (Windows-1256), --encoding=utf-16 for Excel's Unicode text."
+        ) from None
 
 
 def _not_json(where: str, error: Exception) -> InputError:

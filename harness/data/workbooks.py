@@ -46,7 +46,7 @@ def read_workbook(path: Path, sheet: str | None) -> list[Grid]:
 
 
 def _check_size(path: Path) -> None:
-    """The reader fills a sheet's whole rectangle and copies shared text to each cell; both can be vast."""
+    """Refuse a vast workbook. The reader fills each sheet's rectangle and copies shared text to each cell."""
     with zipfile.ZipFile(path) as archive:
         limits.BYTES.check(sum(member.file_size for member in archive.infolist()), path)
         parts = {}
@@ -68,7 +68,7 @@ def _check_size(path: Path) -> None:
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
-    """At least the rows and columns that a sheet's filled cells reach."""
+    """Upper bounds on the rows and columns that a sheet's filled cells reach."""
     height, letters = 0, set()
     for cell in _FILLED_CELL.finditer(xml):
         height = max(height, int(cell[2]))

@@ -19,7 +19,7 @@ from harness.probing.options import BASELINES, RANDOM, headline_split
 from harness.probing.prompts import shown_before
 from harness.probing.ridge import ALPHA, Decisions, Matrix, Problem, gather
 from harness.probing.splits import Fold, Rows
-from harness.runtime.machine import in_order
+from harness.runtime.threads import in_order
 
 LONGEST = 4
 """Characters of an n-gram."""

@@ -14,7 +14,7 @@ from harness.probing.design import Labels
 from harness.probing.interfaces import States
 from harness.probing.ridge import Decisions, Matrix, Problem, Ridge
 from harness.probing.splits import Fold, Rows
-from harness.runtime.machine import in_order
+from harness.runtime.threads import in_order
 
 _MEMORY = 2 << 30
 """For all the layers that are being fitted at one time."""

@@ -3,15 +3,18 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from harness.core.errors import InputError
 from harness.runtime.progress import say
 
 Content = bytes | Iterable[bytes]
-"""Of a file. A large one comes in pieces."""
+"""A file's bytes, whole or in pieces."""
+Value = TypeVar("Value")
 _UNFINISHED = ".unfinished"
 
 
@@ -56,7 +59,7 @@ def link_or_copy(source: Path, target: Path, *, staging: Path, link: bool = True
 
 
 def remove_folder(folder: Path) -> None:
-    """It is renamed first, so that half of it is never taken for the whole."""
+    """Delete a folder, renaming it first so that half of it is never taken for the whole."""
     with unfinished_in(folder.parent) as temporary:
         folder.rename(temporary)
 
@@ -73,6 +76,17 @@ def unfinished_in(folder: Path) -> Iterator[Path]:
             _discard(temporary)
 
 
+def cached_by_file(read: Callable[[Path], Value], most: int | None = None) -> Callable[[Path], Value]:
+    """`read`, called again for a file only once it has been changed or replaced."""
+    as_of = lru_cache(most)(lambda path, *_version: read(path))
+
+    def cached(path: Path) -> Value:
+        found = path.stat()
+        return as_of(path.resolve(), found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+    return cached
+
+
 def check_writable(folder: Path) -> None:
     """Refuse a folder that could not be made or written to, without making it."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
@@ -82,7 +96,7 @@ def check_writable(folder: Path) -> None:
 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """Waits for any other process that is writing there. The lock dies with its process."""
+    """Lock a folder, waiting for any other process that holds it. The lock dies with its process."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(folder / ".lock")
@@ -100,7 +114,7 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 def remove_unfinished(folder: Path) -> None:
-    """What a killed writer left. No other process may be writing there."""
+    """Delete the temporary files that a killed writer left. No other process may be writing there."""
     for path in folder.glob("." + "[0-9a-f]" * 32 + _UNFINISHED):
         _discard(path)
 
@@ -108,7 +122,7 @@ def remove_unfinished(folder: Path) -> None:
 def _discard(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
-    elif os.path.lexists(path):
+    else:
         path.unlink(missing_ok=True)
 
 

@@ -3,26 +3,18 @@
 import os
 import shutil
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
-from harness.runtime.progress import say
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from harness.runtime.gpus import by_free_memory, cuda_devices
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Machine:
     threads: int | None = None
     device: str = "cpu"
-    """As --device has it."""
     locks: Path | None = None
     """A folder that the workers of one run share. Without it, this process has the machine to itself."""
 
@@ -48,63 +40,14 @@ class Machine:
             return
         from filelock import FileLock, Timeout
 
-        with ExitStack() as held:
-            while True:
-                for device in devices:
-                    try:
-                        held.enter_context(FileLock(self.locks / device.replace(":", "-")).acquire(timeout=0))
-                    except Timeout:
-                        continue
+        while True:
+            for device in devices:
+                lock = FileLock(self.locks / device.replace(":", "-"))
+                try:
+                    held = lock.acquire(timeout=0)
+                except Timeout:
+                    continue
+                with held:
                     yield device
-                    return
-                time.sleep(0.1)
-
-
-def cuda_devices() -> list[str]:
-    """Those that torch can use. It also counts GPUs whose driver is too old for it."""
-    import torch
-
-    count = torch.cuda.device_count()
-    if count and not torch.cuda.is_available():
-        _report_unusable_gpu(torch.version.cuda)
-        return []
-    return [f"cuda:{number}" for number in range(count)]
-
-
-@cache
-def _report_unusable_gpu(cuda: str | None) -> None:
-    say(
-        f"PyTorch cannot use this machine's GPU, so the CPU is used. The driver may be too old for "
-        f"CUDA {cuda}: update it, or install a build of torch that fits it."
-    )
-
-
-def free_memory(gpu: str) -> int:
-    import torch
-
-    try:
-        return torch.cuda.mem_get_info(gpu)[0]
-    except RuntimeError:  # Even asking needs room on it, and the right to use it.
-        return 0
-
-
-def by_free_memory(gpus: Sequence[str]) -> list[str]:
-    return sorted(gpus, key=free_memory, reverse=True) if len(gpus) > 1 else list(gpus)
-
-
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], lanes: int) -> Iterator[Result]:
-    """`map` on `lanes` threads that never runs far ahead, so memory is bounded and Ctrl-C is quick."""
-    if lanes == 1:
-        yield from map(work, items)
-        return
-    pool = ThreadPoolExecutor(lanes)
-    running: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * lanes:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+                return
+            time.sleep(0.1)

@@ -38,7 +38,7 @@ def _spelt_out(error: UnicodeError) -> tuple[str, int]:
 
 
 def progress(description: str, total: int, unit: str) -> tqdm:
-    """Silent for quick work. In a log, it writes a line now and then instead of redrawing."""
+    """A progress bar, silent for quick work. In a log, it writes a line now and then."""
     file = stream or sys.stderr
     line = "{desc}: {percentage:3.0f}% of {total} {unit}, {elapsed} spent, {remaining} remaining"
     return _Bar(

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from harness.core.digests import digest
 from harness.data.examples import Example, Target
-from harness.runtime.machine import in_order
 from harness.runtime.progress import say
+from harness.runtime.threads import in_order
 from harness.store.documents import read_document, write_document
 from harness.store.models import StoredModel
 from harness.store.shards import Shard, read_shard
@@ -51,7 +51,7 @@ class Bundle:
         ]
 
     def layer(self, layer: int, rows: NDArray[np.intp]) -> NDArray[np.float32]:
-        """(len(rows), width), for ascending `rows`.
+        """One layer's (len(rows), width) states, for ascending `rows`.
 
         Layer 0 is the embedding output, and layer n is block n's output, before any final norm.
         """
@@ -64,7 +64,7 @@ class Bundle:
 
 
 def open_bundle(stored: StoredModel, targets: Targets) -> Bundle | None:
-    """None unless it is complete and every file matches its checksum.
+    """The stored bundle, or None unless it is complete and every file matches its checksum.
 
     A bundle of whole prompts holds the same target states as one of prompts that are cut short, and serves.
     """
@@ -74,15 +74,11 @@ def open_bundle(stored: StoredModel, targets: Targets) -> Bundle | None:
     if bundle is None:
         return None
     cut = {row.whole: row for rows in targets.values() for row in rows}
-
-    def relabelled(shard: Shard) -> Shard:
-        return replace(
-            shard, examples=[replace(e, target=cut.get(e.target, e.target)) for e in shard.examples]
-        )
-
-    return replace(
-        bundle, shards=list(map(relabelled, bundle.shards)), reference=relabelled(bundle.reference)
+    *shards, reference = (
+        replace(shard, examples=[replace(e, target=cut.get(e.target, e.target)) for e in shard.examples])
+        for shard in (*bundle.shards, bundle.reference)
     )
+    return replace(bundle, shards=shards, reference=reference)
 
 
 def _open(stored: StoredModel, targets: Targets) -> Bundle | None:

@@ -9,7 +9,7 @@ from harness.core.errors import InputError
 from harness.runtime.files import write_atomically
 
 FORMAT = 1
-"""Of everything in the store. A release that raises it must still open every earlier one."""
+"""The version of the store's format. A release that raises it must still open every earlier one."""
 
 
 def write_document(path: Path, content: Any) -> None:
@@ -18,7 +18,7 @@ def write_document(path: Path, content: Any) -> None:
 
 
 def read_document(path: Path) -> Any | None:
-    """None when the file is absent or damaged."""
+    """The content, or None when the file is absent or damaged."""
     try:
         document = json.loads(path.read_bytes())
         if document["sha256"] != digest([document["format"], document["content"]]):

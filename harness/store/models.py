@@ -10,12 +10,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.core.digests import digest
+from harness.core.digests import digest, file_digest
 from harness.core.text import slug
 from harness.runtime.files import exclusive, remove_unfinished, write_atomically
 from harness.store.documents import read_document, write_document
 
 _KEY = 24
+TENSORS = "[0-9a-f]" * 64 + ".safetensors"
+"""A glob for the store's own tensor files, which are named by their SHA-256."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,7 +27,7 @@ class Source:
     given: str
     absolute: str
     relative: str
-    """To the run's folder, which is how a suite that moves to another machine still names it."""
+    """The path from the run's folder, which is how a suite that moves to another machine still names it."""
 
     @classmethod
     def of(cls, given: str) -> "Source":
@@ -34,13 +36,15 @@ class Source:
         return cls(given=given, absolute=path.as_posix(), relative=Path(relative).as_posix())
 
     def is_same(self, stored: "Source") -> bool:
-        """Equal relative paths do not count while the stored one is still there, as another folder."""
+        """Whether both name one place. Equal relative paths count only once the stored one is gone."""
         moved = self.relative == stored.relative and not os.path.exists(stored.absolute)  # noqa: PTH110
         return moved or self.absolute == stored.absolute
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class StoredModel:
+    """The folder of one model's states and replies."""
+
     path: Path
     identity: Mapping[str, Any]
     """Everything but the prompt that decides a state or a reply."""
@@ -67,7 +71,7 @@ class StoredModel:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Held while writing, so that work is done once however many ask."""
+        """The lock to hold while writing, so that work is done once however many ask."""
         with exclusive(self.path):
             for kind in ("states", "bundles", "replies", "witnesses"):
                 remove_unfinished(self.path / kind)
@@ -79,7 +83,7 @@ class Store:
     path: Path
 
     def folders(self) -> list[Path]:
-        """Of every stored model, readable or not."""
+        """The folder of every stored model, readable or not."""
         return sorted(path for path in self.path.glob("models/" + "[0-9a-f]" * _KEY) if path.is_dir())
 
     def models(self) -> list[StoredModel]:
@@ -99,3 +103,16 @@ class Store:
 
     def _place(self, identity: Mapping[str, Any]) -> Path:
         return self.path / "models" / digest(identity)[:_KEY]
+
+
+def damaged(folder: Path, *, contents: bool = True) -> list[Path]:
+    """A stored model's files that fail their checksums. Without `contents`, only its identity is read."""
+    patterns = (
+        ("bundles/*.json", "replies/*.json", "witnesses/*.json", f"states/{TENSORS}") if contents else ()
+    )
+    return [
+        path
+        for pattern in ("model.json", *patterns)
+        for path in sorted(folder.glob(pattern))
+        if (read_document(path) is None if path.suffix == ".json" else file_digest(path) != path.stem)
+    ]

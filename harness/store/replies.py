@@ -39,7 +39,7 @@ def read_replies(stored: StoredModel) -> dict[str, Reply]:
 
 
 def write_replies(stored: StoredModel, replies: Mapping[str, Reply]) -> None:
-    """Most replies of a group were asked for in one way, so each holds an index into a list of the ways."""
+    """Store a group. Most were asked for in one way, so each holds an index into a list of the ways."""
     ways = list(dict.fromkeys(reply.sent for reply in replies.values() if reply.sent))
     rows = {
         key: asdict(reply) | {"sent": ways.index(reply.sent) if reply.sent else None}
@@ -51,13 +51,13 @@ def write_replies(stored: StoredModel, replies: Mapping[str, Reply]) -> None:
 
 
 def write_reference(stored: StoredModel, request: Request, logprobs: Sequence[float]) -> None:
-    """A request's label likelihoods by a plain forward. Replies are checked against them."""
+    """Store a request's label likelihoods by a reference forward. Replies are checked against them."""
     reference = {"text": request.text, "key": request_key(request), "logprobs": list(logprobs)}
     write_document(stored.path / "witnesses" / f"{reference['key']}.json", reference)
 
 
 def read_references(stored: StoredModel, requests: Sequence[Request]) -> dict[str, list[float]]:
-    """By id, for those of `requests` that have one."""
+    """The reference likelihoods of those requests that have them, by id."""
     found = list(filter(None, map(read_document, stored.path.glob("witnesses/*.json"))))
     texts, logprobs = {one["text"] for one in found}, {one["key"]: one["logprobs"] for one in found}
     keys = {request.id: request_key(request) for request in requests if request.text in texts}

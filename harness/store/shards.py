@@ -20,7 +20,7 @@ from harness.data.examples import Encoding, Example, Target
 from harness.runtime.files import write_atomically
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class Shard:
     path: Path
     model: str
@@ -30,7 +30,7 @@ class Shard:
     rows: Sequence[Sequence[int]]
     """For each example, the row of each of its `sites`."""
     reference: bool
-    """Made to check other shards against, and never analysed."""
+    """Whether it holds a reference forward's states, which check the others and are never analysed."""
 
     def intact(self) -> bool:
         return file_digest(self.path) == self.path.stem
@@ -49,7 +49,7 @@ class Shard:
 
 
 def write_shard(
-    stored: Path,
+    folder: Path,
     examples: Sequence[Example],
     rows: Sequence[Sequence[int]],
     states: NDArray[np.float32],
@@ -59,7 +59,7 @@ def write_shard(
     prompts = {example.target.prompt: example.encoding for example in examples}
     number = {prompt: index for index, prompt in enumerate(prompts)}
     header = {
-        "shelf": stored.name,
+        "shelf": folder.name,
         "witness": reference,
         "prompts": [{"prompt": prompt, **asdict(encoding)} for prompt, encoding in prompts.items()],
         "examples": [
@@ -68,33 +68,27 @@ def write_shard(
         ],
     }
     content = safetensors.numpy.save({"states": _narrow(states)}, {"miqyas": json.dumps(header)})
-    path = stored / "states" / f"{hashlib.sha256(content).hexdigest()}.safetensors"
+    path = folder / "states" / f"{hashlib.sha256(content).hexdigest()}.safetensors"
     write_atomically(path, content)
-    return Shard(
-        path=path, model=stored.name, shape=states.shape, examples=examples, rows=rows, reference=reference
-    )
+    return Shard(path, folder.name, states.shape, examples, rows, reference)
 
 
 def read_shard(path: Path) -> Shard | None:
-    """Reads the header alone. None when the file is absent or the header is damaged."""
+    """A shard from its header alone, or None when the file is absent or the header is damaged."""
     try:
         with safe_open(path, "numpy") as file:
             header, shape = json.loads(file.metadata()["miqyas"]), tuple(file.get_slice("states").get_shape())
-        prompts = [(prompt["prompt"], _encoding(prompt)) for prompt in header["prompts"]]
+        prompts = [
+            (p["prompt"], Encoding(tuple(p["ids"]), tuple(p["pieces"]), tuple(map(tuple, p["offsets"]))))
+            for p in header["prompts"]
+        ]
         examples = []
         for example in header["examples"]:
             (prompt, encoding), (start, end) = prompts[example["prompt"]], example["span"]
             target = Target(prompt=prompt, start=start, end=end)
             examples.append(Example(target=target, encoding=encoding, tokens=tuple(example["tokens"])))
         rows = [example["rows"] for example in header["examples"]]
-        return Shard(
-            path=path,
-            model=header["shelf"],
-            shape=shape,
-            examples=examples,
-            rows=rows,
-            reference=header["witness"],
-        )
+        return Shard(path, header["shelf"], shape, examples, rows, header["witness"])
     except (FileNotFoundError, SafetensorError, ValueError, LookupError, TypeError):
         return None
 
@@ -113,13 +107,8 @@ def _describe(example: Example) -> dict[str, object]:
     }
 
 
-def _encoding(prompt: dict) -> Encoding:
-    offsets = tuple(map(tuple, prompt["offsets"]))
-    return Encoding(ids=tuple(prompt["ids"]), pieces=tuple(prompt["pieces"]), offsets=offsets)
-
-
 def _narrow(states: NDArray[np.float32]) -> NDArray:
-    """States that came from bfloat16 keep only their upper 16 bits, which loses nothing."""
+    """The states as stored: only their upper 16 bits if they came from bfloat16, which loses nothing."""
     bits = np.ascontiguousarray(states).view(np.uint32)
     return bits.view(np.float32) if (bits & 0xFFFF).any() else (bits >> 16).astype(np.uint16)
 

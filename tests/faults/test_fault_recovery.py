@@ -10,9 +10,8 @@ from collections import Counter
 import pytest
 from fault_runs import assert_undisturbed, flip
 
-from harness.store.damage import damaged
 from harness.store.documents import read_document
-from harness.store.models import Store
+from harness.store.models import Store, damaged
 from harness.store.shards import read_shard
 
 BOTH = ("words", "questions")

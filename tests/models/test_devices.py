@@ -14,10 +14,11 @@ from harness.core.errors import InputError
 from harness.core.precision import precision
 from harness.models.local import placement
 from harness.models.local.loading import Loader
-from harness.models.local.memory import weight_bytes
+from harness.models.local.placement import weight_bytes
 from harness.probing import bundle_checks, torch_ridge
-from harness.runtime import machine as machine_module
-from harness.runtime.machine import Machine, in_order
+from harness.runtime import gpus
+from harness.runtime.machine import Machine
+from harness.runtime.threads import in_order
 
 
 @pytest.fixture
@@ -80,7 +81,7 @@ def test_an_absent_device_is_refused(free, device, monkeypatch):
 
 def test_a_driver_that_is_too_old_means_the_cpu_throughout(free, monkeypatch, said):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    machine_module._report_unusable_gpu.cache_clear()
+    gpus._report_unusable_gpu.cache_clear()
 
     assert (place(1, Machine()), Machine(device="auto").gpus()) == ("cpu", [])
     assert said.getvalue().count("driver may be too old") == 1

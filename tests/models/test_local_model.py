@@ -1,5 +1,6 @@
 """Loading, and what the store does and does not reuse."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -14,7 +15,6 @@ import torch
 from huggingface_hub.errors import GatedRepoError
 from transformers import AutoConfig
 
-from harness.core.digests import file_digest
 from harness.core.errors import InputError
 from harness.data.requests import Request
 from harness.models.local import checkpoints
@@ -130,9 +130,10 @@ def test_a_new_field_of_a_request_joins_its_key_and_leaves_stored_keys_alone():
 
 def test_a_folder_is_read_once_until_it_is_edited(tmp_path, tokenizer, monkeypatch):
     folder, read = tiny.save(tmp_path / "model", tokenizer=tokenizer), []
-    monkeypatch.setattr(checkpoints, "file_digest", lambda path: read.append(path.name) or file_digest(path))
+    digest = hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda file, how: read.append(file.name) or digest(file, how))
     first, again = (checkpoints.resolve(str(folder), None, offline=True) for _ in range(2))
-    assert (first, read.count("model.safetensors")) == (again, 1)
+    assert (first, sum(name.endswith("model.safetensors") for name in read)) == (again, 1)
 
     weights = folder / "model.safetensors"
     before, content = weights.stat(), weights.read_bytes()

@@ -15,8 +15,7 @@ def adapt(base: Any, adapter: Checkpoint, vocabulary: int) -> Any:
     if config.is_prompt_learning or getattr(config, "alora_invocation_tokens", None):
         raise InputError(
             f"{adapter.source} is a {config.peft_type} adapter that acts on the prompt, "
-            "not only on the weights. "
-            "Miqyas runs adapters that change weights, such as LoRA."
+            "not only on the weights. Miqyas runs adapters that change weights, such as LoRA."
         )
     added = range(base.get_input_embeddings().num_embeddings, vocabulary)
     if added:
@@ -42,7 +41,7 @@ def adapt(base: Any, adapter: Checkpoint, vocabulary: int) -> Any:
 
 @torch.no_grad()
 def _make_room(base: Any, added: range) -> None:
-    """The new rows are NaN, not random, so that any which the adapter does not fill is noticed."""
+    """Add embeddings of NaN, not random ones, so that any which the adapter does not fill is noticed."""
     base.resize_token_embeddings(added.stop, mean_resizing=False)
     for layer in (base.get_input_embeddings(), base.get_output_embeddings()):
         layer.weight[added.start :] = torch.nan

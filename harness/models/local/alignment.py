@@ -11,7 +11,7 @@ _SPACE_PIECES = "Ġ▁Ċĉ \n\t"
 
 
 def align(target: Target, encoding: Encoding, tokenizer: str) -> Example:
-    """Refuses, by row and tokenizer, a target that its tokens do not cover."""
+    """A target with its tokens. One that they do not cover is refused, by row and tokenizer."""
     overlapping = encoding.overlapping(target)
     if not overlapping:
         raise _refusal(target, tokenizer, "gives it only zero-width offsets, or none")

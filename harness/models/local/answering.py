@@ -137,7 +137,7 @@ def _continue_in_trie(
 def _continue_by_generate(
     engine: Engine, queries: Sequence[Query], written: list[list[int]], stops: set[int]
 ) -> None:
-    """Other architectures keep state in their own ways. These prompts are of one length: none is padded."""
+    """Generate for architectures that are not packed. The prompts are of one length: none is padded."""
     if live := _unfinished(queries, written, stops):
         ids = torch.tensor(
             [[*queries[number].prompt, *written[number]] for number in live], device=engine.device

@@ -16,7 +16,7 @@ _NATIVE = {**MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES, **MODEL_FOR_CAUSAL_LM_M
 
 
 def needs_own_code(stated: Mapping[str, Any]) -> bool:
-    """From config.json. A class that only borrows a native model type, under another name, is not native."""
+    """Whether config.json names a class that transformers lacks, even if it borrows a native model type."""
     own = stated.get("auto_map", {}).get("AutoModelForCausalLM", "").rpartition(".")[2]
     native = _NATIVE.get(stated.get("model_type", ""), "")
     names = {name.lower() for name in (own, *(stated.get("architectures") or ()))}
@@ -24,7 +24,7 @@ def needs_own_code(stated: Mapping[str, Any]) -> bool:
 
 
 def auto_class(name: str, config: Any, *, own_code: bool) -> Any:
-    """Refuses all but decoders. One that also takes images is run on text alone."""
+    """The class that loads a decoder; all else is refused. One that also takes images runs on text alone."""
     kind = config.model_type
     if config.is_encoder_decoder:
         what = "an encoder-decoder"

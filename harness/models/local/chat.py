@@ -13,7 +13,7 @@ from harness.data.requests import Request
 from harness.models.local.reasoning import Reasoning
 
 DATE = datetime(2024, 7, 26)
-"""Given to templates that would write the day of the run. It is the one that Llama 3.1 writes."""
+"""The date given to templates that would write today's. It is the one that Llama 3.1 writes."""
 
 _DATE_PARTS = {f"%{code}": DATE.strftime(f"%{code}") for code in "aAbBcdDeFHIjmMpSTuwxXyYzZ"} | {
     "%-d": str(DATE.day),
@@ -24,7 +24,7 @@ _FIXED_NOW = (
     + "".join(f" | replace({code!r}, {text!r})" for code, text in _DATE_PARTS.items())
     + " }}{% endmacro %}\n"
 )
-"""Hides the function of that name. A variable cannot: transformers passes templates only plain data."""
+"""A macro that hides the function of its name. A variable cannot: templates are given only plain data."""
 
 _QUESTION, _ANSWER = "Question1", "Answer1"
 _ONE_TURN = Request(id="", text=_QUESTION).messages()
@@ -39,7 +39,7 @@ def form(request: Request) -> Hashable:
 
 
 class Chat:
-    """The template is never parsed: it is rendered for a sample conversation, and the text is read."""
+    """A chat template. It is never parsed: it is rendered for a sample conversation, and the text is read."""
 
     def __init__(self, tokenizer: Any, name: str, reasoning: Reasoning) -> None:
         self._raw, self._name, self._reasoning = tokenizer, name, reasoning
@@ -47,7 +47,7 @@ class Chat:
         """The forms of request that the template is known to render whole."""
 
     def prompt(self, request: Request) -> str:
-        """Unless the request is for thinking, it runs up to the first token of the answer itself."""
+        """The rendered request. Unless that is for thinking, it runs up to the answer's own first token."""
         try:
             text = self._render(request.messages(), thinking=request.thinking, parts=self._needs_parts)
             dropped = "" if form(request) in self._complete else self._dropped(request)
@@ -125,13 +125,12 @@ class Chat:
 
     @cached_property
     def _needs_parts(self) -> bool:
-        """Some templates for images and text take only a list of parts, and drop a plain string unseen."""
-        return _QUESTION not in self._sample(_ONE_TURN, parts=False) and _QUESTION in self._sample(
-            _ONE_TURN, parts=True
-        )
+        """Whether it takes only a list of parts and drops a plain string, as some templates for images do."""
+        plain, in_parts = (_QUESTION in self._sample(_ONE_TURN, parts=parts) for parts in (False, True))
+        return in_parts and not plain
 
     def _sample(self, messages: list[dict[str, str]], *, parts: bool | None = None, **options: bool) -> str:
-        """Empty where there is no template, or it refuses the sample."""
+        """A rendered conversation; empty where there is no template, or it refuses the sample."""
         if self._raw.chat_template:
             with suppress(TemplateError, TypeError, ValueError):
                 return self._render(messages, parts=self._needs_parts if parts is None else parts, **options)

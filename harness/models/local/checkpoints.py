@@ -4,17 +4,18 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from harness.core.digests import digest, file_digest
 from harness.core.errors import InputError
+from harness.runtime.files import cached_by_file
 
 ADAPTER_CONFIG = "adapter_config.json"
 _MODEL_FILES = frozenset({".safetensors", ".bin", ".json", ".txt", ".model", ".tiktoken", ".jinja", ".py"})
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_content_digest = cached_by_file(file_digest)
 
 
 class Unreachable(InputError):
@@ -43,11 +44,14 @@ class Checkpoint:
         found = try_to_load_from_cache(self.source, name, revision=self.revision)
         return Path(found) if isinstance(found, str) else None
 
+    def folder_at_hand(self) -> Path | None:
+        """The folder of its configuration, if that needs no download."""
+        config = self.at_hand("config.json") or self.at_hand(ADAPTER_CONFIG)
+        return config and config.parent
+
     def has_weights_at_hand(self) -> bool:
-        config = self.at_hand(ADAPTER_CONFIG) or self.at_hand("config.json")
-        return self.gguf or bool(
-            config and any(path.suffix in (".safetensors", ".bin") for path in config.parent.iterdir())
-        )
+        files = folder.iterdir() if (folder := self.folder_at_hand()) else ()
+        return self.gguf or any(path.suffix in (".safetensors", ".bin") for path in files)
 
     def base(self, override: str | None, *, offline: bool) -> "Checkpoint | None":
         """The base model, when the files at hand are a PEFT adapter's."""
@@ -70,7 +74,7 @@ def split_revision(name: str) -> tuple[str, str | None]:
 
 
 def resolve(source: str, revision: str | None, *, offline: bool) -> Checkpoint:
-    """A folder is hashed, so edited weights are another model. A pinned commit needs no network."""
+    """The checkpoint of that name. A folder is hashed, so edited weights are another model."""
     if source.lower().endswith(".gguf") and not Path(source).is_dir():
         if Path(source).is_file():
             return Checkpoint(source=source, revision=_content_digest(Path(source)), local=True, gguf=True)
@@ -94,29 +98,18 @@ def resolve(source: str, revision: str | None, *, offline: bool) -> Checkpoint:
             f"{source!r} is not a folder, a GGUF file, a hub name (ORG/NAME) or an id that "
             "`miqyas models` lists."
         )
-    if not _COMMIT.fullmatch(revision or ""):
-        revision = (_cached_config if offline else fetch_config)(source, revision).parent.name
+    if not _COMMIT.fullmatch(revision or ""):  # A pinned commit needs no network.
+        revision = (
+            _cached_folder(source, revision) if offline else fetch_config(source, revision).parent
+        ).name
     return Checkpoint(source=source, revision=str(revision), local=False)
 
 
-def _content_digest(path: Path) -> str:
-    """A run asks for each data set, and reads an unchanged file once."""
-    status = path.stat()
-    return _digest_as_of(
-        path.absolute(), (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    )
-
-
-@cache
-def _digest_as_of(path: Path, _status: tuple[int, ...]) -> str:
-    return file_digest(path)
-
-
-def _cached_config(source: str, revision: str | None) -> Path:
+def _cached_folder(source: str, revision: str | None) -> Path:
     cached = Checkpoint(source=source, revision=revision or "main", local=False)
     with suppress(ValueError):  # The hub's client refuses some names.
-        if path := cached.at_hand("config.json") or cached.at_hand(ADAPTER_CONFIG):
-            return path
+        if folder := cached.folder_at_hand():
+            return folder
     raise Unreachable(f"{source} is not a folder, and has not been downloaded from the hub.")
 
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from inspect import signature
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from transformers import AttentionInterface
 from harness.core.errors import InputError
 from harness.models.local.layouts import Padded, Trie, batches, packs, shared_length
 from harness.models.local.tokenization import Tokens
-from harness.runtime.machine import in_order
+from harness.runtime.threads import in_order
 
 PACKABLE = frozenset({"llama", "qwen2", "qwen3", "phi3", "gpt2", "mistral", "gemma3_text", "gemma4_text"})
 """Architectures whose packed states a float32 test proves equal to a plain forward's."""
@@ -23,10 +23,10 @@ _PACKABLE_WRAPPERS = frozenset({"gemma3", "gemma4", "mistral3"})
 """Models that also take images, and leave text to one of those decoders as it is."""
 
 _FIXED_ROPE = frozenset({"default", "linear", "llama3", "yarn", "proportional"})
-"""Under any other kind, a token's position depends on the longest sequence in its batch."""
+"""The kinds of RoPE under which a position does not depend on the longest sequence in its batch."""
 
 _SHORTEST_STEM = 16
-"""Fewer tokens cost less in every pack than in a pass of their own."""
+"""The shortest shared prefix that costs less in a pass of its own than in every pack."""
 
 Group = TypeVar("Group")
 Result = TypeVar("Result")
@@ -38,8 +38,8 @@ class _Pass:
     shape: torch.Size
     keep: Tensor
     states: list[Tensor] | None
-    """None when logits are wanted instead."""
-    narrowed: bool = field(default=False)
+    """The states read so far, or None when logits are wanted instead."""
+    narrowed: bool = False
 
 
 class _LastBlockDone(Exception):
@@ -129,7 +129,7 @@ class Engine:
 
     @torch.inference_mode()
     def states_alone(self, tokens: Tokens) -> Tensor:
-        """Of every token of one sequence. It vouches for `states`, so it shares no layout or hook with it."""
+        """The reference forward's states of a sequence. It shares no layout or hook with `states`."""
         blocks, states = self._blocks(), []
 
         def before(_block: nn.Module, args: tuple, kwargs: dict[str, Any]) -> None:
@@ -149,7 +149,7 @@ class Engine:
 
     @torch.inference_mode()
     def next_alone(self, tokens: Tokens) -> Tensor:
-        """(vocabulary,) log-probabilities after one sequence. It vouches for `logits` in the same way."""
+        """The reference forward's (vocabulary,) log-probabilities after a sequence, to check `logits`."""
         last = {"logits_to_keep": 1} if "logits_to_keep" in signature(self.model.forward).parameters else {}
         with self._using(None, self._threads):
             return self.model(**self._alone(tokens), **last).logits[0, -1].float().log_softmax(0).cpu()
@@ -159,7 +159,7 @@ class Engine:
         return {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
 
     def logits(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
-        """(len(keep), vocabulary) float32."""
+        """The (len(keep), vocabulary) float32 logits."""
         return self._forward(layout, keep, None).float()
 
     @torch.inference_mode()

@@ -13,8 +13,8 @@ from harness.models.local.tokenization import Tokens
 from harness.store.shards import Shard, write_shard
 
 
-def extract(engine: Engine, examples: Sequence[Example], stored: Path) -> Iterator[Shard]:
-    """Each shard is on disk when it is yielded, so an interrupted run loses only the passes under way."""
+def extract(engine: Engine, examples: Sequence[Example], folder: Path) -> Iterator[Shard]:
+    """The examples' shards, each on disk when yielded, so an interruption loses only passes under way."""
     by_prompt: dict[Tokens, list[Example]] = defaultdict(list)
     for example in examples:
         by_prompt[example.encoding.ids].append(example)
@@ -30,21 +30,21 @@ def extract(engine: Engine, examples: Sequence[Example], stored: Path) -> Iterat
             [kept.setdefault(layout.index(place, site), len(kept)) for site in example.sites]
             for place, example in members
         ]
-        return _store(stored, [example for _, example in members], rows, engine.states(layout, list(kept)))
+        return _store(folder, [example for _, example in members], rows, engine.states(layout, list(kept)))
 
     yield from engine.run(one_pass, engine.groups(sequences))
 
 
 def sample(examples: Sequence[Example]) -> list[Example]:
-    """Those most likely to show a fault of packing or padding: the shortest, the longest, and the last."""
+    """The examples likeliest to show a fault of packing or padding: shortest, longest and last."""
     by_length = sorted(examples, key=lambda example: len(example.encoding.ids))
     return list(
         dict.fromkeys([by_length[0], by_length[-1], max(examples, key=lambda example: example.encoding.ids)])
     )
 
 
-def reference(engine: Engine, examples: Sequence[Example], stored: Path) -> Shard:
-    """The same sites by the plainest route: one prompt at a time, cut off after the target for its states."""
+def reference_forward(engine: Engine, examples: Sequence[Example], folder: Path) -> Shard:
+    """States by the plainest route: one prompt at a time, cut off after the target for the target's."""
     states, rows, used = [], [], 0
     for example in examples:
         ids, count = example.encoding.ids, len(example.tokens)
@@ -54,11 +54,11 @@ def reference(engine: Engine, examples: Sequence[Example], stored: Path) -> Shar
         ]
         rows.append(list(range(used, used + count + 1)))
         used += count + 1
-    return _store(stored, examples, rows, torch.cat(states, dim=1), reference=True)
+    return _store(folder, examples, rows, torch.cat(states, dim=1), reference=True)
 
 
 def _store(
-    stored: Path,
+    folder: Path,
     examples: Sequence[Example],
     rows: list[list[int]],
     states: torch.Tensor,
@@ -74,4 +74,4 @@ def _store(
             f"Row {row}: the model's states are not finite (NaN or infinite), so nothing was stored for it. "
             "float16 overflows above 65,504: try --dtype=bfloat16 or --dtype=float32."
         )
-    return write_shard(stored, examples, rows, states.numpy(), reference=reference)
+    return write_shard(folder, examples, rows, states.numpy(), reference=reference)

@@ -15,20 +15,19 @@ _FACTORS = "rope_freqs.weight"
 
 class GgufFile:
     def __init__(self, source: str) -> None:
-        self._path = Path(source).absolute()
-        self._metadata, self._tensors = read_gguf_metadata(str(self._path))
+        self.path = Path(source).absolute()
+        self._metadata, self._tensors = read_gguf_metadata(str(self.path))
         if self._metadata.get("split.count", 1) > 1:
             raise InputError(
                 f"{source} is one part of a split file. Join them with `llama-gguf-split --merge`."
             )
         # transformers is given a folder, and would also read any other model's files that lie in it.
-        self._alone = TemporaryDirectory(prefix="miqyas-")
-        self.folder, self.options = self._alone.name, {"gguf_file": self._path.name}
-        Path(self.folder, self._path.name).symlink_to(self._path)
+        self.folder = TemporaryDirectory(prefix="miqyas-")
+        Path(self.folder.name, self.path.name).symlink_to(self.path)
 
     @property
     def file_type(self) -> str:
-        """Such as Q8_0."""
+        """The quantization's name, such as Q8_0."""
         from gguf import LlamaFileType
 
         names = {kind.value: kind.name.partition("_")[2] for kind in LlamaFileType}
@@ -39,7 +38,7 @@ class GgufFile:
         kind = self._metadata.get(f"{prefix}.type", "none")
         if kind not in ("none", "linear") or "rope_factors_long.weight" in self._tensors:
             raise InputError(
-                f"{self._path} scales its positions (YaRN or long RoPE) in a way that transformers "
+                f"{self.path} scales its positions (YaRN or long RoPE) in a way that transformers "
                 "does not read from a GGUF file. Run the original checkpoint, or serve this "
                 "one and pass --base-url."
             )
@@ -52,6 +51,6 @@ class GgufFile:
         if _FACTORS in self._tensors and rope.get("rope_type") == "default":
             from gguf import GGUFReader
 
-            (factors,) = (one.data for one in GGUFReader(self._path).tensors if one.name == _FACTORS)
+            (factors,) = (one.data for one in GGUFReader(self.path).tensors if one.name == _FACTORS)
             frequencies = model.get_decoder().rotary_emb.inv_freq
             frequencies /= torch.tensor(factors, device=frequencies.device)

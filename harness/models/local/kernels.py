@@ -30,7 +30,7 @@ def _has_bfloat16_arithmetic() -> bool:
 
 
 def _onednn(weight: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
-    """The default, MKL, leaves AVX-512 unused on AMD processors."""
+    """A linear layer by oneDNN. The default, MKL, leaves AVX-512 unused on AMD processors."""
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 

@@ -16,7 +16,7 @@ _CPU_BLOCK, _GPU_BLOCK = 64, 1024
 Small blocks save arithmetic, and large ones save calls."""
 
 _Block = tuple[slice, Tensor, Tensor]
-"""Its tokens, the nodes that any of them attends to, and the (n_tokens, n_keys) mask."""
+"""A block's tokens, the nodes that any of them attends to, and the (n_tokens, n_keys) mask."""
 
 
 class Padded:
@@ -24,7 +24,7 @@ class Padded:
         self._sequences, self._width = sequences, max(map(len, sequences))
 
     def index(self, sequence: int, position: int) -> int:
-        """Of a token, among the flattened tokens of the pass."""
+        """A token's place among the flattened tokens of the pass."""
         return sequence * self._width + position
 
     def inputs(self, device: torch.device) -> dict[str, Any]:
@@ -67,11 +67,11 @@ class Trie:
         path.append(self._children[edge])
 
     def index(self, sequence: int, position: int) -> int:
-        """Of a token, among the tokens of the next pass."""
+        """A token's place among the tokens of the next pass."""
         return self._paths[sequence][position] - self._done
 
     def inputs(self, device: torch.device) -> dict[str, Any]:
-        """Begins a pass over the nodes that have not had one."""
+        """Begin a pass over the nodes that have not had one."""
         self._first, self._done = self._done, len(self._nodes)
         self._plans: dict[tuple[int | None, torch.device], list[_Block]] = {}
         tokens, depths, _ = zip(*self._nodes[self._first :], strict=True)
@@ -83,7 +83,7 @@ class Trie:
     def attend(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
     ) -> Tensor:
-        """(1, heads, n_tokens, head_dim) in, (1, n_tokens, heads, head_dim) out, as transformers has them."""
+        """Attention from (1, heads, n_tokens, head_dim) to (1, n_tokens, heads, head_dim)."""
         query, key, value = (tensor[0].transpose(0, 1) for tensor in (query, key, value))
         if layer in self._cache:
             key, value = torch.cat([self._cache[layer][0], key]), torch.cat([self._cache[layer][1], value])
@@ -149,7 +149,7 @@ def batches(sequences: Sequence[Tokens], budget: int, *, same_length: bool) -> I
 
 
 def trie_size(sequences: Iterable[Tokens]) -> int:
-    """How many distinct prefixes they have."""
+    """How many distinct prefixes the sequences have."""
     return sum(
         len(tokens) - shared_length(before, tokens) for before, tokens in pairwise([(), *sorted(sequences)])
     )

@@ -18,12 +18,11 @@ from transformers.utils.logging import EmptyTqdm, set_tqdm_hook
 
 from harness.core.errors import InputError
 from harness.models.local.architectures import auto_class, needs_own_code
-from harness.models.local.checkpoints import ADAPTER_CONFIG, Checkpoint, fetch_config
+from harness.models.local.checkpoints import Checkpoint, fetch_config
 from harness.models.local.engine import Engine, can_pack
 from harness.models.local.gguf_files import GgufFile
 from harness.models.local.kernels import speed_up
-from harness.models.local.memory import weight_bytes
-from harness.models.local.placement import SMALLER, device_kind, placed
+from harness.models.local.placement import SMALLER, device_kind, placed, weight_bytes
 from harness.models.local.tokenization import Tokenizer
 from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
 from harness.runtime.machine import Machine
@@ -33,14 +32,14 @@ _BAD_FILES = (OSError, ValueError, KeyError, struct.error, SafetensorError, Unpi
 
 
 class Loader:
-    """Making one downloads only the configuration and the tokenizer."""
+    """A checkpoint's configuration and tokenizer. Its weights are downloaded only for an engine."""
 
     def __init__(self, entry: ModelEntry, checkpoint: Checkpoint, options: ModelOptions) -> None:
         self._entry, self.checkpoint, self._options = entry, checkpoint, options
         _ensure_config(checkpoint)
         self.base = checkpoint.base(entry.base_model, offline=False)
-        self._adapter: Checkpoint | None = checkpoint if self.base else None
-        self.weights: Checkpoint = self.base or checkpoint
+        self._adapter = checkpoint if self.base else None
+        self.weights = self.base or checkpoint
         _ensure_config(self.weights)
         self.device = device_kind(options.device)
         self.dtype = default_dtype(self.device) if options.dtype == "auto" else options.dtype
@@ -58,6 +57,7 @@ class Loader:
 
     @property
     def facts(self) -> dict[str, Any]:
+        """What the store keeps of the model, as JSON."""
         text = self._config.get_text_config()
         return {
             "architecture": self._config.model_type,
@@ -71,7 +71,7 @@ class Loader:
         }
 
     def check(self) -> None:
-        """Refuses what loading would, as far as that shows without reading the weights."""
+        """Refuse what loading would, as far as that shows without reading the weights."""
         if not self._entry.random_weights:
             for checkpoint in (self.checkpoint, self.weights):
                 if checkpoint.local and not checkpoint.has_weights_at_hand():
@@ -89,7 +89,7 @@ class Loader:
 
     @contextmanager
     def engine(self, machine: Machine) -> Iterator[Engine]:
-        """The weights are in memory only while this process has its turn on the device."""
+        """The loaded model. Its weights are in memory only while this process has its turn on the device."""
         with placed(self._entry.id, self.weight_bytes(), self._options.device, machine) as device_map:
             with self._loading():
                 engine = Engine(
@@ -122,9 +122,12 @@ class Loader:
 
     def _files(self, checkpoint: Checkpoint) -> dict[str, Any]:
         """The arguments that make a `from_pretrained` read it."""
-        gguf = self._gguf if checkpoint.gguf else None
-        name, options = (gguf.folder, gguf.options) if gguf else (checkpoint.source, checkpoint.pinned)
-        return {"pretrained_model_name_or_path": name, **options}
+        if self._gguf and checkpoint.gguf:
+            return {
+                "pretrained_model_name_or_path": self._gguf.folder.name,
+                "gguf_file": self._gguf.path.name,
+            }
+        return {"pretrained_model_name_or_path": checkpoint.source, **checkpoint.pinned}
 
     def _read_config(self) -> Any:
         files = self._files(self.weights)
@@ -139,7 +142,7 @@ class Loader:
 
     def _read_tokenizer(self) -> Tokenizer:
         own = self._adapter and _fetch(self._adapter, "tokenizer_config.json")
-        source = self._adapter if self._adapter and own else self.weights
+        source = self.checkpoint if own else self.weights
         raw = AutoTokenizer.from_pretrained(
             **self._files(source), config=self._config, trust_remote_code=self._options.trust_remote_code
         )
@@ -173,10 +176,10 @@ class Loader:
         return model.eval()
 
     def _require_libraries(self) -> None:
-        if self._options.quantize != "none":
-            _require("bitsandbytes", "--quantize")
-        if self._adapter:
-            _require("peft", f"The adapter {self._adapter.source}")
+        if self._options.quantize != "none" and not find_spec("bitsandbytes"):
+            raise InputError("--quantize needs bitsandbytes: `pip install bitsandbytes`.")
+        if self._adapter and not find_spec("peft"):
+            raise InputError(f"The adapter {self._adapter.source} needs peft: `pip install peft`.")
 
     def _pretrained(self, dtype: torch.dtype, device_map: str) -> Any:
         self._require_libraries()
@@ -200,8 +203,7 @@ class Loader:
         if missing := sorted(info["missing_keys"]):
             raise InputError(
                 f"{self.weights.source} lacks {len(missing)} of its architecture's weights (first: "
-                f"{missing[0]}), "
-                "which would be left random. Save the whole causal language model."
+                f"{missing[0]}), which would be left random. Save the whole causal language model."
             )
         if self._adapter:
             from harness.models.local.adapters import adapt
@@ -232,7 +234,7 @@ class Loader:
 
 
 def _ensure_config(checkpoint: Checkpoint) -> None:
-    if not (checkpoint.local or checkpoint.at_hand("config.json") or checkpoint.at_hand(ADAPTER_CONFIG)):
+    if not (checkpoint.local or checkpoint.folder_at_hand()):
         fetch_config(checkpoint.source, checkpoint.revision)
 
 
@@ -241,8 +243,3 @@ def _fetch(checkpoint: Checkpoint, name: str) -> Path | None:
         checkpoint.source, name, _raise_exceptions_for_missing_entries=False, **checkpoint.pinned
     )
     return Path(found) if found else None
-
-
-def _require(package: str, needed_by: str) -> None:
-    if find_spec(package) is None:
-        raise InputError(f"{needed_by} needs {package}: `pip install {package}`.")

@@ -4,9 +4,10 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from harness.core.errors import InputError, NotStored
+from harness.core.records import Weights
 from harness.data.examples import Target
 from harness.data.requests import Reply, Request
 from harness.models.local.checkpoints import Checkpoint, Unreachable, resolve
@@ -16,15 +17,14 @@ from harness.models.replying import collect, stored_replies
 from harness.runtime.machine import Machine
 from harness.runtime.progress import progress, say
 from harness.store.bundles import Bundle, Targets, open_bundle, usable_shards, write_bundle
-from harness.store.damage import damaged
-from harness.store.models import Source, Store, StoredModel
+from harness.store.models import Source, Store, StoredModel, damaged
 from harness.store.replies import read_references, write_reference
 
 if TYPE_CHECKING:
     from harness.models.local.loading import Loader
 
 EXTRACTION = 2
-"""Raise it whenever a change gives the same prompt other states or another reply.
+"""The version of the extraction logic. Raise it when the same prompt gets other states or another reply.
 
 An earlier stored model is then reused only for what the fact `same_as_extraction` lists.
 """
@@ -40,15 +40,33 @@ _FROZEN = ("revision", "base", "dtype", "quantize", "random_weights")
 Found = TypeVar("Found")
 
 
+class LocalWeights(Weights, total=False):
+    device: str
+    extraction: int
+    architecture: str
+    blocks: int
+    width: int
+    batching: str
+    gguf: str
+    start: str
+    official_start: str
+    before_answer: str
+
+
 class LocalModel:
     def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store, machine: Machine) -> None:
         self._entry, self._options, self._store, self._machine = entry, options, store, machine
+        self._variant = {
+            "backend": "transformers",
+            "random_weights": entry.random_weights,
+            "quantize": None if options.quantize == "none" else options.quantize,
+        }
         self._used: StoredModel | None = None
         self._is_outdated = False
         self._alone: dict[str, list[float]] = {}
 
     def check(self, requests: Sequence[Request] = ()) -> None:
-        """Raises InputError for whatever can be known to be wrong without the weights.
+        """Raise InputError for whatever can be known to be wrong without the weights.
 
         A model that the store has needs no torch. Any other needs its configuration and tokenizer.
         """
@@ -82,22 +100,20 @@ class LocalModel:
         return replies
 
     def identity(self) -> dict[str, Any]:
-        """Device and library versions are left out: a snapshot is there to show whether they matter."""
-        return {
-            key: value for key, value in self._stored_model().identity.items() if key in _FROZEN and value
-        }
+        """A snapshot's identity. It has no device or library versions: a snapshot shows if they matter."""
+        identity = self._stored_model().identity
+        return {key: value for key, value in identity.items() if key in _FROZEN and value}
 
-    def record(self) -> dict[str, Any]:
-        """`asked_for` and `run_alone` are what the invariants hold the results against."""
+    def record(self) -> LocalWeights:
         stored = self._stored_model()
         own, base = self._checkpoints
         asked = {
-            **self._variant(),
+            **self._variant,
             "dtype": self._options.dtype,
             "revision": own.revision if own else "auto",
             "base": base.revision if base else "auto",
         }
-        return {
+        found = {
             "source": self._entry.source,
             **stored.identity,
             **{key: value for key, value in stored.facts.items() if key != "same_as_extraction"},
@@ -105,6 +121,7 @@ class LocalModel:
             "asked_for": {key: value for key, value in asked.items() if value != "auto"},
             "run_alone": self._alone,
         }
+        return cast("LocalWeights", found)  # The store holds the identity and facts as JSON.
 
     def stored_bundle(self, targets: Targets) -> Bundle | None:
         return self._stored("states", lambda stored: open_bundle(stored, targets))
@@ -114,7 +131,7 @@ class LocalModel:
         return self._stored(kind, lambda stored: stored_replies(stored, requests))
 
     def _stored(self, kind: str, find: Callable[[StoredModel], Found | None]) -> Found | None:
-        """From the first stored model that is this one and has all that `find` looks for."""
+        """What `find` gives for the first stored model that is this one and has all it looks for."""
         passed_over = False
         for stored in self._candidates:
             if (found := find(stored)) is None:
@@ -168,7 +185,7 @@ class LocalModel:
 
     @cached_property
     def _checkpoints(self) -> tuple[Checkpoint | None, Checkpoint | None]:
-        """The model's own and, for an adapter, its base's. Only under --stored-only may they be unknown."""
+        """The model's checkpoint and an adapter's base. Only under --stored-only may they be unknown."""
         entry, offline, own = self._entry, self._options.stored_only, None
         try:
             own = resolve(entry.source, entry.revision, offline=offline)
@@ -186,7 +203,7 @@ class LocalModel:
     def _candidates(self) -> list[StoredModel]:
         """Stored models that agree with all that the user has stated, best first."""
         options, (own, base) = self._options, self._checkpoints
-        stated = {**self._variant(), "dtype": options.dtype, "device": options.device.partition(":")[0]}
+        stated = {**self._variant, "dtype": options.dtype, "device": options.device.partition(":")[0]}
         models = [
             stored
             for stored in self._store.models()
@@ -216,22 +233,13 @@ class LocalModel:
         )
 
     def _has_other_dtype(self, stored: StoredModel) -> bool:
-        return self._options.dtype == "auto" and stored.identity["dtype"] != default_dtype(
-            stored.identity["device"]
-        )
+        usual = default_dtype(stored.identity["device"])
+        return self._options.dtype == "auto" and stored.identity["dtype"] != usual
 
     def _remarks(self, stored: StoredModel) -> dict[str, str | bool]:
         """How the stored model differs from what a run with the weights would make now."""
         remarks = {} if self._checkpoints[0] else description(self._entry, stored)
         return remarks | ({"older": _OLDER} if self._is_outdated else {})
-
-    def _variant(self) -> dict[str, Any]:
-        quantize = self._options.quantize
-        return {
-            "backend": "transformers",
-            "random_weights": self._entry.random_weights,
-            "quantize": None if quantize == "none" else quantize,
-        }
 
     def _stored_model(self) -> StoredModel:
         return self._used or next(iter(self._candidates), None) or self._model_to_fill("states or replies")
@@ -260,7 +268,7 @@ class LocalModel:
     def _own_model(self) -> StoredModel:
         loader = self.loader
         identity = {
-            **self._variant(),
+            **self._variant,
             "revision": loader.checkpoint.revision,
             "base": loader.base and loader.base.revision,
             "dtype": loader.dtype,
@@ -274,7 +282,7 @@ class LocalModel:
         return stored
 
     def _extract(self, stored: StoredModel, targets: Targets, wanted: list[Target]) -> Bundle:
-        from harness.models.local.extraction import extract, reference, sample
+        from harness.models.local.extraction import extract, reference_forward, sample
 
         examples = dict(zip(wanted, self.loader.tokenizer.examples(wanted), strict=True))
         shards = usable_shards(stored, wanted)
@@ -288,7 +296,7 @@ class LocalModel:
             checked = [
                 example for rows in targets.values() for example in sample([examples[row] for row in rows])
             ]
-            return write_bundle(stored, targets, shards, reference(engine, checked, stored.path))
+            return write_bundle(stored, targets, shards, reference_forward(engine, checked, stored.path))
 
     def _replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
         from harness.models.local.answering import answer, reference_logprobs

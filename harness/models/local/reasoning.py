@@ -53,7 +53,7 @@ class Reasoning:
         return any(markers.start in text or markers.end in text for markers in self._markers)
 
     def split_at(self, tokens: Sequence[int], header: str) -> str:
-        """For a format without known markers, where whatever precedes the answer's `header` is reasoning."""
+        """The text of a reply without known markers: whatever precedes the answer's `header` is reasoning."""
         text = self._raw.decode(list(tokens), clean_up_tokenization_spaces=False)
         before, found, after = text.rpartition(header)
         text = f"{THINK}{before}{END_THINK if found else ''}{after}"
@@ -62,7 +62,7 @@ class Reasoning:
         return text
 
     def decode(self, tokens: Sequence[int]) -> str:
-        """Without special tokens, but for the markers."""
+        """The text without special tokens, but for the markers."""
         kept = [token for token in tokens if token in self._marking or token not in self._special]
         text = self._raw.decode(kept, clean_up_tokenization_spaces=False)
         for markers in self._markers:

@@ -10,7 +10,7 @@ from harness.store.models import Source, StoredModel
 
 
 def stand_ins(entry: ModelEntry, models: Sequence[StoredModel]) -> list[StoredModel]:
-    """A bare name finds what was called so. A path or hub name finds only what was read from there."""
+    """The stored models that were called by this bare name, or read from this path or hub name."""
     models = [stored for stored in models if stored.identity["revision"].startswith(entry.revision or "")]
     names = {entry.id, slug(Path(entry.source).name)}
     found = named = [stored for stored in models if names & set(stored.names)]

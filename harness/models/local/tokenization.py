@@ -18,7 +18,7 @@ from harness.models.local.reasoning import THINK, Reasoning
 Tokens = tuple[int, ...]
 
 _TEMPLATE_TOKENS = 1024
-"""More than a chat template adds. The text itself has at most one token for each byte."""
+"""More tokens than a chat template adds. The text itself has at most one token for each byte."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +35,7 @@ class Query:
     """What the answer will follow, when the model may think first and marks only that."""
     chat: bool
     preamble: Hashable
-    """Equal for queries that begin alike."""
+    """A key that is equal for queries that begin alike."""
 
 
 class Tokenizer:
@@ -46,14 +46,10 @@ class Tokenizer:
         self._spellings: dict[tuple[Tokens, tuple[str, ...]], tuple[Tokens, ...]] = {}
 
     @property
-    def chat_template(self) -> str | None:
-        return digest(self.raw.chat_template)[:16] if self.raw.chat_template else None
-
-    @property
     def facts(self) -> dict[str, str | None]:
         """What is put around the text, for the record."""
         return {
-            "chat_template": self.chat_template,
+            "chat_template": digest(self.raw.chat_template)[:16] if self.raw.chat_template else None,
             "start": self.raw.decode(list(self._own_start or self._template_start)),
             "official_start": self.raw.decode(list(self._own_start)),
             "before_answer": self._chat.before_answer,
@@ -112,7 +108,7 @@ class Tokenizer:
         return queries
 
     def check(self, requests: Sequence[Request]) -> None:
-        """Refuses what `queries` would. It tokenizes the first of each form, and any that may be too long."""
+        """Refuse what `queries` would. It tokenizes the first of each form, and any that may be too long."""
         room = (self._context or math.inf) - _TEMPLATE_TOKENS
         first = {form(request): request for request in reversed(requests)}
         if suspects := [
@@ -121,11 +117,11 @@ class Tokenizer:
             self.queries(suspects)
 
     def start_left_out(self, requests: Sequence[Request]) -> str:
-        """The BOS that some of them go without, to match lm-eval."""
+        """The BOS that some of these requests go without, to match lm-eval."""
         return self._chat.start if self._template_start and any(map(_is_official, requests)) else ""
 
     def reply(self, query: Query, tokens: Sequence[int]) -> str:
-        """With any reasoning between <think> and </think>."""
+        """The reply's text, with any reasoning between <think> and </think>."""
         if query.header:
             return self._reasoning.split_at(tokens, query.header)
         return query.opening + self.decode(tokens)
@@ -151,7 +147,7 @@ class Tokenizer:
         return () if self._own_start or not self._chat.start else self._encode([self._chat.start])[0]
 
     def _encoding(self, raw: Any) -> Encoding:
-        """Without an end-of-text token that the tokenizer appends: the prompt's last token is its own."""
+        """A prompt's tokens, without any end-of-text token that the tokenizer appends."""
         mask, start = raw.special_tokens_mask, self._template_start
         end = len(mask) - mask[::-1].index(0) if 0 in mask else len(mask)
         ids = (*start, *raw.ids[:end])
@@ -189,7 +185,7 @@ class Tokenizer:
 
 
 def _is_official(request: Request) -> bool:
-    """Whether it has lm-eval's form: bare text, and only the likelihood of each label after a space.
+    """Whether a request has lm-eval's form: bare text, and only the likelihood of each label after a space.
 
     lm-eval adds what the tokenizer adds and no more, and the `official` audit is there to match its scores.
     """
