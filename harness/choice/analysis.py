@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import product
 
+from harness.choice.answers import Answers
 from harness.choice.contrasts import CONTROL, Contrast, contrasts
 from harness.choice.findings import FINDINGS, variant_finding
-from harness.choice.marks import Marks
-from harness.choice.metrics import Measured, measure
+from harness.choice.metrics import Metrics, measure
 from harness.choice.noise import Noise, noise
 from harness.choice.options import ParserName
 from harness.choice.records import SCORINGS, Response, Scoring
@@ -28,28 +28,28 @@ class Analysis:
             self.audits[response.audit].append(response)
 
     @cached_property
-    def marks(self) -> list[Marks]:
+    def answers(self) -> list[Answers]:
         """Text first. An audit's likelihoods count only if every prompt that was answered has some."""
         audits = self.audits.values()
         texts = [found for found in audits if any(response.text is not None for response in found)]
         likelihoods = [found for found in audits if any(r.logprobs for r in found) and not _lacking(found)]
         return [
-            *(Marks(found, "text", self.parser) for found in texts),
-            *(Marks(found, "likelihood", self.parser) for found in likelihoods),
+            *(Answers(found, "text", self.parser) for found in texts),
+            *(Answers(found, "likelihood", self.parser) for found in likelihoods),
         ]
 
-    def scored_by(self, scoring: Scoring) -> list[Marks]:
-        return [marks for marks in self.marks if marks.scoring == scoring]
+    def scored_by(self, scoring: Scoring) -> list[Answers]:
+        return [answers for answers in self.answers if answers.scoring == scoring]
 
     @cached_property
-    def measured(self) -> dict[Marks, Measured]:
-        return {marks: self.measure(marks) for marks in self.marks}
+    def measured(self) -> dict[Answers, Metrics]:
+        return {answers: self.measure(answers) for answers in self.answers}
 
     @cached_property
-    def noise(self) -> dict[Marks, Noise]:
+    def noise(self) -> dict[Answers, Noise]:
         """For the position audit, where it is complete."""
-        rotated = [marks for marks in self.marks if marks.audit == ROTATED.audit and marks.rotated]
-        return {marks: noise(marks.complete) for marks in rotated if marks.complete}
+        rotated = [answers for answers in self.answers if answers.audit == ROTATED.audit and answers.rotated]
+        return {answers: noise(answers.complete) for answers in rotated if answers.complete}
 
     @cached_property
     def contrasts(self) -> dict[Scoring, list[Contrast]]:
@@ -77,7 +77,7 @@ class Analysis:
 
     def _on_evidence(self) -> list[str]:
         notes = []
-        if cut_off := sum(marks.readings.count("cut off") for marks in self.scored_by("text")):
+        if cut_off := sum(answers.readings.count("cut off") for answers in self.scored_by("text")):
             notes.append(
                 f"Cut off at the token limit, and so unparsed: {counted(cut_off, 'answer')}. "
                 "Raise --max-tokens."
@@ -90,9 +90,9 @@ class Analysis:
         if merged := {r.stated_unit for r in self.responses if r.duplicates not in ("", r.stated_unit)}:
             notes.append(f"Repeats of another question, and so counted in its cluster: {len(merged):,}.")
         for scoring, findings in self.findings.items():
-            if empty := [marks for marks in self.scored_by(scoring) if marks.why_no_evidence]:
+            if empty := [answers for answers in self.scored_by(scoring) if answers.why_no_evidence]:
                 notes.append(
-                    f"The {scoring} scores of {', '.join(marks.audit for marks in empty)} do not show "
+                    f"The {scoring} scores of {', '.join(answers.audit for answers in empty)} do not show "
                     f"what the model knows. In {empty[0].audit}, {empty[0].why_no_evidence}"
                 )
             notes += explained({name: d for name, d in findings.items() if isinstance(d, NoVerdict)}, scoring)
@@ -114,15 +114,15 @@ class Analysis:
                     "how. Give the prompts with --prompts, or add an `order` column."
                 )
         notes += dict.fromkeys(
-            f"In {marks.audit}, {rare}: position_gap, label_bias and their findings compare the other "
+            f"In {answers.audit}, {rare}: position_gap, label_bias and their findings compare the other "
             "labels, while position_range and choice_positions cover all."
-            for marks in self.marks
-            if marks.complete and (rare := marks.complete.set_aside)
+            for answers in self.answers
+            if answers.complete and (rare := answers.complete.set_aside)
         )
         notes += [
-            f"{marks.audit} has no label mass: its labels' probabilities add up to more than 1."
-            for marks in self.scored_by("likelihood")
-            if marks.mass is None
+            f"{answers.audit} has no label mass: its labels' probabilities add up to more than 1."
+            for answers in self.scored_by("likelihood")
+            if answers.mass is None
         ]
         return notes
 

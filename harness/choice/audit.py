@@ -156,7 +156,7 @@ class Audit(Evaluation):
             ),
             "n_unanswered": sum(bool(response.error) for response in self.responses),
             "unusable": [
-                marks.name for marks in self.analysis.scored_by("likelihood") if marks.why_no_evidence
+                answers.name for answers in self.analysis.scored_by("likelihood") if answers.why_no_evidence
             ],
             "notes": notes,
         }

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from harness.choice import score_checks
-from harness.choice.labels import LATIN
+from harness.choice.labels import LATIN, shows_options
 from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response, Transcript
-from harness.choice.shown import lists
 from harness.choice.variants import ROTATED, Order, normalize, variant_named
 from harness.core.checks import Check, stale
 from harness.core.errors import NotApplicable
@@ -98,7 +97,7 @@ def _alterations(response: Response, first: Response) -> Iterator[str]:
     ):
         yield f"has another question than {first.variant}"
     if response.prompt and not (
-        response.question in response.prompt and lists(response.prompt, response.options)
+        response.question in response.prompt and shows_options(response.prompt, response.options)
     ):
         yield "has a prompt that does not show its question and options as recorded"
 

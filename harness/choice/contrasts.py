@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.choice.marks import Marks
+from harness.choice.answers import Answers
 from harness.choice.records import Response
-from harness.choice.unanswered import Unanswered
 from harness.choice.variants import OFFICIAL, REFERENCE, ROTATED, variant_named
+from harness.choice.verdicts import Unanswered
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm
-from harness.stats.shares import shares
+from harness.stats.proportions import proportions
 
 CONTROL = "question"
 """The factor that ought to matter. It is no invariance, so it is left out of their correction."""
 
-Answer = tuple[Response, int | str]
+Read = tuple[Response, int | str]
 """A response and its reading."""
 
 
@@ -27,9 +27,9 @@ class Contrast:
     variant: str
     reference: str
     factor: str
-    new: Marks
+    new: Answers
     """The variant's answers."""
-    old: Marks
+    old: Answers
     """The reference's answers to the same questions, row by row."""
     unanswered: Unanswered
     """The questions left out because either prompt was."""
@@ -56,7 +56,7 @@ class Contrast:
         known, both = (new.option >= 0) & (old.option >= 0), new.readable & old.readable
         surely = np.where(known, new.option != old.option, new.correct != old.correct)
         perhaps = np.where(known, surely, ~(new.correct & old.correct))
-        if not (found := shares(new.cluster, {"least": (surely, both), "most": (perhaps, both)})):
+        if not (found := proportions(new.cluster, {"least": (surely, both), "most": (perhaps, both)})):
             return None
         least, most = found["least"].estimate(family=family), found["most"].estimate()
         return Estimate(value=least.value, low=least.low, high=most.high, n_clusters=least.n_clusters)
@@ -66,35 +66,37 @@ class Contrast:
 class _Pairing:
     reference: str
     factor: str
-    answered: list[tuple[Answer, Answer]]
+    answered: list[tuple[Read, Read]]
     unanswered: Unanswered
 
 
-def _pairings(audits: Sequence[Marks]) -> dict[str, _Pairing]:
+def _pairings(audits: Sequence[Answers]) -> dict[str, _Pairing]:
     """By variant. Without `REFERENCE`, the first variant takes its place."""
-    answers = _by_variant(marks for marks in audits if marks.audit not in (ROTATED.audit, OFFICIAL.audit))
-    plain = [name for name in answers if name == REFERENCE.name or variant_named(name).factor == "other"]
+    by_variant = _by_variant(
+        answers for answers in audits if answers.audit not in (ROTATED.audit, OFFICIAL.audit)
+    )
+    plain = [name for name in by_variant if name == REFERENCE.name or variant_named(name).factor == "other"]
     if not plain:
         return {}
     reference = REFERENCE.name if REFERENCE.name in plain else plain[0]
     found = {}
-    for name in answers:
+    for name in by_variant:
         factor = variant_named(name).factor if reference == REFERENCE.name else "other"
-        if name != reference and (pairs := _pairs(answers[name], answers[reference], factor)):
+        if name != reference and (pairs := _pairs(by_variant[name], by_variant[reference], factor)):
             kept = [(new, old) for new, old in pairs if "unanswered" not in (new[1], old[1])]
             lost = Unanswered(count=len(pairs) - len(kept), total=len(pairs), where=f"{name} or {reference}")
             found[name] = _Pairing(reference=reference, factor=factor, answered=kept, unanswered=lost)
     return found
 
 
-def never_answered(audits: Sequence[Marks], factor: str) -> list[Unanswered]:
+def never_answered(audits: Sequence[Answers], factor: str) -> list[Unanswered]:
     """A factor's variants that have no contrast, because no question was answered on both sides."""
-    if all(marks.answered.all() for marks in audits):
+    if all(answers.answered.all() for answers in audits):
         return []
     return [one.unanswered for one in _pairings(audits).values() if one.factor == factor and not one.answered]
 
 
-def contrasts(audits: Sequence[Marks]) -> list[Contrast]:
+def contrasts(audits: Sequence[Answers]) -> list[Contrast]:
     """`audits` share one scoring."""
     pairings = _pairings(audits)
     sides = {
@@ -126,16 +128,16 @@ def contrasts(audits: Sequence[Marks]) -> list[Contrast]:
     ]
 
 
-def _by_variant(audits: Iterable[Marks]) -> dict[str, dict[str, Answer]]:
+def _by_variant(audits: Iterable[Answers]) -> dict[str, dict[str, Read]]:
     """By variant, then by question."""
-    answers: dict[str, dict[str, Answer]] = defaultdict(dict)
-    for marks in audits:
-        for response, reading in zip(marks.responses, marks.readings, strict=True):
-            answers[response.variant][response.id] = response, reading
-    return answers
+    by_variant: dict[str, dict[str, Read]] = defaultdict(dict)
+    for answers in audits:
+        for response, reading in zip(answers.responses, answers.readings, strict=True):
+            by_variant[response.variant][response.id] = response, reading
+    return by_variant
 
 
-def _pairs(new: dict[str, Answer], old: dict[str, Answer], factor: str) -> list[tuple[Answer, Answer]]:
+def _pairs(new: dict[str, Read], old: dict[str, Read], factor: str) -> list[tuple[Read, Read]]:
     """The questions that test the factor: both prompts were put, and they differ."""
     return [
         (answer, old[id])

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from harness.choice.answers import Answers, codes
 from harness.choice.contrasts import CONTROL, Contrast, never_answered
 from harness.choice.guessing import gain_over_guessing
 from harness.choice.labels import LATIN
-from harness.choice.marks import Marks, codes
 from harness.choice.metrics import measure
 from harness.choice.records import Scoring
-from harness.choice.unanswered import Unanswered
 from harness.choice.variants import ROTATED
 from harness.choice.verdicts import (
     Decision,
     FormatFailure,
     NoVerdict,
     TooFewAnswers,
+    Unanswered,
     attempt,
     despite,
     gain,
@@ -34,7 +34,7 @@ from harness.core.text import p_text
 from harness.stats.estimates import Estimate, Finding
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm, invariance
-from harness.stats.shares import ALPHA, shares
+from harness.stats.proportions import ALPHA, proportions
 
 if TYPE_CHECKING:
     from harness.choice.analysis import Analysis
@@ -44,20 +44,22 @@ _NO_ACCURACY = "on the questions compared, the model is not shown to beat guessi
 
 def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
     """On rotations where there are any: there a favourite label gains nothing from unbalanced keys."""
-    audits = [marks for marks in _scored(analysis, scoring) if marks.audit != "options-only"]
+    audits = [answers for answers in _scored(analysis, scoring) if answers.audit != "options-only"]
     if not audits:
         raise NotApplicable("no prompt shows its question")
-    asked = min(audits, key=lambda marks: (bool(marks.why_no_evidence), marks.audit != ROTATED.audit))
-    marks = _evidence(asked)
-    if not (estimate := gain_over_guessing(marks)):
+    asked = min(audits, key=lambda answers: (bool(answers.why_no_evidence), answers.audit != ROTATED.audit))
+    answers = _evidence(asked)
+    if not (estimate := gain_over_guessing(answers)):
         raise NoVerdict("every key is the same label, so a constant answer would get them all right")
-    quantity = f"accuracy less chance in {marks.audit}" + ", allowing for uneven keys" * (not marks.rotated)
+    quantity = f"accuracy less chance in {answers.audit}" + ", allowing for uneven keys" * (
+        not answers.rotated
+    )
     finding = gain(estimate, quantity, analysis.margin, Unanswered.among(asked), -1 / asked.n_options.min())
     if finding.verdict == "refuted":
-        readable = gain_over_guessing(marks, readable_only=True)
+        readable = gain_over_guessing(answers, readable_only=True)
         if not readable or readable.high > analysis.margin:
-            raise FormatFailure({marks.audit: marks})
-    return with_rates(finding, {marks.audit: marks})
+            raise FormatFailure({answers.audit: answers})
+    return with_rates(finding, {answers.audit: answers})
 
 
 def position(analysis: "Analysis", scoring: Scoring) -> Finding:
@@ -70,10 +72,10 @@ def label_preference(analysis: "Analysis", scoring: Scoring) -> Finding:
 
 def _on_rotations(analysis: "Analysis", scoring: Scoring, metric: str) -> Finding:
     """Either metric would call a model biased, so their two tests are corrected together."""
-    rotations = next((marks for marks in _scored(analysis, scoring) if marks in analysis.noise), None)
+    rotations = next((answers for answers in _scored(analysis, scoring) if answers in analysis.noise), None)
     if not rotations:
         raise NotApplicable(f"there are no {scoring} answers with the correct option once under every label")
-    marks, measured, noise = _evidence(rotations), analysis.measure(rotations), analysis.noise[rotations]
+    answers, measured, noise = _evidence(rotations), analysis.measure(rotations), analysis.noise[rotations]
     position_p, label_p = holm([noise.position_p, noise.label_bias_p])
     if metric == "position_gap":
         quantity = "the largest gap in accuracy between two answer positions"
@@ -88,23 +90,23 @@ def _on_rotations(analysis: "Analysis", scoring: Scoring, metric: str) -> Findin
     # A label is compared on the questions that have it, and those may be the ones that went unanswered.
     lost = [Unanswered.among(rotations, label) for label in rotations.compared]
     finding = _invariance(estimate, p, quantity, parts, analysis.margin, max(lost, key=lambda one: one.share))
-    finding = noting(leaving_out(finding, lost[0]), marks.set_aside)
+    finding = noting(leaving_out(finding, lost[0]), answers.set_aside)
     if finding.verdict == "refuted":
-        _rule_out_format_bias(marks, metric, estimate.value)
-    return with_rates(finding, {marks.audit: marks})
+        _rule_out_format_bias(answers, metric, estimate.value)
+    return with_rates(finding, {answers.audit: answers})
 
 
-def _rule_out_format_bias(marks: Marks, metric: str, bias: float) -> None:
+def _rule_out_format_bias(answers: Answers, metric: str, bias: float) -> None:
     """No verdict if unreadable answers make over half of a bias."""
-    lost = [np.mean(~marks.readable[marks.gold == label]) for label in marks.compared]
+    lost = [np.mean(~answers.readable[answers.gold == label]) for label in answers.compared]
     if np.ptp(lost) > bias / 2:
         ends = np.argmax(lost), np.argmin(lost)
-        raise FormatFailure({ROTATED.name + LATIN[end]: marks.where(marks.gold == end) for end in ends})
+        raise FormatFailure({ROTATED.name + LATIN[end]: answers.where(answers.gold == end) for end in ends})
     # Among labels with next to no probability, one is still likeliest, and often the same one.
-    if not (clear := marks.per_question(marks.faint) == 0).all():
-        left = measure(marks.where(clear)).metrics.get(metric) if clear.any() else None
+    if not (clear := answers.per_question(answers.faint) == 0).all():
+        left = measure(answers.where(clear)).metrics.get(metric) if clear.any() else None
         if not left or left.value < bias / 2:
-            raise FormatFailure({marks.audit: marks})
+            raise FormatFailure({answers.audit: answers})
 
 
 def factor(name: str, analysis: "Analysis", scoring: Scoring) -> Finding:
@@ -162,18 +164,22 @@ def needs_question(analysis: "Analysis", scoring: Scoring) -> Finding:
 
 def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
     """Over the prompts that both scorings answer; `scoring` only says which one's validity it needs."""
-    texts = {marks.audit: marks for marks in _scored(analysis, scoring)}
+    texts = {answers.audit: answers for answers in _scored(analysis, scoring)}
     scored = [
-        (texts[marks.audit], marks) for marks in _scored(analysis, "likelihood") if marks.audit in texts
+        (texts[answers.audit], answers)
+        for answers in _scored(analysis, "likelihood")
+        if answers.audit in texts
     ]
-    pairs = [pair for pair in scored if not any(marks.why_no_evidence for marks in pair)]
+    pairs = [pair for pair in scored if not any(answers.why_no_evidence for answers in pair)]
     lost = sum(int(np.sum(~(text.answered & likelihood.answered))) for text, likelihood in scored)
     total = sum(len(text.responses) for text, _ in scored)
     unanswered = Unanswered(count=lost, total=total, where="either scoring", unit="prompts")
     if 2 * lost > total:
         raise TooFewAnswers(unanswered)
     if scored and not pairs:
-        raise next(FormatFailure({marks.audit: marks}) for marks in scored[0] if marks.why_no_evidence)
+        raise next(
+            FormatFailure({answers.audit: answers}) for answers in scored[0] if answers.why_no_evidence
+        )
     if not any((text.readable & likelihood.readable).any() for text, likelihood in pairs):
         raise NotApplicable("no prompt has both a parsed text answer and a likeliest label")
     clusters = codes([response.unit for text, _ in pairs for response in text.responses])
@@ -181,7 +187,9 @@ def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
     both = np.concatenate([text.readable & likelihood.readable for text, likelihood in pairs])
     where = "" if pairs == scored else f" in {', '.join(text.audit for text, _ in pairs)}"
     quantity = f"the share of parsed answers{where} that are not the likeliest label"
-    return rare(shares(clusters, {"": (differ, both)})[""].estimate(), quantity, analysis.margin, unanswered)
+    return rare(
+        proportions(clusters, {"": (differ, both)})[""].estimate(), quantity, analysis.margin, unanswered
+    )
 
 
 FINDINGS: dict[str, Callable[["Analysis", Scoring], Finding]] = {
@@ -194,20 +202,20 @@ FINDINGS: dict[str, Callable[["Analysis", Scoring], Finding]] = {
 }
 
 
-def _scored(analysis: "Analysis", scoring: Scoring) -> list[Marks]:
+def _scored(analysis: "Analysis", scoring: Scoring) -> list[Answers]:
     if audits := analysis.scored_by(scoring):
         return audits
     why = next((f": {r.note}" for r in analysis.responses if r.note and scoring == "likelihood"), "")
     raise NotApplicable(f"there are no {scoring} answers{why}")
 
 
-def _evidence(marks: Marks) -> Marks:
+def _evidence(answers: Answers) -> Answers:
     """The questions with no refused prompt. A model that gave no readable answer is not thereby unbiased."""
-    if not marks.complete:
-        raise NoVerdict(f"every question of {marks.audit} has an unanswered prompt")
-    if marks.complete.why_no_evidence:
-        raise FormatFailure({marks.audit: marks.complete})
-    return marks.complete
+    if not answers.complete:
+        raise NoVerdict(f"every question of {answers.audit} has an unanswered prompt")
+    if answers.complete.why_no_evidence:
+        raise FormatFailure({answers.audit: answers.complete})
+    return answers.complete
 
 
 def _contrasts(analysis: "Analysis", scoring: Scoring, name: str) -> list[Contrast]:
@@ -219,7 +227,7 @@ def _contrasts(analysis: "Analysis", scoring: Scoring, name: str) -> list[Contra
     raise NotApplicable(f"no question has {scoring} answers to two prompts that differ in {name} alone")
 
 
-def _sides(contrast: Contrast) -> dict[str, Marks]:
+def _sides(contrast: Contrast) -> dict[str, Answers]:
     return {contrast.reference: contrast.old, contrast.variant: contrast.new}
 
 
@@ -231,9 +239,9 @@ def _rule_out_format(contrast: Contrast, margin: float, *, differs: bool = False
         raise FormatFailure(_sides(contrast))
 
 
-def _rule_out_guessing(marks: Marks, margin: float, *, shown: bool) -> None:
+def _rule_out_guessing(answers: Answers, margin: float, *, shown: bool) -> None:
     """No verdict without accuracy to lose. For support, the gain over guessing must also be `shown`."""
-    found = gain_over_guessing(marks, readable_only=True)
+    found = gain_over_guessing(answers, readable_only=True)
     if not found or found.value < margin or (shown and found.low <= 0):
         raise NoVerdict(_NO_ACCURACY)
 

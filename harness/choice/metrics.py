@@ -6,12 +6,11 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.choice.answers import Answers, group_sums
 from harness.choice.guessing import over_chance
-from harness.choice.marks import Marks
-from harness.choice.prior import correct_without_prior
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
-from harness.stats.shares import ALPHA, Share, largest, shares
+from harness.stats.proportions import ALPHA, Proportion, largest, proportions
 
 METRICS = (
     "accuracy_all",
@@ -36,10 +35,10 @@ Ratios = dict[str, tuple[NDArray, NDArray]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Measured:
+class Metrics:
     metrics: dict[str, Estimate]
     """Those of `METRICS` that these responses define."""
-    by_gold: dict[int, Share]
+    by_gold: dict[int, Proportion]
     """Accuracy, by the label of the correct answer."""
     excess: dict[int, Paired]
     """By label: its share of the parsed answers, less the share that uniform guessing gives it."""
@@ -47,25 +46,25 @@ class Measured:
     """For rotations: the difference in accuracy between two labels, on the questions that have both."""
 
 
-def measure(marks: Marks) -> Measured:
+def measure(answers: Answers) -> Metrics:
     """A refused prompt is an unparsed answer. What compares prompts leaves its question out."""
-    metrics = _estimates(marks, _accuracies(marks) | _likelihoods(marks) | _consistencies(marks))
-    metrics["above_chance"] = over_chance(marks)
-    if not (complete := marks.complete):
-        return Measured(metrics=metrics, by_gold={}, excess={}, gaps={})
-    marks = complete
-    metrics |= _estimates(marks, _over_rotations(marks))
-    labels = range(len(marks.labels))
-    uniform = marks.offered / marks.n_options[:, None]
-    by_gold = shares(marks.cluster, {i: (marks.correct, marks.gold == i) for i in labels})
-    beyond = (marks.one_hot(marks.predicted) - uniform)[marks.parsed]
+    metrics = _estimates(answers, _accuracies(answers) | _likelihoods(answers) | _consistencies(answers))
+    metrics["above_chance"] = over_chance(answers)
+    if not (complete := answers.complete):
+        return Metrics(metrics=metrics, by_gold={}, excess={}, gaps={})
+    answers = complete
+    metrics |= _estimates(answers, _over_rotations(answers))
+    labels = range(len(answers.labels))
+    uniform = answers.offered / answers.n_options[:, None]
+    by_gold = proportions(answers.cluster, {i: (answers.correct, answers.gold == i) for i in labels})
+    beyond = (answers.one_hot(answers.predicted) - uniform)[answers.parsed]
     least = -uniform.max(axis=0)
     excess = {
-        i: Paired.of(beyond[:, i], marks.cluster[marks.parsed], least[i])
-        for i in marks.compared
+        i: Paired.of(beyond[:, i], answers.cluster[answers.parsed], least[i])
+        for i in answers.compared
         if len(beyond)
     }
-    gaps = _gaps(marks) if marks.rotated else {}
+    gaps = _gaps(answers) if answers.rotated else {}
     if excess:
         metrics["label_bias"] = largest(
             [e.estimate(ALPHA / len(excess)) for e in excess.values()], absolute=False
@@ -78,63 +77,86 @@ def measure(marks: Marks) -> Measured:
         each = [gap.estimate(ALPHA / len(gaps)) for gap in gaps.values()]
         _, n_clusters = max((abs(gap.value), gap.n_clusters) for gap in each)
         metrics["position_gap"] = replace(largest(each, absolute=True), n_clusters=n_clusters)
-        if marks.offered.all():  # The range is then the same quantity, and this interval is paired.
+        if answers.offered.all():  # The range is then the same quantity, and this interval is paired.
             metrics["position_range"] = metrics["position_gap"]
-    return Measured(metrics=metrics, by_gold=by_gold, excess=excess, gaps=gaps)
+    return Metrics(metrics=metrics, by_gold=by_gold, excess=excess, gaps=gaps)
 
 
-def _estimates(marks: Marks, ratios: Ratios) -> dict[str, Estimate]:
-    return {name: share.estimate() for name, share in shares(marks.cluster, ratios).items()}
+def _estimates(answers: Answers, ratios: Ratios) -> dict[str, Estimate]:
+    return {name: share.estimate() for name, share in proportions(answers.cluster, ratios).items()}
 
 
-def _accuracies(marks: Marks) -> Ratios:
-    strict = np.array([response.strict for response in marks.responses])
+def _accuracies(answers: Answers) -> Ratios:
+    strict = np.array([response.strict for response in answers.responses])
     return {
-        "accuracy_all": (marks.correct, marks.every),
-        "accuracy_parseable": (marks.correct, marks.parsed),
-        "parse_failure_rate": (~marks.parsed, marks.every),
-        "strict_accuracy": (marks.correct, strict),
-        "strict_parse_failure_rate": (~marks.parsed, strict),
+        "accuracy_all": (answers.correct, answers.every),
+        "accuracy_parseable": (answers.correct, answers.parsed),
+        "parse_failure_rate": (~answers.parsed, answers.every),
+        "strict_accuracy": (answers.correct, strict),
+        "strict_parse_failure_rate": (~answers.parsed, strict),
     }
 
 
-def _over_rotations(marks: Marks) -> Ratios:
-    if not marks.rotated:
+def _over_rotations(answers: Answers) -> Ratios:
+    if not answers.rotated:
         return {}
-    ratios: Ratios = {"accuracy_circular": (marks.per_question(~marks.correct) == 0, marks.first)}
-    if marks.scoring == "likelihood" and np.isfinite(marks.logprobs[marks.offered]).all():
-        ratios["accuracy_debiased"] = (correct_without_prior(marks), marks.every)
+    ratios: Ratios = {"accuracy_circular": (answers.per_question(~answers.correct) == 0, answers.first)}
+    if answers.scoring == "likelihood" and np.isfinite(answers.logprobs[answers.offered]).all():
+        ratios["accuracy_debiased"] = (_debiased(answers), answers.every)
     return ratios
 
 
-def _consistencies(marks: Marks) -> Ratios:
+def _consistencies(answers: Answers) -> Ratios:
     """Answers compare as the original options that they map back to, never as letters."""
-    repeated = marks.first & (marks.per_question(marks.every) > 1)
-    if not repeated.any() or not all(response.order for response in marks.responses):
+    repeated = answers.first & (answers.per_question(answers.every) > 1)
+    if not repeated.any() or not all(response.order for response in answers.responses):
         return {}
-    one_option = np.count_nonzero(marks.per_question(marks.one_hot(marks.option)), axis=1) == 1
-    all_parsed, none_refused = (marks.per_question(~own) == 0 for own in (marks.parsed, marks.answered))
+    one_option = np.count_nonzero(answers.per_question(answers.one_hot(answers.option)), axis=1) == 1
+    all_parsed, none_refused = (answers.per_question(~own) == 0 for own in (answers.parsed, answers.answered))
     return {
         "semantic_consistency": (one_option, repeated),
         "consistency_all_variants": (one_option & all_parsed, repeated & none_refused),
     }
 
 
-def _likelihoods(marks: Marks) -> Ratios:
-    if marks.scoring != "likelihood":
+def _likelihoods(answers: Answers) -> Ratios:
+    if answers.scoring != "likelihood":
         return {}
-    unknown = np.count_nonzero(np.isnan(marks.logprobs) & marks.offered, axis=1) > 0
-    ratios: Ratios = {"unknown_label_rate": (unknown, marks.answered)}
-    return ratios if marks.mass is None else ratios | {"label_mass": (marks.mass, marks.answered)}
+    unknown = np.count_nonzero(np.isnan(answers.logprobs) & answers.offered, axis=1) > 0
+    ratios: Ratios = {"unknown_label_rate": (unknown, answers.answered)}
+    return ratios if answers.mass is None else ratios | {"label_mass": (answers.mass, answers.answered)}
 
 
-def _gaps(marks: Marks) -> dict[tuple[int, int], Paired]:
+def _gaps(answers: Answers) -> dict[tuple[int, int], Paired]:
     """Only questions with five options can have the answer at E, so E is compared on those alone."""
-    first = marks.first
-    correct = marks.per_question(marks.one_hot(marks.gold) & marks.correct[:, None])[first]
-    pairs = combinations(marks.compared, 2)
-    offered = marks.offered[first]
+    first = answers.first
+    correct = answers.per_question(answers.one_hot(answers.gold) & answers.correct[:, None])[first]
+    pairs = combinations(answers.compared, 2)
+    offered = answers.offered[first]
     return {
-        (i, j): Paired.of((correct[:, i] - correct[:, j])[offered[:, j]], marks.cluster[first][offered[:, j]])
+        (i, j): Paired.of(
+            (correct[:, i] - correct[:, j])[offered[:, j]], answers.cluster[first][offered[:, j]]
+        )
         for i, j in pairs
     }
+
+
+def _debiased(answers: Answers) -> NDArray[np.bool_]:
+    """For rotations with every likelihood known: whether each prompt's answer is right once debiased.
+
+    This is PriDe (Zheng et al., ICLR 2024, arXiv:2309.03882). Rotating puts every option under every label,
+    so a question's mean log-probabilities show the labels' own pull. A prompt is divided by the mean of that
+    over the other clusters with as many options.
+    """
+    correct = np.zeros(len(answers.responses), bool)
+    summed = answers.per_question(answers.logprobs)
+    for k in np.unique(answers.n_options):
+        rows = answers.n_options == k
+        mean = summed[rows, :k] / k
+        pull = np.exp(mean - np.logaddexp.reduce(mean, axis=1, keepdims=True))
+        # With no other cluster, every label is left with the same tiny prior, which changes nothing.
+        prior = np.maximum(pull.sum(axis=0) - group_sums(pull, answers.cluster[rows]), np.finfo(float).tiny)
+        scores = answers.logprobs[rows, :k] - np.log(prior)
+        best = scores >= scores.max(axis=1, keepdims=True) - 1e-9
+        correct[rows] = best[np.arange(len(best)), answers.gold[rows]] & (best.sum(axis=1) == 1)
+    return correct

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.choice.marks import Marks
+from harness.choice.answers import Answers
 from harness.stats.permutation import Null, p_value, permute_columns
-from harness.stats.shares import ALPHA
+from harness.stats.proportions import ALPHA
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,38 +22,38 @@ class Noise:
     """(n_labels, 2): chance keeps every label's accuracy within these, 19 times in 20."""
 
 
-def noise(marks: Marks) -> Noise:
+def noise(answers: Answers) -> Noise:
     """For rotations: permute correctness, and the labels chosen, within each question.
 
     Each difference is tested in units of its own spread. With one option count that is the plain range;
     with several, the few questions that have an E cannot drown the rest.
     """
-    labels = range(len(marks.labels))
-    correct = _nulls(marks, marks.one_hot(marks.gold) & marks.correct[:, None])
-    chosen = _nulls(marks, marks.one_hot(marks.predicted))
+    labels = range(len(answers.labels))
+    correct = _nulls(answers, answers.one_hot(answers.gold) & answers.correct[:, None])
+    chosen = _nulls(answers, answers.one_hot(answers.predicted))
     gaps = [
         np.abs(_total(correct, i, among=j) - _total(correct, j, among=j)) / _spread(correct, j, paired=True)
-        for i, j in combinations(marks.compared, 2)
+        for i, j in combinations(answers.compared, 2)
     ]
-    uniform = (marks.parsed / marks.n_options) @ marks.offered
-    excess = np.array([_total(chosen, i, among=i) - uniform[i] for i in marks.compared])
-    accuracy = np.array([_total(correct, i, among=i) / np.sum(marks.gold == i) for i in labels])[:, 1:]
+    uniform = (answers.parsed / answers.n_options) @ answers.offered
+    excess = np.array([_total(chosen, i, among=i) - uniform[i] for i in answers.compared])
+    accuracy = np.array([_total(correct, i, among=i) / np.sum(answers.gold == i) for i in labels])[:, 1:]
     tail = ALPHA / len(labels) / 2
     return Noise(
         position_p=p_value(np.max(gaps, axis=0)),
         label_bias_p=p_value(
-            np.max([excess[i] / _spread(chosen, i, paired=False) for i in marks.compared], axis=0)
+            np.max([excess[i] / _spread(chosen, i, paired=False) for i in answers.compared], axis=0)
         ),
         position_range=float(np.quantile(np.ptp(accuracy, axis=0), 1 - ALPHA)),
-        label_bias=float(np.quantile(excess[:, 1:].max(axis=0), 1 - ALPHA) / max(marks.parsed.sum(), 1)),
+        label_bias=float(np.quantile(excess[:, 1:].max(axis=0), 1 - ALPHA) / max(answers.parsed.sum(), 1)),
         band=np.quantile(accuracy, [tail, 1 - tail], axis=1).T,
     )
 
 
-def _nulls(marks: Marks, values: NDArray) -> dict[int, Null]:
+def _nulls(answers: Answers, values: NDArray) -> dict[int, Null]:
     """`values` is (n_prompts, n_labels). Questions are permuted apart for each option count."""
-    groups = {int(k): marks.n_options == k for k in np.unique(marks.n_options)}
-    return {k: permute_columns(values[rows, :k], marks.cluster[rows]) for k, rows in groups.items()}
+    groups = {int(k): answers.n_options == k for k in np.unique(answers.n_options)}
+    return {k: permute_columns(values[rows, :k], answers.cluster[rows]) for k, rows in groups.items()}
 
 
 def _total(nulls: dict[int, Null], label: int, *, among: int) -> NDArray[np.float64]:

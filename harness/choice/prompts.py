@@ -7,9 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness.choice.labels import LATIN
+from harness.choice.labels import LATIN, option_lines
 from harness.choice.records import Response
-from harness.choice.shown import option_lines
 from harness.choice.variants import OFFICIAL, Order, Variant
 from harness.core.errors import InputError
 from harness.core.templates import Template

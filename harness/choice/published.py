@@ -7,7 +7,8 @@ from dataclasses import replace
 from harness.choice.analysis import Analysis
 from harness.choice.labels import LATIN
 from harness.choice.records import Response
-from harness.choice.tables import Row, predictions
+from harness.choice.tables import predictions
+from harness.core.records import Row
 from harness.paths import FIXTURES
 
 _FILES = {"prompt-variants": "mcq_prompt_variants.csv", "option-position": "mcq_option_position.csv"}
@@ -49,10 +50,12 @@ def _unmapped(responses: Sequence[Response]) -> list[Response]:
 def _figures(analysis: Analysis) -> dict[tuple[str, str], float]:
     """By audit and the note's column name."""
     figures: dict[tuple[str, str], float] = {}
-    for marks, measured in analysis.measured.items():
+    for answers, measured in analysis.measured.items():
         found = {name: estimate.value for name, estimate in measured.metrics.items()}
         found |= {
             f"correct_{LATIN[label]}": float(share.draws[0]) for label, share in measured.by_gold.items()
         }
-        figures |= {(marks.audit, name): float(value) for name, value in (found | predictions(marks)).items()}
+        figures |= {
+            (answers.audit, name): float(value) for name, value in (found | predictions(answers)).items()
+        }
     return figures

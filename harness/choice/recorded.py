@@ -16,13 +16,13 @@ from harness.choice.samples import is_samples_file, plain_rows
 from harness.choice.variants import ROTATED, variant_named
 from harness.core.errors import InputError
 from harness.data import keys
-from harness.data.cells import visible
-from harness.data.labels import MOST_SLICES, merge_spellings
+from harness.data.cells import FileRow, visible
 from harness.data.messages import counted, quoted, some
 from harness.data.options import AnswerStyle
 from harness.data.runs import OnDemand, Run, runs_in
 from harness.data.sampling import sample_ids
-from harness.data.tables import Row, read_table
+from harness.data.spelling import MOST_SLICES, merge_spellings
+from harness.data.tables import read_table
 
 _visible = lru_cache(visible)
 _ANSWERED_IN = frozenset(("response", "logprobs"))
@@ -61,7 +61,7 @@ def _read(
     }
 
 
-def _names(path: Path, rows: Sequence[Row], column: str) -> list[str]:
+def _names(path: Path, rows: Sequence[FileRow], column: str) -> list[str]:
     """A column that says what each row is part of. A row that alone left it blank would be scored apart."""
     names = [_visible(row.text(column)) if column in row.cells else "" for row in rows]
     if any(names) and not all(names):
@@ -72,7 +72,7 @@ def _names(path: Path, rows: Sequence[Row], column: str) -> list[str]:
     return names
 
 
-def _keyed(path: Path, rows: Sequence[Row]) -> list[tuple[Key, Row]]:
+def _keyed(path: Path, rows: Sequence[FileRow]) -> list[tuple[Key, FileRow]]:
     """Where a file does not name its audit, its variants and answers do."""
     ids = [visible(row.text("id")) or row.where for row in rows]
     letters, answers = [_letter(row) for row in rows], defaultdict(list)
@@ -87,7 +87,7 @@ def _keyed(path: Path, rows: Sequence[Row]) -> list[tuple[Key, Row]]:
     return keyed
 
 
-def _letter(row: Row) -> str:
+def _letter(row: FileRow) -> str:
     """Its key as a Latin capital, where the key is a label; else as it stands."""
     label = keys.label_of(answer := row.text("answer"))
     return answer if label is None else LATIN[label]
@@ -95,8 +95,8 @@ def _letter(row: Row) -> str:
 
 def _transcript(
     path: Path,
-    rows: list[tuple[Key, Row]],
-    asked: list[tuple[Key, Row]],
+    rows: list[tuple[Key, FileRow]],
+    asked: list[tuple[Key, FileRow]],
     notes: list[str],
     options: ScoreOptions,
 ) -> Transcript:
@@ -159,7 +159,7 @@ def _fill_keys(path: Path, places: list[str], drafts: list[Fields], style: Answe
     counts = [draft.get("n_options", len(LATIN)) for draft in drafts]
     if not all(map(_is_option, golds, counts)):
         column = [
-            keys.Key(where, answer, draft.get("options") or _UNLISTED[: draft.get("n_options")])
+            keys.AnswerKey(where, answer, draft.get("options") or _UNLISTED[: draft.get("n_options")])
             for where, answer, draft in zip(places, answers, drafts, strict=True)
         ]
         golds = keys.read_keys(column, style, path)
@@ -208,14 +208,14 @@ def _fill_responses(places: list[str], drafts: list[Fields]) -> list[str]:
     return empty
 
 
-def _joined(row: Row, prompt: Row) -> Row:
+def _joined(row: FileRow, prompt: FileRow) -> FileRow:
     if len({_letter(row), _letter(prompt)} - {""}) > 1:
         raise ValueError(
             f"the answer is {quoted(row.text('answer'))}, but {prompt.where} of the prompts has "
             f"{quoted(prompt.text('answer'))}. Give the prompts that these responses answer."
         )
     asked = {name: cell for name, cell in prompt.cells.items() if name not in ("response", "logprobs")}
-    return Row(row.where, asked | row.cells)
+    return FileRow(row.where, asked | row.cells)
 
 
 def _fill_option_counts(drafts: list[Fields], parser: ParserName) -> None:

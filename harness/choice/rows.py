@@ -4,14 +4,12 @@ import math
 from functools import lru_cache
 from typing import Any
 
-from harness.choice.labels import LATIN
+from harness.choice.labels import LATIN, options_in, question_in, shows_options
 from harness.choice.records import Key
-from harness.choice.shown import lists, options_in, question_in
 from harness.choice.variants import variant_named
-from harness.data.cells import switch, visible
+from harness.data.cells import FileRow, as_text, column_name, switch, visible
 from harness.data.messages import quoted
 from harness.data.spelling import comparable
-from harness.data.tables import Row, as_text, column_name
 
 Fields = dict[str, Any]
 _column_name, _comparable, _as_switch = lru_cache(column_name), lru_cache(comparable), lru_cache(switch)
@@ -24,7 +22,7 @@ _NAMES = frozenset(("model", "data", "audit", "id", "variant", "cluster"))
 _OWN = _TEXTS | _ON_OPTIONS | _NAMES | {"answer", "response", "error", "strict", "cut_off"}
 
 
-def fields_of(key: Key, row: Row) -> Fields:
+def fields_of(key: Key, row: FileRow) -> Fields:
     """`n_options` and `order` are absent where the row does not say, and the key is still its `answer`.
 
     A ValueError tells how to mend the row.
@@ -32,7 +30,7 @@ def fields_of(key: Key, row: Row) -> Fields:
     if "metadata" in row.cells and isinstance(metadata := row.nested("metadata"), dict):
         own = row.cells.copy()
         del own["metadata"]
-        row = Row(row.where, {_column_name(name): cell for name, cell in metadata.items()} | own)
+        row = FileRow(row.where, {_column_name(name): cell for name, cell in metadata.items()} | own)
     cells = row.cells
     if not isinstance(cells.get("response", ""), str):
         raise ValueError("`response` is not text. Give the generated text alone.")
@@ -58,7 +56,7 @@ def fields_of(key: Key, row: Row) -> Fields:
     }
 
 
-def _switch(row: Row, column: str, *, default: bool) -> bool:
+def _switch(row: FileRow, column: str, *, default: bool) -> bool:
     if column not in row.cells or not (stated := row.text(column).strip()):
         return default
     if (value := _as_switch(stated)) is None:
@@ -66,7 +64,7 @@ def _switch(row: Row, column: str, *, default: bool) -> bool:
     return value
 
 
-def _options(row: Row) -> Fields:
+def _options(row: FileRow) -> Fields:
     prompt, logprobs = row.text("prompt"), _numbers(row, "logprobs")
     order = _numbers(row, "order") or _numbers(row, "option_permutation")
     listed = _list(row, "options") or _list(row, "choices")
@@ -84,20 +82,20 @@ def _options(row: Row) -> Fields:
         "n_options": n_options,
         "order": tuple(int(index or 0) for index in order),
         "logprobs": logprobs,
-        "options": options or (len(shown) == n_options and lists(prompt, shown) and shown),
+        "options": options or (len(shown) == n_options and shows_options(prompt, shown) and shown),
         "question": row.text("question") or question_in(prompt),
     }
     return {name: value for name, value in fields.items() if value}
 
 
-def _list(row: Row, column: str) -> list:
+def _list(row: FileRow, column: str) -> list:
     cell = row.nested(column)
     if cell and not isinstance(cell, list):
         raise ValueError(f"`{column}` is {quoted(row.text(column))}. Write a list with one item an option.")
     return list(cell or ())
 
 
-def _numbers(row: Row, column: str) -> tuple[float | None, ...]:
+def _numbers(row: FileRow, column: str) -> tuple[float | None, ...]:
     """A null or NaN is None."""
     items = _list(row, column)
     try:

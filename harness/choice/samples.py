@@ -5,22 +5,23 @@ from typing import Any
 
 from harness.choice.labels import LATIN
 from harness.core.errors import InputError
+from harness.data.cells import FileCell, FileRow, column_name
 from harness.data.keys import label_of
 from harness.data.messages import quoted
-from harness.data.tables import Cell, Row, Table, column_name
+from harness.data.tables import Table
 
 
 def is_samples_file(table: Table) -> bool:
     return "resps" in table.columns and "response" not in table.columns
 
 
-def plain_rows(table: Table) -> tuple[list[Row], list[str]]:
+def plain_rows(table: Table) -> tuple[list[FileRow], list[str]]:
     """The rows, and notes. A task writes its raw responses once for each filter; one copy is read."""
     samples = [row for row in table.rows if row.text("filter") == table.rows[0].text("filter")]
     rows = []
     for sample in samples:
         try:
-            rows.append(Row(sample.where, _cells(sample.cells)))
+            rows.append(FileRow(sample.where, _cells(sample.cells)))
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             problem = (
                 error if type(error) is ValueError else "it is not laid out as lm-eval 0.4 writes samples"
@@ -37,7 +38,7 @@ def plain_rows(table: Table) -> tuple[list[Row], list[str]]:
     return rows, scored
 
 
-def _cells(sample: dict[str, Any]) -> dict[str, Cell]:
+def _cells(sample: dict[str, Any]) -> dict[str, FileCell]:
     arguments = sample["arguments"]
     asked = [list(a.values()) for a in arguments.values()] if isinstance(arguments, dict) else arguments
     prompt, replies = asked[0][0], [reply[0] for reply in sample["resps"]]

@@ -66,7 +66,7 @@ def departures(responses: Sequence[Response], weights: Mapping[str, Any]) -> lis
 
 def misread(responses: Sequence[Response], parser: ParserName) -> list[str]:
     """Responses read as an option that they do not name in whole words, and traps that are misread."""
-    from harness.choice.marks import reading
+    from harness.choice.answers import reading
 
     written = {(r.text, r.n_options, r.options): r for r in responses if r.text is not None}
     if not written:

@@ -7,13 +7,13 @@ from statistics import pstdev
 import numpy as np
 
 from harness.choice.analysis import Analysis
+from harness.choice.answers import Answers
 from harness.choice.labels import LATIN
-from harness.choice.marks import Marks
 from harness.choice.metrics import METRICS
 from harness.choice.records import Response
 from harness.core.records import Row
 from harness.stats.estimates import Finding, cells
-from harness.stats.shares import shares
+from harness.stats.proportions import proportions
 
 EXAMPLES = 3
 DIFFERENCES = (0.02, 0.05, 0.1)
@@ -36,14 +36,17 @@ def result_tables(analysis: Analysis, by: Sequence[str]) -> dict[str, list[Row]]
 
 
 def summary(analysis: Analysis) -> Iterator[Row]:
-    for marks, measured in analysis.measured.items():
-        row: Row = marks.name | {"n_questions": int(marks.first.sum()), "n_prompts": len(marks.responses)}
+    for answers, measured in analysis.measured.items():
+        row: Row = answers.name | {
+            "n_questions": int(answers.first.sum()),
+            "n_prompts": len(answers.responses),
+        }
         for name in METRICS:
             row |= cells(name, measured.metrics.get(name))
         recalls = [share.draws[0] for share in measured.by_gold.values()]
-        noise = analysis.noise.get(marks)
+        noise = analysis.noise.get(answers)
         yield row | {
-            "chance": float(np.mean(1 / marks.n_options)),
+            "chance": float(np.mean(1 / answers.n_options)),
             "recall_std": float(pstdev(recalls)) if len(recalls) > 1 else None,
             "position_range_noise": noise and noise.position_range,
             "position_p": noise and noise.position_p,
@@ -53,32 +56,34 @@ def summary(analysis: Analysis) -> Iterator[Row]:
 
 
 def positions(analysis: Analysis) -> Iterator[Row]:
-    for marks, measured in analysis.measured.items():
-        noise = analysis.noise.get(marks)
-        gold = (marks.complete or marks).gold
+    for answers, measured in analysis.measured.items():
+        noise = analysis.noise.get(answers)
+        gold = (answers.complete or answers).gold
         for label, accuracy in measured.by_gold.items():
             low, high = noise.band[label].tolist() if noise else (None, None)
             row = {"label": LATIN[label], "n_prompts": int(np.sum(gold == label))}
             yield (
-                marks.name
+                answers.name
                 | row
                 | cells("accuracy", accuracy.estimate())
                 | {"noise_low": low, "noise_high": high}
             )
 
 
-def predictions(marks: Marks) -> dict[str, int]:
-    counts = {LATIN[label]: int(np.sum(marks.predicted == label)) for label in marks.labels}
-    return counts | {"unparsed": int(np.sum(~marks.parsed))}
+def predictions(answers: Answers) -> dict[str, int]:
+    counts = {LATIN[label]: int(np.sum(answers.predicted == label)) for label in answers.labels}
+    return counts | {"unparsed": int(np.sum(~answers.parsed))}
 
 
 def labels(analysis: Analysis) -> Iterator[Row]:
-    for marks in analysis.marks:
-        uniform = dict(zip(LATIN, (marks.parsed / marks.n_options @ marks.offered).tolist(), strict=False))
-        for label, count in predictions(marks).items():
-            total = len(marks.responses)
+    for answers in analysis.answers:
+        uniform = dict(
+            zip(LATIN, (answers.parsed / answers.n_options @ answers.offered).tolist(), strict=False)
+        )
+        for label, count in predictions(answers).items():
+            total = len(answers.responses)
             guessed = uniform[label] / total if label in uniform else None
-            yield marks.name | {
+            yield answers.name | {
                 "label": label,
                 "count": count,
                 "share": count / total,
@@ -87,34 +92,36 @@ def labels(analysis: Analysis) -> Iterator[Row]:
 
 
 def variants(analysis: Analysis) -> Iterator[Row]:
-    for marks in analysis.marks:
-        for variant, row in _groups(marks, [response.variant for response in marks.responses]):
-            yield marks.name | {"variant": variant} | row
+    for answers in analysis.answers:
+        for variant, row in _groups(answers, [response.variant for response in answers.responses]):
+            yield answers.name | {"variant": variant} | row
 
 
 def _slices(analysis: Analysis, by: Sequence[str]) -> Iterator[Row]:
-    for marks in analysis.marks:
+    for answers in analysis.answers:
         for column in dict.fromkeys([*by, "subject", "n_options"]):
-            values = [response.column(column) for response in marks.responses]
+            values = [response.column(column) for response in answers.responses]
             if len(set(values)) > 1 or column in by:
-                for value, row in sorted(_groups(marks, values)):
-                    yield marks.name | {"column": column, "value": value} | row
+                for value, row in sorted(_groups(answers, values)):
+                    yield answers.name | {"column": column, "value": value} | row
 
 
-def _groups(marks: Marks, values: Sequence[str]) -> Iterator[tuple[str, Row]]:
+def _groups(answers: Answers, values: Sequence[str]) -> Iterator[tuple[str, Row]]:
     members = defaultdict(list)
     for index, value in enumerate(values):
         members[value].append(index)
     for value, rows in members.items():
-        accuracy = shares(marks.cluster[rows], {value: (marks.correct[rows], marks.every[rows])})[value]
+        accuracy = proportions(answers.cluster[rows], {value: (answers.correct[rows], answers.every[rows])})[
+            value
+        ]
         yield (
             value,
             {
-                "n_questions": len(np.unique(marks.question[rows])),
+                "n_questions": len(np.unique(answers.question[rows])),
                 "n_prompts": len(rows),
                 **cells("accuracy", accuracy.estimate()),
-                "chance": float(np.mean(1 / marks.n_options[rows])),
-                "parse_failure_rate": float(np.mean(~marks.parsed[rows])),
+                "chance": float(np.mean(1 / answers.n_options[rows])),
+                "parse_failure_rate": float(np.mean(~answers.parsed[rows])),
             },
         )
 
@@ -144,8 +151,8 @@ def _contrasts(analysis: Analysis) -> Iterator[Row]:
 
 def _power(analysis: Analysis) -> Iterator[Row]:
     compared = {(s, c.variant): [c.paired] for s, found in analysis.contrasts.items() for c in found}
-    for marks in analysis.noise:
-        compared[marks.scoring, "position"] = list(analysis.measured[marks].gaps.values())
+    for answers in analysis.noise:
+        compared[answers.scoring, "position"] = list(analysis.measured[answers].gaps.values())
     for (scoring, name), differences in compared.items():
         for size in sorted({*DIFFERENCES, analysis.margin}):
             needed = max(one.clusters_to_detect(size, family=len(differences)) for one in differences)
@@ -153,19 +160,19 @@ def _power(analysis: Analysis) -> Iterator[Row]:
 
 
 def _unparsed(analysis: Analysis) -> Iterator[Row]:
-    for marks in analysis.marks:
+    for answers in analysis.answers:
         by_reason = defaultdict(list)
-        for response, reading in zip(marks.responses, marks.readings, strict=True):
+        for response, reading in zip(answers.responses, answers.readings, strict=True):
             if isinstance(reading, str):
                 by_reason[reading].append(response)
         for reason, responses in by_reason.items():
-            for example in _examples(marks, responses):
-                yield marks.name | {"reason": reason, "count": len(responses)} | example
+            for example in _examples(answers, responses):
+                yield answers.name | {"reason": reason, "count": len(responses)} | example
 
 
-def _examples(marks: Marks, responses: Sequence[Response]) -> Iterable[Row]:
+def _examples(answers: Answers, responses: Sequence[Response]) -> Iterable[Row]:
     """The commonest texts, each with the first prompt that drew it."""
-    texts = [marks.example(response) for response in responses]
+    texts = [answers.example(response) for response in responses]
     for text, times in Counter(texts).most_common(EXAMPLES):
         first = responses[texts.index(text)]
         yield {"example": text, "example_count": times, "id": first.id, "variant": first.variant}

@@ -2,14 +2,44 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from harness.choice.marks import Marks
-from harness.choice.unanswered import Unanswered
+from harness.choice.answers import Answers
 from harness.core.errors import NotApplicable
 from harness.stats.estimates import Estimate, Finding, Verdict, above_zero
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Unanswered:
+    """What a finding leaves out because prompts went unanswered."""
+
+    count: int
+    total: int
+    where: str
+    unit: str = "questions"
+
+    @classmethod
+    def among(cls, answers: Answers, label: int = 0) -> "Unanswered":
+        """Of the questions that have this label, those with an unanswered prompt."""
+        asked = answers.first & answers.offered[:, label]
+        lost = asked & (answers.per_question(~answers.answered) > 0)
+        return cls(count=int(np.sum(lost)), total=int(np.sum(asked)), where=answers.audit)
+
+    @property
+    def share(self) -> float:
+        return self.count / self.total
+
+    def widen(self, estimate: Estimate, least: float) -> Estimate:
+        """The interval over all that was asked, if each one left out counted anything from `least` to 1."""
+        kept = 1 - self.share
+        return replace(
+            estimate, low=kept * estimate.low + self.share * least, high=kept * estimate.high + self.share
+        )
+
+    def __str__(self) -> str:
+        return f"{self.count:,} of {self.total:,} {self.unit} unanswered under {self.where}"
 
 
 class NoVerdict(NotApplicable):
@@ -19,7 +49,7 @@ class NoVerdict(NotApplicable):
 class FormatFailure(NoVerdict):
     """A verdict would rest on unreadable answers. The message gives each side's share of them."""
 
-    def __init__(self, sides: Mapping[str, Marks]) -> None:
+    def __init__(self, sides: Mapping[str, Answers]) -> None:
         """`sides` are named by their variant or audit."""
         self.sides = sides
         super().__init__(f"a format failure; {_rates(sides)}")
@@ -96,19 +126,19 @@ def noting(finding: Finding, *notes: str) -> Finding:
     return replace(finding, note="; ".join(filter(None, dict.fromkeys([*finding.note.split("; "), *notes]))))
 
 
-def with_rates(finding: Finding, sides: Mapping[str, Marks]) -> Finding:
+def with_rates(finding: Finding, sides: Mapping[str, Answers]) -> Finding:
     """The finding, with each side's share of unreadable answers in its note if there are any."""
-    if all(marks.readable.all() for marks in sides.values()):
+    if all(answers.readable.all() for answers in sides.values()):
         return finding
     return noting(finding, _rates(sides))
 
 
-def _rates(sides: Mapping[str, Marks]) -> str:
-    faint = any(marks.faint.any() for marks in sides.values())
-    cut_off = any("cut off" in marks.readings for marks in sides.values())
+def _rates(sides: Mapping[str, Answers]) -> str:
+    faint = any(answers.faint.any() for answers in sides.values())
+    cut_off = any("cut off" in answers.readings for answers in sides.values())
     return (
         ("prompts with next to no probability on a label are " if faint else "unparsed answers are ")
-        + ", ".join(f"{np.mean(~marks.readable):.1%} under {name}" for name, marks in sides.items())
+        + ", ".join(f"{np.mean(~answers.readable):.1%} under {name}" for name, answers in sides.items())
         + " (replies were cut off: raise --max-tokens)" * cut_off
     )
 
@@ -117,9 +147,9 @@ def explained(withheld: Mapping[str, NoVerdict], scoring: str) -> list[str]:
     """One sentence for each reason why findings, given by name, have no verdict."""
     failures = {name: why for name, why in withheld.items() if isinstance(why, FormatFailure)}
     # Findings share the reference, whose rate is given once.
-    sides: dict[str, Marks] = {}
+    sides: dict[str, Answers] = {}
     for failure in failures.values():
-        sides |= {name: marks for name, marks in failure.sides.items() if name not in sides}
+        sides |= {name: answers for name, answers in failure.sides.items() if name not in sides}
     names = defaultdict(list)
     for name, why in withheld.items():
         names[str(FormatFailure(sides) if name in failures else why)].append(name)

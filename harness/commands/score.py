@@ -58,18 +58,21 @@ def _score(audit: "Audit", path: Path, options: ChoiceOptions) -> Row:
     from harness.choice.tables import predictions
 
     analysis = audit.analysis
-    if not analysis.marks:
+    if not analysis.answers:
         raise InputError(f"{path}: nothing can be scored. {' '.join(analysis.notes())}")
     failed = [claim for claim in audit.check_all() if claim.outcome == "failed"]
-    unusable = [marks for marks in analysis.scored_by("likelihood") if marks.why_no_evidence]
+    unusable = [answers for answers in analysis.scored_by("likelihood") if answers.why_no_evidence]
     return audit.rows["choice"][0] | {
-        "predictions": predictions(analysis.marks[0]),
+        "predictions": predictions(analysis.answers[0]),
         "parser": audit.parser,
         "parse_tolerance": audit.parse_tolerance,
         "margin": options.margin,
         "invalid": [
             *({"scoring": claim.scoring or None, "why": " ".join(claim.detail.split())} for claim in failed),
-            *(marks.name | {"why": f"In {marks.audit}, {marks.why_no_evidence}"} for marks in unusable),
+            *(
+                answers.name | {"why": f"In {answers.audit}, {answers.why_no_evidence}"}
+                for answers in unusable
+            ),
         ],
         "notes": [*audit.transcript.notes, *analysis.notes()],
         "tables": audit.rows,

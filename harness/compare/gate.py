@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from harness.compare.differences import Difference
 from harness.compare.records import Fault
 from harness.stats.estimates import Estimate
-from harness.stats.shares import ALPHA
+from harness.stats.proportions import ALPHA
 
 EXIT_STATUS = {"worse": 1, "invalid": 2, "inconclusive": 3, "not worse": 0}
 """Of several verdicts, the earliest here decides."""

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-Cell = str | list[Any] | dict[str, Any]
+FileCell = str | list[Any] | dict[str, Any]
 """Text as the file spells it, or a nested value. Numbers are text at every depth: "1.50", ["0", "1"]."""
 _SWITCHES = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "نعم"), True),
@@ -16,10 +16,10 @@ _SWITCHES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class FileRow:
     where: str
     """Its place in its file: "row 12", or "sheet 'Gulf', row 12"."""
-    cells: dict[str, Cell]
+    cells: dict[str, FileCell]
     """By column name. A null is absent."""
 
     def text(self, column: str) -> str:
@@ -27,7 +27,7 @@ class Row:
         cell = self.cells.get(column, "")
         return cell if isinstance(cell, str) else as_text(cell)
 
-    def nested(self, column: str) -> Cell:
+    def nested(self, column: str) -> FileCell:
         """The cell as a list or object, also where a CSV or a workbook holds one as JSON; else its text."""
         cell = self.cells.get(column, "")
         if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):

@@ -17,7 +17,7 @@ _LABELLED = re.compile(r"\(?(\w)ـ?\s?[).:-]\s*(.+)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
-class Key:
+class AnswerKey:
     where: str
     text: str
     options: Sequence[str]
@@ -59,10 +59,10 @@ class Key:
 @lru_cache(maxsize=1024)
 def label_of(key: str) -> int | None:
     """The option that a key such as `B`, `(b)` or `ب` names; None for any other key."""
-    return Key("", key, ()).points_at("letters") if _MARK.fullmatch(folded(key)) else None
+    return AnswerKey("", key, ()).points_at("letters") if _MARK.fullmatch(folded(key)) else None
 
 
-def read_keys(keys: Sequence[Key], stated: AnswerStyle | None, file: object) -> list[int | str]:
+def read_keys(keys: Sequence[AnswerKey], stated: AnswerStyle | None, file: object) -> list[int | str]:
     """For each key, the index of its option, or why it has none."""
     styles: Sequence[AnswerStyle] = [stated] if stated else get_args(AnswerStyle)
     readings = {style: [key.read(style) for key in keys] for style in styles}

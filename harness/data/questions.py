@@ -7,17 +7,16 @@ from typing import Any
 
 from harness.core.errors import InputError
 from harness.data import limits
-from harness.data.cells import Row, as_text, switch, visible
+from harness.data.cells import FileRow, as_text, switch, visible
 from harness.data.ids import row_ids
-from harness.data.keys import Key, read_keys
-from harness.data.labels import MOST_SLICES, merge_spellings
+from harness.data.keys import AnswerKey, read_keys
 from harness.data.layouts import OPTION_COLUMNS, label_index
 from harness.data.messages import counted, quoted, some
 from harness.data.option_labels import unlabelled
 from harness.data.options import ReadOptions
 from harness.data.records import Question
 from harness.data.review import conflicting_keys
-from harness.data.spelling import comparable, folded
+from harness.data.spelling import MOST_SLICES, comparable, folded, merge_spellings
 from harness.data.tables import Table
 
 _OWN_COLUMNS = {"id", "question", "context", "choices", "answer", "cluster"}
@@ -84,8 +83,8 @@ def set_aside_examples(questions: list[Question]) -> tuple[list[Question], list[
 
 
 def _without_labels(
-    keys: list[Key], table: Table, letters: list[str]
-) -> tuple[list[Key], set[str], list[str]]:
+    keys: list[AnswerKey], table: Table, letters: list[str]
+) -> tuple[list[AnswerKey], set[str], list[str]]:
     """The keys, with labels such as `(A)` taken off their options; rows whose key is in doubt; warnings."""
     bare_keys, doubts, changed, moved = [], set(), [], []
     for key, row, bare in zip(keys, table.rows, unlabelled([key.options for key in keys]), strict=True):
@@ -103,7 +102,7 @@ def _without_labels(
         elif not bare.in_order:
             moved.append(key.where)
         changed.append(key.where)
-        bare_keys.append(Key(key.where, answer, bare.options))
+        bare_keys.append(AnswerKey(key.where, answer, bare.options))
     noticed = {
         "Labels such as (A) were taken off the options of": changed,
         "Those labels were out of order, and the key was read as a place, not as one of them, in": moved,
@@ -135,7 +134,7 @@ def _is_long(text: str) -> bool:
     return text.count(" ") >= 3 or (len(text) >= 30 and not text.isascii() and "://" not in text)
 
 
-def _question(row: Row, name: str, key: Key, gold: int, extra: dict[str, str]) -> Question:
+def _question(row: FileRow, name: str, key: AnswerKey, gold: int, extra: dict[str, str]) -> Question:
     return Question(
         id=name,
         where=row.where,
@@ -148,7 +147,7 @@ def _question(row: Row, name: str, key: Key, gold: int, extra: dict[str, str]) -
     )
 
 
-def _extra(row: Row, letters: list[str]) -> dict[str, str]:
+def _extra(row: FileRow, letters: list[str]) -> dict[str, str]:
     others = (column for column in row.cells if column not in _OWN_COLUMNS and column not in letters)
     return {column: value for column in others if (value := comparable(row.text(column)))}
 
@@ -168,7 +167,7 @@ def _option_columns(table: Table) -> list[str]:
     return letters
 
 
-def _key(row: Row, letters: list[str], table: Table) -> Key:
+def _key(row: FileRow, letters: list[str], table: Table) -> AnswerKey:
     answer, texts = row.text("answer"), [row.text(letter) for letter in letters]
     if not any(texts) and row.cells.get("choices"):
         labels, texts = _choices(row, f"{table.path}, {row.where}")
@@ -177,10 +176,10 @@ def _key(row: Row, letters: list[str], table: Table) -> Key:
             answer = ascii_uppercase[labels.index(folded(answer))]
         elif labels and label_index(folded(answer)) is not None:
             answer = ""
-    return Key(row.where, answer, [text if visible(text) else "" for text in texts])
+    return AnswerKey(row.where, answer, [text if visible(text) else "" for text in texts])
 
 
-def _choices(row: Row, where: str) -> tuple[list[str], list[str]]:
+def _choices(row: FileRow, where: str) -> tuple[list[str], list[str]]:
     """The options' own labels, where they have any, and their texts."""
     texts: Any
     choices: Any = row.nested("choices")

@@ -2,9 +2,16 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 
 from harness.data.cells import visible
+from harness.data.messages import quoted, some
 
+MOST_LABELS = 50
+"""A column with more values is text."""
+MOST_SLICES = 250
+"""The same, where columns only slice results, as subjects, countries and languages do."""
 _VOWEL_MARKS = re.compile("[\u064b-\u0652\u0670\u05b0-\u05bd\u05bf\u05c1\u05c2\u05c7]")
 _LETTER = re.compile(f"(.)({_VOWEL_MARKS.pattern}*)", re.DOTALL)
 _SHADDA = "\u0651"
@@ -65,3 +72,40 @@ def wordings_of(question: str) -> set[str]:
         "".join(letter for letter in form if unicodedata.category(letter)[0] in "LNS")
         for form in (text, text[numbered.end() :] if numbered and text[numbered.end() :].strip() else text)
     }
+
+
+def merge_spellings(
+    rows: Sequence[dict[str, str]], text_columns: Collection[str] = (), most: int = MOST_LABELS
+) -> list[str]:
+    """Give each label its commonest spelling, in place, and return a warning for each column changed."""
+    columns: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        for name, value in row.items():
+            if name not in text_columns:
+                columns[name][value] += 1
+    warnings = []
+    for name, counts in columns.items():
+        if merged := _rarer_spellings(counts, most):
+            for row in rows:
+                if row.get(name) in merged:
+                    row[name] = merged[row[name]]
+            pairs = (f"{quoted(rare)} as {quoted(usual)}" for rare, usual in merged.items())
+            warnings.append(f"In `{name}`, spellings of one label were merged: {some(pairs)}.")
+    return warnings
+
+
+def _rarer_spellings(counts: Counter[str], most: int) -> dict[str, str]:
+    usual: dict[str, str] = {}
+    merged = {}
+    for value, _ in counts.most_common():
+        if (common := usual.setdefault(_meaning(value), value)) != value:
+            merged[value] = common
+        if len(usual) > most:
+            return {}
+    return merged
+
+
+def _meaning(label: str) -> str:
+    """A single letter keeps its case: in transliteration, `t` and `T` are different consonants."""
+    plain = comparable(unicodedata.normalize("NFKC", label))
+    return plain.lower().removesuffix(".") if len(plain) > 1 else plain

@@ -10,11 +10,9 @@ from typing import Any
 
 from harness.core.errors import InputError
 from harness.data import limits, runs, textfiles
-from harness.data.cells import Cell, Grid, Row, as_text, column_name
+from harness.data.cells import FileRow, Grid, as_text, column_name
 from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
-
-__all__ = ["Cell", "Row", "Table", "as_text", "collector_paused", "column_name", "read_table"]
 
 IsHeader = Callable[[Collection[str]], bool]
 Rename = Callable[[list[str]], list[str]]
@@ -24,7 +22,7 @@ Rename = Callable[[list[str]], list[str]]
 class Table:
     path: Path
     columns: tuple[str, ...]
-    rows: list[Row]
+    rows: list[FileRow]
     """Never empty. Blank rows are not rows."""
     warnings: tuple[str, ...] = ()
     """Everything that was left out or may have been misread, each a sentence."""
@@ -148,7 +146,7 @@ def _from_records(records: Iterable[tuple[int, Any]], header: _Header, *, is_lim
         if len(cells) < len(record):
             _check_distinct([names[key] for key in record], f"{path}, row {number}")
         if any(cells.values()):
-            named.append(Row(f"row {number}", cells))
+            named.append(FileRow(f"row {number}", cells))
     return Table(path, tuple(dict.fromkeys(names.values())), named[::-1], tuple(header.unused(keys)))
 
 
@@ -208,7 +206,7 @@ def _from_grid(grid: Grid, header: _Header) -> Table | None:
             continue
         if len(cells) < len(names) and "".join(headings[len(cells) :]).strip():
             short.append(where)
-        rows.append(Row(where, dict(zip(names, cells, strict=False))))
+        rows.append(FileRow(where, dict(zip(names, cells, strict=False))))
     noticed = {
         "Left out as a title above the header": [grid.place(number) for number, _ in title],
         "Left out as a repeat of the header": repeats,

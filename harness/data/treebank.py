@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.core.errors import InputError
 from harness.data import limits
-from harness.data.cells import Row, column_name
+from harness.data.cells import FileRow, column_name
 from harness.data.messages import counted, some
 from harness.data.options import ReadOptions
 from harness.data.sentences import Sentence, Token, read_sentences
@@ -27,7 +27,7 @@ _NUMBERS = {"sing": "sg", "dual": "du", "plur": "pl"}
 def read_treebank(path: Path, options: ReadOptions, first: int | None = None) -> Table:
     """Its nouns, verbs and adjectives; with `first`, only that many of them are considered."""
     check_file(path)
-    rows: list[Row] = []
+    rows: list[FileRow] = []
     dropped: Counter[str] = Counter()
     undecided: Counter[str] = Counter()
     size = values = 0
@@ -40,7 +40,7 @@ def read_treebank(path: Path, options: ReadOptions, first: int | None = None) ->
                 labels = analysis | {f"treebank_{key}": labels[key] for key in _COMPARED if key in labels}
             own = {"id": f"{name}:{word.number}", "surface": word.form}
             context = {"sentence_id": name, "before": before, "after": after}
-            rows.append(Row(f"line {word.line}", {**own, **labels, **own, **context}))
+            rows.append(FileRow(f"line {word.line}", {**own, **labels, **own, **context}))
             size, values = size + len(before) + len(after), values + len(rows[-1].cells)
             limits.ROWS.check(len(rows), path)
             limits.BYTES.check(2 * size, path)
@@ -71,7 +71,9 @@ def _renamed(table: Table, options: ReadOptions) -> Table:
         for theirs in ours
         if theirs not in table.columns
     ]
-    rows = [Row(row.where, {names.get(k, k): cell for k, cell in row.cells.items()}) for row in table.rows]
+    rows = [
+        FileRow(row.where, {names.get(k, k): cell for k, cell in row.cells.items()}) for row in table.rows
+    ]
     columns = tuple(names.get(name, name) for name in table.columns)
     return Table(table.path, columns, rows, (*unused, *table.warnings))
 
@@ -125,7 +127,7 @@ def _treebank_labels(word: Token, undecided: Counter[str]) -> Labels:
     return {"lemma": word.lemma, **root, "pos": word.upos, **labels}
 
 
-def _notes(rows: list[Row], columns: tuple[str, ...], undecided: Counter[str]) -> Iterator[str]:
+def _notes(rows: list[FileRow], columns: tuple[str, ...], undecided: Counter[str]) -> Iterator[str]:
     if undecided:
         counts = (f"{column} ({count:,})" for column, count in undecided.most_common())
         yield f"A feature with several values, such as Fem,Masc, is read as missing: {some(counts)}."
@@ -136,7 +138,7 @@ def _notes(rows: list[Row], columns: tuple[str, ...], undecided: Counter[str]) -
         yield "Most forms are vocalised, and their vowel marks can give labels such as case away."
 
 
-def _agreement(rows: list[Row]) -> Iterator[str]:
+def _agreement(rows: list[FileRow]) -> Iterator[str]:
     for column in _COMPARED:
         pairs = [(row.text(column), row.text(f"treebank_{column}")) for row in rows]
         if same := [ours == theirs for ours, theirs in pairs if ours and theirs]:

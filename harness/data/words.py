@@ -8,13 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.core.errors import InputError
-from harness.data.cells import Row, as_text, column_name, visible
+from harness.data.cells import FileRow, as_text, column_name, visible
 from harness.data.ids import row_ids
-from harness.data.labels import merge_spellings
 from harness.data.messages import counted, quoted, some
 from harness.data.options import DataEntry
 from harness.data.records import Word
-from harness.data.spelling import without_diacritics
+from harness.data.spelling import merge_spellings, without_diacritics
 from harness.data.tables import Table
 
 Fields = dict[str, str]
@@ -94,14 +93,14 @@ def write_words(words: list[Word], path: Path) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _is_word(row: Row) -> bool:
+def _is_word(row: FileRow) -> bool:
     surface = visible(row.text("surface"))
     if _NO_WORD_UNLESS_PUNCTUATION.fullmatch(surface):
         return visible(row.text("pos")).upper().startswith(("PUNC", "SYM"))
     return not _NO_WORD.fullmatch(surface)
 
 
-def _fields(row: Row, table: Table, entry: DataEntry) -> Fields:
+def _fields(row: FileRow, table: Table, entry: DataEntry) -> Fields:
     given = {name: as_text(cell) for name, cell in row.cells.items() if name != "id"}
     if features := _features(row):
         del given["features"]
@@ -127,7 +126,7 @@ def _fields(row: Row, table: Table, entry: DataEntry) -> Fields:
     return fields
 
 
-def _features(row: Row) -> Fields:
+def _features(row: FileRow) -> Fields:
     """From an object, or from `Gender=Masc|Number=Sing`."""
     features = row.nested("features")
     if isinstance(features, str) and "=" in features:

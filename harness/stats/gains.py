@@ -6,7 +6,7 @@ from dataclasses import replace
 from harness.core.text import p_text
 from harness.stats.estimates import MARGIN, Estimate, Finding, Verdict
 from harness.stats.permutation import holm
-from harness.stats.shares import ALPHA
+from harness.stats.proportions import ALPHA
 
 Gains = Mapping[str, Estimate]
 """One case's gain over each rival, by the rival's name. The claim is that it beats them all."""

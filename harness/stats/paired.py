@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.stats.estimates import Estimate
-from harness.stats.shares import ALPHA, POWER
+from harness.stats.proportions import ALPHA, POWER
 
 Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 Z_POWER = NormalDist().inv_cdf(POWER)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from harness.stats.bootstrap import RESAMPLES
 from harness.stats.estimates import Estimate, Verdict
-from harness.stats.shares import ALPHA
+from harness.stats.proportions import ALPHA
 
 SMALLEST_P = 1e-12
 """Below this, a p-value is rounding error."""

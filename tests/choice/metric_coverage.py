@@ -6,7 +6,7 @@ The truth is a metric's value on 20,000 clusters.
 import random
 from collections import Counter
 
-from harness.choice.marks import Marks
+from harness.choice.answers import Answers
 from harness.choice.metrics import measure
 from harness.choice.records import Response
 
@@ -45,7 +45,7 @@ def metrics(clusters, sizes, abilities, seed):
                 )
                 for gold in range(4)
             ]
-    return measure(Marks(responses, "text", "unambiguous")).metrics
+    return measure(Answers(responses, "text", "unambiguous")).metrics
 
 
 def coverage(clusters, sizes, abilities, runs, truth_from=20_000):

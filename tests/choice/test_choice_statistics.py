@@ -7,7 +7,7 @@ from harness.core.text import p_text
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm, invariance, paired_p, permute_columns
-from harness.stats.shares import shares
+from harness.stats.proportions import proportions
 
 
 @pytest.mark.parametrize(("gained", "lost"), [(1, 0), (8, 2), (30, 20), (5, 5)])
@@ -40,7 +40,7 @@ def test_verdicts(low, high, p, verdict):
 
 
 def share(values):
-    return shares(np.arange(len(values)), {"": (np.array(values), np.ones(len(values), bool))})[""]
+    return proportions(np.arange(len(values)), {"": (np.array(values), np.ones(len(values), bool))})[""]
 
 
 def test_a_perfect_score_gets_the_exact_bound():

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from harness.choice.labels import option_lines
 from harness.choice.records import Response, Transcript
-from harness.choice.shown import option_lines
 
 OPTIONS = ("فاس", "الرباط", "طنجة")
 

@@ -5,15 +5,15 @@ from dataclasses import replace
 import pytest
 
 from harness.choice.analysis import Analysis
-from harness.choice.marks import Marks
+from harness.choice.answers import Answers
 from harness.choice.records import Response
 from harness.choice.tables import result_tables
 from harness.data.requests import Reply
 
 
-def marks(scoring, *replies):
+def answers(scoring, *replies):
     blank = Response(audit="recorded", id="", variant="", n_options=4, gold=1)
-    return Marks(
+    return Answers(
         [replace(blank, id=str(i), **reply) for i, reply in enumerate(replies)], scoring, "unambiguous"
     )
 
@@ -27,24 +27,25 @@ PLAIN = {"text": "B", "logprobs": (-5, -0.1, -5, -5)}
 
 
 def test_text_is_no_evidence_when_most_of_it_is_unparsed():
-    assert marks("text", PLAIN, {"text": "Well"}).why_no_evidence == ""
-    why = marks("text", PLAIN, {"text": "Well"}, {"text": "Well"}).why_no_evidence
+    assert answers("text", PLAIN, {"text": "Well"}).why_no_evidence == ""
+    why = answers("text", PLAIN, {"text": "Well"}, {"text": "Well"}).why_no_evidence
     assert "2 of 3" in why
     assert "'Well'" in why
 
 
 def test_cut_off_replies_name_the_option_that_mends_them():
-    assert "--max-tokens" in marks("text", {"text": "<think>Well", "cut_off": True}).why_no_evidence
+    assert "--max-tokens" in answers("text", {"text": "<think>Well", "cut_off": True}).why_no_evidence
 
 
 def test_likelihoods_are_no_evidence_when_most_have_next_to_no_mass():
-    assert marks("text", BOLD).why_no_evidence == ""
-    assert marks("likelihood", BOLD, PLAIN).why_no_evidence == ""
-    assert "next to no probability" in marks("likelihood", BOLD, BOLD, PLAIN).why_no_evidence
+    assert answers("text", BOLD).why_no_evidence == ""
+    assert answers("likelihood", BOLD, PLAIN).why_no_evidence == ""
+    assert "next to no probability" in answers("likelihood", BOLD, BOLD, PLAIN).why_no_evidence
     assert (
-        "next to no probability" in marks("likelihood", {"logprobs": (None, -12, None, None)}).why_no_evidence
+        "next to no probability"
+        in answers("likelihood", {"logprobs": (None, -12, None, None)}).why_no_evidence
     )
-    assert "unparsed" in marks("likelihood", {"logprobs": (None,) * 4}).why_no_evidence
+    assert "unparsed" in answers("likelihood", {"logprobs": (None,) * 4}).why_no_evidence
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_likelihoods_are_no_evidence_when_most_have_next_to_no_mass():
     ids=["whole option texts", "logits", "a server's lower bound"],
 )
 def test_likelihoods_whose_mass_is_not_known_to_be_small_are_evidence(replies):
-    assert marks("likelihood", *replies).why_no_evidence == ""
+    assert answers("likelihood", *replies).why_no_evidence == ""
 
 
 def test_the_record_names_the_likelihoods_that_are_no_evidence(simulate, questions):

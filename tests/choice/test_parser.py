@@ -287,7 +287,7 @@ def test_the_invariant_trips_on_a_label_a_text_or_a_position_inside_a_word(text,
     def faulty(reply, parser):
         return 1 if reply.id == "q" else read_response(reply, parser)
 
-    monkeypatch.setattr("harness.choice.marks.read_response", faulty)
+    monkeypatch.setattr("harness.choice.answers.read_response", faulty)
     assert score_checks.misread([response(text)], "unambiguous") == [f"{text!r} to question 'q' is read as B"]
 
 

@@ -310,7 +310,7 @@ def test_the_default_parser_leaves_four_of_the_notes_responses_unparsed(public_d
 
 
 def test_a_cell_that_nothing_explains_fails_the_replay(public_data, claims, monkeypatch):
-    monkeypatch.setattr("harness.choice.marks.read_response", lambda *_: 0)
+    monkeypatch.setattr("harness.choice.answers.read_response", lambda *_: 0)
     with pytest.raises(AssertionError, match="accuracy_all"):
         claims["test_replay_gives_the_published_figures"](
             recorded_audit("qwen3-0.6b", PILOTS, ChoiceOptions())

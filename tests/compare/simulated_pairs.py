@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from harness.choice.answers import Answers
 from harness.choice.comparison.gains import explain
-from harness.choice.marks import Marks
 from harness.choice.records import Response
 from harness.compare.differences import Outcomes, corrected
 from harness.compare.gate import verdict_on
@@ -116,7 +116,7 @@ def _marks(gold, texts):
         Response(audit="recorded", id=str(i), variant="", n_options=4, gold=key, text=text)
         for i, (key, text) in enumerate(zip(gold, texts, strict=True))
     ]
-    return Marks(responses, "text", "unambiguous")
+    return Answers(responses, "text", "unambiguous")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ def response_dropped():
 
 @choice_fault(METRICS, "by likelihood: .* and the responses give")
 def least_likely_label_chosen():
-    @patch("choice.marks:reading")
+    @patch("choice.answers:reading")
     def as_if_losses(reading, response, *more):
         return reading(replace(response, logprobs=tuple(-p for p in response.logprobs)), *more)
 
@@ -24,6 +24,8 @@ def least_likely_label_chosen():
 @choice_fault(METRICS, "semantic_consistency is")
 def consistency_compares_letters():
     @patch("choice.metrics:_consistencies")
-    def by_letter(consistencies, marks):
-        marks = type(marks)([replace(r, order=sorted(r.order)) for r in marks.responses], marks.scoring, "")
-        return consistencies(marks)
+    def by_letter(consistencies, answers):
+        answers = type(answers)(
+            [replace(r, order=sorted(r.order)) for r in answers.responses], answers.scoring, ""
+        )
+        return consistencies(answers)

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.choice.marks import Marks
+from harness.choice.answers import Answers
 from harness.choice.records import Response
 from harness.choice.variants import OFFICIAL, REFERENCE, ROTATED, variant_named
 from harness.compare.differences import Difference, Outcomes, corrected
 from harness.core.records import Row
 from harness.stats.estimates import Estimate, Finding, Verdict, cells
 from harness.stats.paired import Paired
-from harness.stats.shares import ALPHA
+from harness.stats.proportions import ALPHA
 
 REAL, LOSS, NO_GAIN, UNDETERMINED = "real", "loss", "no gain shown", "undetermined"
 _GONE = "does not survive"
 _TIED_TO = {"rotation": "option order", "rewording": "wording"}
 
 
-def explain(base: Marks, new: Marks, outcomes: Outcomes, headline: Difference) -> tuple[str, list[Row]]:
+def explain(base: Answers, new: Answers, outcomes: Outcomes, headline: Difference) -> tuple[str, list[Row]]:
     """The causes of the gain, joined by "and", and the rows that show them. `headline` is Holm-corrected."""
     parts = {
         name: Paired.of(change, outcomes.cluster).estimate()
@@ -67,7 +67,7 @@ def as_asked(responses: Sequence[Response]) -> NDArray[np.bool_]:
     return unmoved if unmoved.any() else ~unmoved
 
 
-def _parts(base: Marks, new: Marks, change: NDArray) -> dict[str, NDArray]:
+def _parts(base: Answers, new: Answers, change: NDArray) -> dict[str, NDArray]:
     """Each is (n_prompts,), and they add up to `change`."""
     readable = base.parsed & new.parsed
     weight = _even_keys(base, new, readable)
@@ -80,7 +80,7 @@ def _parts(base: Marks, new: Marks, change: NDArray) -> dict[str, NDArray]:
     return parts | ({"one-sided keys": rest} if (rest := change * (readable & ~testable)).any() else {})
 
 
-def _even_keys(base: Marks, new: Marks, readable: NDArray) -> NDArray[np.float64]:
+def _even_keys(base: Answers, new: Answers, readable: NDArray) -> NDArray[np.float64]:
     """Weights under which every label is the key equally often, so that favouring one gains nothing.
 
     They are 0 among questions of an option count where a model chooses a label that is never the key.
@@ -94,7 +94,7 @@ def _even_keys(base: Marks, new: Marks, readable: NDArray) -> NDArray[np.float64
     return weight
 
 
-def _survival(base: Marks, outcomes: Outcomes, headline: Difference) -> tuple[Difference, list[Row]]:
+def _survival(base: Answers, outcomes: Outcomes, headline: Difference) -> tuple[Difference, list[Row]]:
     """The difference on the questions as they were written, and whether it is still there otherwise."""
     variants = [variant_named(response.variant) for response in base.responses]
     rotated = np.array([response.audit == ROTATED.audit for response in base.responses])

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from harness.choice import checks
+from harness.choice.answers import Answers
 from harness.choice.audit import UNNAMED_DATA, Audit
 from harness.choice.contrasts import CONTROL
-from harness.choice.marks import Marks
 from harness.choice.options import ChoiceOptions
 from harness.choice.records import SCORINGS, Key, Response, Scoring, with_duplicates_merged
 from harness.choice.variants import variant_named
@@ -79,7 +79,7 @@ class Pairing:
                 doubted = scoring == "likelihood" and self._in_doubt(old, new)
                 audits[old.audit].append((old, replace(new, logprobs=None) if doubted else new))
         for name in list(audits) if scoring == "likelihood" else []:
-            if why := Marks([old for old, _ in audits[name]], scoring, self._parser).why_no_evidence:
+            if why := Answers([old for old, _ in audits[name]], scoring, self._parser).why_no_evidence:
                 self.notes.append(f"The baseline's likelihoods in {name} are not compared. {why}")
                 del audits[name]
         if not audits:

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.choice.answers import Answers
 from harness.choice.audit import Audit
 from harness.choice.comparison.gains import as_asked, explain, real_gain
 from harness.choice.comparison.pairing import Pairing
 from harness.choice.labels import LATIN
-from harness.choice.marks import Marks
 from harness.choice.options import ChoiceOptions
 from harness.choice.records import Scoring, slice_columns
 from harness.choice.variants import ROTATED
@@ -25,11 +25,11 @@ AS_ASKED, BOTH_READABLE = "as asked", "readable for both"
 
 
 @dataclass(frozen=True, slots=True)
-class _Marked:
+class _Sides:
     """The two models' answers under one scoring."""
 
-    base: Marks
-    new: Marks
+    base: Answers
+    new: Answers
 
     @property
     def outcomes(self) -> Outcomes:
@@ -43,12 +43,12 @@ class _Marked:
 def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compared:
     """A scoring's headline pools every prompt that shows its question. An unparsed answer is wrong."""
     pairing, parser, by = Pairing(base, new, options), new.parser, options.by
-    marked: dict[Scoring, _Marked] = {
-        scoring: _Marked(*(Marks(side, scoring, parser) for side in zip(*scored.pairs, strict=True)))
+    sides: dict[Scoring, _Sides] = {
+        scoring: _Sides(*(Answers(side, scoring, parser) for side in zip(*scored.pairs, strict=True)))
         for scoring, scored in pairing.scored.items()
         if scored.pairs
     }
-    if not marked:
+    if not sides:
         raise InputError(
             " ".join(
                 [
@@ -58,10 +58,10 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
                 ]
             )
         )
-    headlines = corrected([_headline(one) for one in marked.values()])
+    headlines = corrected([_headline(one) for one in sides.values()])
     tables: dict[str, list[Row]] = {"compare_slices": [], "compare_gain": [], "compare_flips": []}
     causes: dict[str, str] = {}
-    for (scoring, one), headline in zip(marked.items(), headlines, strict=True):
+    for (scoring, one), headline in zip(sides.items(), headlines, strict=True):
         name: Row = {"scoring": scoring}
         for column in slice_columns(by, one.base.responses):
             values = [response.column(column) for response in one.base.responses]
@@ -69,9 +69,9 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
         causes[scoring], parts = explain(one.base, one.new, one.outcomes, headline)
         tables["compare_gain"] += [name | part for part in parts]
         tables["compare_flips"] += one.outcomes.flips(name, partial(_flip, one.base, one.new))
-    details = [difference for one in marked.values() for difference in _details(one)]
+    details = [difference for one in sides.values() for difference in _details(one)]
     unreadable = [
-        fault for one in marked.values() for fault in _unreadable(one, pairing.way_round(one.base.scoring))
+        fault for one in sides.values() for fault in _unreadable(one, pairing.way_round(one.base.scoring))
     ]
     return Compared(
         headlines=headlines,
@@ -80,7 +80,7 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
         causes=causes,
         gains={
             s: real_gain(one.estimate, causes[s], options.margin)
-            for s, one in zip(marked, headlines, strict=True)
+            for s, one in zip(sides, headlines, strict=True)
         },
         scorings=list(pairing.scored),
         unreadable=unreadable,
@@ -90,7 +90,7 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
         notes=[
             f"Both are read with the parser {parser}. An unparsed answer counts as wrong.",
             *pairing.notes,
-            *_unparsed(marked.get("text")),
+            *_unparsed(sides.get("text")),
             *conditions.unknown(base.record(), new.record()),
         ],
         identical=pairing.identical(),
@@ -98,42 +98,42 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
     )
 
 
-def _unparsed(marked: _Marked | None) -> Iterator[str]:
-    if marked and not (marked.base.parsed & marked.new.parsed).all():
-        base, new = (np.sum(~side.parsed) for side in (marked.base, marked.new))
-        yield f"Unparsed texts, of {len(marked.base.parsed):,}: baseline {base:,}, new model {new:,}."
+def _unparsed(sides: _Sides | None) -> Iterator[str]:
+    if sides and not (sides.base.parsed & sides.new.parsed).all():
+        base, new = (np.sum(~side.parsed) for side in (sides.base, sides.new))
+        yield f"Unparsed texts, of {len(sides.base.parsed):,}: baseline {base:,}, new model {new:,}."
 
 
-def _headline(marked: _Marked) -> Difference:
-    first, *others = dict.fromkeys(response.audit for response in marked.base.responses)
-    return marked.difference("all" if others else first, marked.base.every)
+def _headline(sides: _Sides) -> Difference:
+    first, *others = dict.fromkeys(response.audit for response in sides.base.responses)
+    return sides.difference("all" if others else first, sides.base.every)
 
 
-def _details(marked: _Marked) -> Iterator[Difference]:
+def _details(sides: _Sides) -> Iterator[Difference]:
     """Every part of the pool in which a drop could hide: no set of prompts twice."""
-    responses = marked.base.responses
+    responses = sides.base.responses
     audit = np.array([response.audit for response in responses])
     # One rotation alone would only show a change of favourite label.
     variant = np.array([r.audit if r.audit == ROTATED.audit else f"{r.audit}/{r.variant}" for r in responses])
     parts = {AS_ASKED: as_asked(responses)}
     parts |= {name: names == name for names in (audit, variant) for name in dict.fromkeys(names.tolist())}
     # Answers that became readable must not make up for answers that became wrong.
-    parts[BOTH_READABLE] = marked.base.parsed & marked.new.parsed
-    seen = {marked.base.every.tobytes()}
+    parts[BOTH_READABLE] = sides.base.parsed & sides.new.parsed
+    seen = {sides.base.every.tobytes()}
     for name, rows in parts.items():
         if rows.any() and (rows.tobytes() not in seen or (name in audit and not rows.all())):
             seen.add(rows.tobytes())
-            must_pass = name == AS_ASKED or (name == BOTH_READABLE and not marked.base.parsed.all())
-            yield replace(marked.difference(name, rows), must_pass=must_pass)
+            must_pass = name == AS_ASKED or (name == BOTH_READABLE and not sides.base.parsed.all())
+            yield replace(sides.difference(name, rows), must_pass=must_pass)
 
 
-def _unreadable(marked: _Marked, way_round: str) -> Iterator[Fault]:
+def _unreadable(sides: _Sides, way_round: str) -> Iterator[Fault]:
     """Two models that say nothing readable are not thereby equally good."""
-    written, scoring = as_asked(marked.base.responses), marked.base.scoring
-    for side, marks in {"the baseline": marked.base, "the new model": marked.new}.items():
-        why = marks.why_no_evidence
+    written, scoring = as_asked(sides.base.responses), sides.base.scoring
+    for side, answers in {"the baseline": sides.base, "the new model": sides.new}.items():
+        why = answers.why_no_evidence
         if not (why or written.all()):
-            why = marks.where(written).why_no_evidence
+            why = answers.where(written).why_no_evidence
         if why:
             yield Fault(
                 why=f"For {side}: {why}{way_round}",
@@ -142,7 +142,7 @@ def _unreadable(marked: _Marked, way_round: str) -> Iterator[Fault]:
             )
 
 
-def _flip(base: Marks, new: Marks, row: int) -> Row:
+def _flip(base: Answers, new: Answers, row: int) -> Row:
     response = base.responses[row]
     return {
         "id": response.id,

@@ -42,12 +42,12 @@ def codes(names: Sequence[str]) -> NDArray[np.intp]:
     return np.array([number[name] for name in names], np.intp)
 
 
-def group_sums(values: NDArray, group: NDArray[np.intp]) -> NDArray[np.float64]:
+def group_sums(values: NDArray, group: NDArray[np.intp]) -> NDArray:
     """Each row of `values`, (n_prompts,) or (n_prompts, n_labels), replaced by the sum over its group."""
     return np.apply_along_axis(partial(np.bincount, group), 0, values)[group]
 
 
-class Marks:
+class Answers:
     """One audit under one scoring. Arrays are (n_prompts,) unless they say otherwise."""
 
     def __init__(
@@ -73,12 +73,12 @@ class Marks:
         self.offered = self.labels < self.n_options[:, None]
         """(n_prompts, n_labels)"""
 
-    def of(self, answers: Iterable[tuple[Response, int | str]]) -> "Marks":
+    def of(self, answers: Iterable[tuple[Response, int | str]]) -> "Answers":
         """Other responses, each with its reading, under the same scoring."""
         responses, readings = zip(*answers, strict=True)
-        return Marks(responses, self.scoring, self.parser, readings)
+        return Answers(responses, self.scoring, self.parser, readings)
 
-    def where(self, kept: NDArray[np.bool_]) -> "Marks":
+    def where(self, kept: NDArray[np.bool_]) -> "Answers":
         return (
             self if kept.all() else self.of(compress(zip(self.responses, self.readings, strict=True), kept))
         )
@@ -207,7 +207,7 @@ class Marks:
         return response.error or (response.text if self.scoring == "text" else None)
 
     @cached_property
-    def complete(self) -> "Marks | None":
+    def complete(self) -> "Answers | None":
         """The questions with no refused prompt, on which one label can be compared with another."""
         kept = self.per_question(~self.answered) == 0
         return self.where(kept) if kept.any() else None

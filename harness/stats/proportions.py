@@ -18,17 +18,17 @@ Name = TypeVar("Name")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Share:
+class Proportion:
     draws: NDArray[np.float64]
     """(1 + resamples,) as observed, then under each resample."""
     n_clusters: int
     """Those that count towards it."""
     bootstrap: Bootstrap
 
-    def __sub__(self, other: "Share") -> "Share":
-        """Paired, when both come from one call of `shares`."""
+    def __sub__(self, other: "Proportion") -> "Proportion":
+        """Paired, when both come from one call of `proportions`."""
         n_clusters = min(self.n_clusters, other.n_clusters)
-        return Share(draws=self.draws - other.draws, n_clusters=n_clusters, bootstrap=self.bootstrap)
+        return Proportion(draws=self.draws - other.draws, n_clusters=n_clusters, bootstrap=self.bootstrap)
 
     def estimate(self, *, signed: bool = False, family: int = 1) -> Estimate:
         """The widened percentile interval, which holds together with `family - 1` others (Bonferroni).
@@ -60,7 +60,7 @@ def _bootstrap(n_clusters: int) -> Bootstrap:
     return Bootstrap(np.arange(n_clusters))
 
 
-def shares(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]]) -> dict[Name, Share]:
+def proportions(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]]) -> dict[Name, Proportion]:
     """Each ratio is (values, counted), both (n_rows,): the mean of the values where `counted` is true.
 
     A ratio that counts no row is undefined, and absent from the result.
@@ -84,7 +84,7 @@ def shares(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]]) ->
     with np.errstate(invalid="ignore"):
         draws = sums[:, :, 0] / sums[:, :, 1]
     return {
-        name: Share(draws=draws[:, i], n_clusters=int(n_clusters[i]), bootstrap=bootstrap)
+        name: Proportion(draws=draws[:, i], n_clusters=int(n_clusters[i]), bootstrap=bootstrap)
         for i, name in enumerate(defined)
     }
 
