@@ -37,6 +37,11 @@ def dropping_system_prompts(tokenizer):
     tokenizer.chat_template = skip + tokenizer.chat_template
 
 
+def refusing_system_prompts_and_dropping_examples(tokenizer):
+    refuse = "{{ raise_exception('no') if messages[0].role == 'system' }}"
+    tokenizer.chat_template = refuse + "{% set messages = messages[-1:] %}" + tokenizer.chat_template
+
+
 @pytest.fixture
 def store_as_extraction_1(local, monkeypatch):
     def store(folder):
@@ -59,6 +64,7 @@ def records(model):
         (id, {"states", "likelihoods"}),
         (bos_in_the_template_alone, set()),
         (dated, {"states"}),
+        (refusing_system_prompts_and_dropping_examples, {"states"}),
         (dropping_system_prompts, {"states"}),
         (always_thinking, {"states"}),
     ],

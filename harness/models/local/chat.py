@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
@@ -29,7 +30,7 @@ _FIXED_NOW = (
 _QUESTION, _ANSWER = "Question1", "Answer1"
 _ONE_TURN = Request(id="", text=_QUESTION).messages()
 _TWO_TURNS = Request(id="", text="Question2", shots=((_QUESTION, _ANSWER),)).messages()
-_EVERY_PART = Request(id="", text="Question2", system="System", shots=((_QUESTION, _ANSWER),) * 5)
+_FIVE_SHOT = Request(id="", text="Question2", shots=((_QUESTION, _ANSWER),) * 5)
 _GLM_START = "[gMASK]<sop>"
 
 
@@ -95,8 +96,9 @@ class Chat:
         template = str(self._raw.chat_template)
         dated = "strftime_now" in template and "date_string" not in template
         differs = self._asked != self._sample(_ONE_TURN, parts=False, extras=False)
-        with suppress(TemplateError, TypeError, ValueError):  # What it refuses was never stored.
-            differs = differs or bool(self._asked and self._dropped(_EVERY_PART))
+        for request in (_FIVE_SHOT, replace(_FIVE_SHOT, system="System")):
+            with suppress(TemplateError, TypeError, ValueError):  # What it refuses was never stored.
+                differs = differs or bool(self._asked and self._dropped(request))
         return not (dated or differs or self.before_answer)
 
     def _dropped(self, request: Request) -> str:
