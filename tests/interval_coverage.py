@@ -13,18 +13,19 @@ import probing_worlds as worlds
 from probing_worlds import FREE, TASK, Simulated, Words
 
 from harness.probing.comparison import mean_difference
+from harness.probing.design import Case
 from harness.probing.options import LEMMA, RANDOM, ROOT
 
 
 def estimates(base, new):
     """By the table's column, each statistic that it sums up."""
-    own, cell = (FREE, LEMMA), (FREE, TASK, LEMMA)
+    own, case = (FREE, LEMMA), Case(FREE, TASK, LEMMA)
     rivals = [("char-ngram", LEMMA), ("majority", LEMMA)]
     return {
         "Scores": [base.score(FREE, TASK, split) for split in (LEMMA, RANDOM, ROOT)],
         "Deltas": [base.difference((FREE, RANDOM), (FREE, split), TASK) for split in (LEMMA, ROOT)],
         "Gains": [base.difference(own, rival, TASK) for rival in rivals],
-        "Two models": [mean_difference(base, new, cell, [cell]).estimate],
+        "Two models": [mean_difference(base, new, case, [case]).estimate],
         "Accuracy": [
             *(base.score(FREE, TASK, split, metric="accuracy") for split in (LEMMA, RANDOM, ROOT)),
             base.difference(own, rivals[1], TASK, metric="accuracy"),

@@ -15,6 +15,7 @@ from probing_worlds import FREE, FULL, LETTERS, TASK, Simulated, Words, feature,
 from harness.compare.comparison import Comparison
 from harness.compare.gate import verdict_on
 from harness.probing.comparison import mean_difference
+from harness.probing.design import Case
 from harness.probing.findings import Findings
 from harness.probing.options import LEMMA
 
@@ -86,7 +87,7 @@ class Run:
 
     def _change(self, *states):
         base, new = (Simulated(self.telling, {FREE: own}) for own in states)
-        return mean_difference(base, new, (FREE, TASK, LEMMA), [(FREE, TASK, LEMMA)])
+        return mean_difference(base, new, Case(FREE, TASK, LEMMA), [Case(FREE, TASK, LEMMA)])
 
     def _gain(self, states, beyond=0):
         change = self._change(*states)

@@ -12,12 +12,12 @@ from types import SimpleNamespace
 import numpy as np
 from planted import words_of
 
-from harness.probing import baselines
+from harness.probing import rivals
 from harness.probing.analysis import Analysis
 from harness.probing.design import Design
 from harness.probing.fits import Fit
 from harness.probing.options import LEMMA, RANDOM, ROOT, ProbingOptions, PromptEntry, axes
-from harness.probing.probes import Cell, Prober, choose_layer
+from harness.probing.probes import FoldLabels, Prober, choose_layer
 from harness.probing.ridge import gather
 from harness.stats.bootstrap import Bootstrap
 
@@ -43,7 +43,7 @@ class Words:
         self.bootstraps = {
             unit: Bootstrap(self.design.groups(unit), resamples=RESAMPLES) for unit in ("lemma", "root")
         }
-        self.baselines = {}
+        self.rival_predictions = {}
 
 
 class Simulated(Analysis):
@@ -54,7 +54,7 @@ class Simulated(Analysis):
         self.design, self._bootstraps = words.design, words.bootstraps
         self._words, self._states, self.made = words, states, {}
 
-    def fit(self, interface, task, split, kind=None):
+    def fit(self, interface, task, split, label_set=None):
         if (interface, split) not in self.made:
             blocks, labels = self._states[interface], self.design.tasks[task].labels
             states = SimpleNamespace(
@@ -63,13 +63,13 @@ class Simulated(Analysis):
                 width=blocks.shape[2],
                 at=lambda layer: blocks[layer - 1],
             )
-            prober, cells = (
+            prober, jobs = (
                 Prober(states, 1),
-                [Cell(fold=fold, labels=labels) for fold in self.design.splits[split]],
+                [FoldLabels(fold=fold, labels=labels) for fold in self.design.splits[split]],
             )
-            curves = prober.curves(cells)
+            curves = prober.curves(jobs)
             layers = list(map(choose_layer, curves))
-            answers = zip((cell.fold.test for cell in cells), prober.test(cells, layers), strict=True)
+            answers = zip((job.fold.test for job in jobs), prober.test(jobs, layers), strict=True)
             predicted, scores = gather(answers, len(labels), labels.max() + 1)
             self.made[interface, split] = Fit(
                 curves=curves, layers=layers, gold=labels, predicted=predicted.astype(np.intp), scores=scores
@@ -77,14 +77,14 @@ class Simulated(Analysis):
         return self.made[interface, split]
 
     @cached_property
-    def _baselines(self):
+    def _rival_predictions(self):
         """Under the lemma split only; single characters only where a finding can ask for them."""
-        if not self._words.baselines:
+        if not self._words.rival_predictions:
             design = copy(self.design)
             design.splits = {LEMMA: design.splits[LEMMA]}
-            rivals = self.rivals if FULL in design.interfaces else [baselines.Rival()]
-            self._words.baselines = baselines.predict_all(design, rivals, 1)
-        return self._words.baselines
+            ridges = self._spelling_rivals if FULL in design.interfaces else [rivals.SpellingRival()]
+            self._words.rival_predictions = rivals.predict_all(design, ridges, 1)
+        return self._words.rival_predictions
 
 
 def perturbed(rng, states):

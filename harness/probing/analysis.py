@@ -5,18 +5,18 @@ from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness.core.digests import digest
 from harness.core.errors import InputError, NotApplicable
-from harness.probing import baselines, intervals, metrics
+from harness.probing import intervals, metrics
 from harness.probing.bundle_checks import faults
-from harness.probing.design import Design, Labels, labelled
+from harness.probing.design import Case, Design, Labels, labelled
 from harness.probing.fits import REAL, Fit, fit_all, fit_of
 from harness.probing.interfaces import States
 from harness.probing.intervals import Predictions, Resampled
-from harness.probing.options import BASELINES, RANDOM, SURFACE
+from harness.probing.options import RANDOM, STANDARD_RIVALS, SURFACE
 from harness.probing.probes import Prober
+from harness.probing.rivals import SpellingRival, predict_all, spelling_rivals
 from harness.probing.splits import column_of
 from harness.runtime.machine import Machine
 from harness.runtime.progress import progress
@@ -27,12 +27,14 @@ from harness.store.bundles import Bundle, Targets
 from harness.store.models import Store
 
 Side = tuple[str, str]
-"""An interface or a baseline, and a split."""
+"""An interface or a rival, and a split."""
 CHANCE = "(chance)"
 """The best constant guess on the test rows. Among balanced classes, training's majority does worse."""
 
 
 class Analysis:
+    """The fits of one model and of its rivals. A predictor is an interface or a rival, by name."""
+
     def __init__(
         self, name: str, design: Design, extract: Callable[[Targets], Bundle], store: Store, machine: Machine
     ) -> None:
@@ -44,7 +46,7 @@ class Analysis:
 
     @cached_property
     def design(self) -> Design:
-        """Without the words that the model's tokenizer cannot read."""
+        """The design, without the words that the model's tokenizer cannot read."""
         return self._asked.without(self._asked.unknown_in(self.bundle))
 
     @cached_property
@@ -61,7 +63,7 @@ class Analysis:
 
     @cached_property
     def model_free(self) -> "Analysis":
-        """For baselines on all the words, which are the same for every model and need none."""
+        """The analysis of rivals on all the words, which is the same for every model and needs none."""
         if "design" in vars(self) and self.design is self._asked:
             return self
         whole = Analysis(self._name, self._asked, self._extract, self._store, self.machine)
@@ -76,74 +78,75 @@ class Analysis:
     def fitted(self) -> bool:
         return "_fits" in vars(self)
 
-    def states(self, interface: str) -> States:
-        """Analysis starts only on a bundle that has passed its checks."""
-        self.design.require(interface=interface)
+    @property
+    def sound_bundle(self) -> Bundle:
+        """The bundle, refused unless it has passed its checks."""
         if self.bundle_faults:
             raise InputError(
                 f"The bundle is not analysed: {self.bundle_faults[0]}. "
                 f"Delete {self.bundle.model.path} and run again."
             )
-        return States(self.bundle, self.design.interfaces[interface])
+        return self.bundle
 
-    def fit(self, interface: str, task: str, split: str, kind: str = REAL) -> Fit:
+    def states(self, interface: str) -> States:
+        self.design.require(interface=interface)
+        return States(self.sound_bundle, self.design.interfaces[interface])
+
+    def fit(self, interface: str, task: str, split: str, label_set: str = REAL) -> Fit:
         self.design.require(interface=interface, task=task, split=split)
-        return fit_of(self._fits[interface], split, task, kind)
+        return fit_of(self._fits[interface], split, task, label_set)
 
-    def outcome(self, subject: str, task: str, split: str, kind: str = REAL) -> tuple[Labels, Labels]:
-        """Gold and predicted classes of every row, for an interface or a baseline."""
-        made = self._predictions(subject, task, split, kind)
+    def outcome(self, predictor: str, task: str, split: str, label_set: str = REAL) -> tuple[Labels, Labels]:
+        """Gold and predicted classes of every row, for an interface or a rival."""
+        made = self._predictions(predictor, task, split, label_set)
         return made.gold, made.predicted
 
-    def _predictions(self, subject: str, task: str, split: str, kind: str) -> Predictions:
+    def _predictions(self, predictor: str, task: str, split: str, label_set: str) -> Predictions:
         self.design.require(task=task, split=split)
-        key, scores = f"{split}/{task}/{subject}", None
-        if subject == CHANCE:
+        key, scores = f"{split}/{task}/{predictor}", None
+        if predictor == CHANCE:
             gold = self.design.tasks[task].labels
             predicted = np.full_like(gold, np.bincount(gold[gold >= 0]).argmax())
-        elif subject in self.design.axes.interfaces or subject not in self._baseline_names:
-            fit = self.fit(subject, task, split, kind)
+        elif predictor in self.design.axes.interfaces or predictor not in self._rival_names:
+            fit = self.fit(predictor, task, split, label_set)
             gold, predicted, scores = fit.gold, fit.predicted, fit.scores
-        elif key in self._baselines:
-            gold, predicted = self.design.tasks[task].labels, self._baselines[key].astype(np.intp)
-            scores = self._baselines.get(f"{key}/scores")
+        elif key in self._rival_predictions:
+            gold, predicted = self.design.tasks[task].labels, self._rival_predictions[key].astype(np.intp)
+            scores = self._rival_predictions.get(f"{key}/scores")
         else:
-            raise NotApplicable(f"the data has no {subject}, or it shows the label of {task}")
+            raise NotApplicable(f"the data has no {predictor}, or it shows the label of {task}")
         fold, classes = self.design.fold_of(split), self.design.tasks[task].classes
         return Predictions(gold=gold, predicted=predicted, fold=fold, classes=classes, scores=scores)
 
     @cached_property
-    def _rivals_of(self) -> dict[str, list[baselines.Rival]]:
-        return {name: baselines.spelling_rivals(self.design, name) for name in self.design.interfaces}
+    def _rivals_of(self) -> dict[str, list[SpellingRival]]:
+        return {name: spelling_rivals(self.design, name) for name in self.design.interfaces}
 
     @cached_property
-    def rivals(self) -> list[baselines.Rival]:
-        """Every baseline that is a ridge on spelling."""
+    def _spelling_rivals(self) -> list[SpellingRival]:
         return list(dict.fromkeys(rival for own in self._rivals_of.values() for rival in own))
 
     def spelling_rivals(self, interface: str) -> list[str]:
-        """The baselines that read the spelling of what the interface sees. The first reads all of it."""
+        """The rivals that read the spelling of what the interface sees. The first reads all of it."""
         self.design.require(interface=interface)
         return [rival.name for rival in self._rivals_of[interface]]
 
     def lookups(self, interface: str) -> list[str]:
-        """The baselines that look up a field that the interface sees."""
+        """The rivals that look up a field that the interface sees."""
         return ["pattern", "lookup"] if "pattern" in self._rivals_of[interface][0].fields else ["lookup"]
 
     @cached_property
-    def _baseline_names(self) -> list[str]:
-        return list(dict.fromkeys([*BASELINES, *(rival.name for rival in self.rivals)]))
+    def _rival_names(self) -> list[str]:
+        return list(dict.fromkeys([*STANDARD_RIVALS, *(rival.name for rival in self._spelling_rivals)]))
 
-    def baseline_cells(self) -> list[tuple[str, str, str]]:
-        """Every baseline, task and split that are run together."""
-        cells = product(self._baseline_names, self.design.tasks, self.design.splits)
-        return [
-            (name, task, split) for name, task, split in cells if f"{split}/{task}/{name}" in self._baselines
-        ]
+    def rival_cases(self) -> list[Case]:
+        """Every rival, task and split that are run together."""
+        cases = map(Case._make, product(self._rival_names, self.design.tasks, self.design.splits))
+        return [case for case in cases if "/".join(reversed(case)) in self._rival_predictions]
 
     @cached_property
     def pooled_tasks(self) -> list[str]:
-        """Those with a class that some fold lacks. A mean over folds would reward never predicting it."""
+        """The tasks with a class that some fold lacks. A mean over folds would reward never predicting it."""
         design = self.design
         return [
             name
@@ -156,32 +159,31 @@ class Analysis:
             )
         ]
 
-    def fold_counts(self, subject: str, task: str, split: str, kind: str = REAL) -> metrics.Counts:
-        """(n_folds, 3, n_classes)"""
-        gold, predicted = self.outcome(subject, task, split, kind)
-        tested = [fold.test[gold[fold.test] >= 0] for fold in self.design.splits[split]]
-        return np.array(
-            [
-                metrics.count(gold[rows], predicted[rows], len(self.design.tasks[task].classes))
-                for rows in tested
-            ]
-        )
+    def fold_counts(self, predictor: str, task: str, split: str, label_set: str = REAL) -> metrics.Counts:
+        """Hits, gold and predicted rows, (n_folds, 3, n_classes)."""
+        gold, predicted = self.outcome(predictor, task, split, label_set)
+        tested = (labelled(fold.test, gold) for fold in self.design.splits[split])
+        n_classes = len(self.design.tasks[task].classes)
+        return np.array([metrics.count(gold[rows], predicted[rows], n_classes) for rows in tested])
 
     def score(
-        self, subject: str, task: str, split: str, *, metric: str = "macro_f1", kind: str = REAL
+        self, predictor: str, task: str, split: str, *, metric: str = "macro_f1", label_set: str = REAL
     ) -> Estimate:
-        """The mean over folds; for macro-F1 of one of `pooled_tasks`, that of all its predictions."""
-        own = self if subject in self._asked.axes.interfaces else self.model_free
-        return own.resample((subject, split), task, kind, self.unit(split))[metric].estimate()
+        """The mean score over folds; for macro-F1 of one of `pooled_tasks`, that of all predictions."""
+        own = self if predictor in self._asked.axes.interfaces else self.model_free
+        return own.resample((predictor, split), task, label_set, self.unit(split))[metric].estimate()
 
     def difference(
-        self, one: Side, other: Side, task: str, *, metric: str = "macro_f1", other_kind: str = REAL
+        self, one: Side, other: Side, task: str, *, metric: str = "macro_f1", other_label_set: str = REAL
     ) -> Estimate:
         """`one` minus `other`, with the same weights on both sides."""
-        key = one, other, task, metric, other_kind
+        key = one, other, task, metric, other_label_set
         if key not in self._estimates:
             unit = self.unit(one[1], other[1])
-            first, second = self.resample(one, task, REAL, unit), self.resample(other, task, other_kind, unit)
+            first, second = (
+                self.resample(one, task, REAL, unit),
+                self.resample(other, task, other_label_set, unit),
+            )
             self._estimates[key] = (first[metric] - second[metric]).estimate()
         return self._estimates[key]
 
@@ -190,21 +192,17 @@ class Analysis:
         held_out = [column_of(split) for split in splits if split not in (RANDOM, SURFACE)]
         return max(held_out, key=lambda column: column != "lemma", default="lemma")
 
-    def clusters(self, unit: str) -> NDArray:
-        """Of each row. Rows without a key are still not independent when they are the same word."""
-        return np.asarray(self.design.groups(unit))
-
     def bootstrap(self, unit: str) -> Bootstrap:
-        """Its weights depend on the data alone, so two models' resamples are paired."""
+        """The resamples of a column's groups. They depend on the data alone, so two models' are paired."""
         if unit not in self._bootstraps:
-            self._bootstraps[unit] = Bootstrap(self.clusters(unit))
+            self._bootstraps[unit] = Bootstrap(self.design.groups(unit))
         return self._bootstraps[unit]
 
-    def resample(self, side: Side, task: str, kind: str, unit: str) -> Mapping[str, Resampled]:
+    def resample(self, side: Side, task: str, label_set: str, unit: str) -> Mapping[str, Resampled]:
         """Each metric, as observed and under each resample of `unit`."""
-        key = side, task, kind, unit
+        key = side, task, label_set, unit
         if key not in self._resampled:
-            made, pooled = self._predictions(side[0], task, side[1], kind), task in self.pooled_tasks
+            made, pooled = self._predictions(side[0], task, side[1], label_set), task in self.pooled_tasks
             self._resampled[key] = intervals.resample(made, self.bootstrap(unit), unit, pooled=pooled)
         return self._resampled[key]
 
@@ -215,9 +213,9 @@ class Analysis:
         return digest([labels, design.folds_checksum, design.keys("surface"), design.keys("pattern")])
 
     @cached_property
-    def _baselines(self) -> Arrays:
-        read = {rival.name: list(map(self.design.keys, rival.fields)) for rival in self.rivals}
-        predict = partial(baselines.predict_all, self.design, self.rivals, self.machine.cores())
+    def _rival_predictions(self) -> Arrays:
+        read = {rival.name: list(map(self.design.keys, rival.fields)) for rival in self._spelling_rivals}
+        predict = partial(predict_all, self.design, self._spelling_rivals, self.machine.cores())
         return cached(self._store, [self._inputs, read], predict)
 
     @cached_property

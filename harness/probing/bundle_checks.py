@@ -12,13 +12,13 @@ from harness.store.bundles import Bundle, Targets
 from harness.store.shards import Shard
 
 TOLERANCE = {"float32": 1e-3, "float16": 0.05, "bfloat16": 0.25}
-"""Of a state's relative distance from its reference. Rounding reaches 2e-5 in float32, and real faults start
-at 3e-3. In the half precisions only gross faults stand out from rounding."""
+"""How far a state may be from its reference, relative to its length. Rounding reaches 2e-5 in float32, and
+real faults start at 3e-3. In the half precisions only gross faults stand out from rounding."""
 _POOLED = 8
 
 
 def faults(bundle: Bundle, targets: Targets) -> list[str]:
-    """Of identity, order, shapes and finite values."""
+    """A bundle's faults of identity, order, shapes and finite values."""
     found = [fault for shard in (*bundle.shards, bundle.reference) for fault in _shard_faults(bundle, shard)]
     for prompt, wanted in targets.items():
         held = [example.target for example in bundle.examples(prompt)]
@@ -59,7 +59,7 @@ def departures(bundle: Bundle, targets: Targets, prompt: str, sites: slice) -> l
 
 
 def strays(bundle: Bundle, targets: Targets) -> list[str]:
-    """Covers every row, as no reference can: one token at one position has one embedding, in any prompt."""
+    """Rows whose embeddings differ for one token at one position. Unlike a reference, it covers them all."""
     sites = {
         (state, example.encoding.ids[site], site): target.id
         for prompt, wanted in targets.items()
@@ -79,7 +79,7 @@ def strays(bundle: Bundle, targets: Targets) -> list[str]:
 
 
 def mispooled(bundle: Bundle, targets: Targets, interface: Interface, states: States) -> list[str]:
-    """What probes are given, for sampled rows at the first and last block, against the shards' own states."""
+    """Sampled rows whose pooled state, at the first or last block, is not that of the shards' own states."""
     examples = bundle.examples(interface.prompt)
     by_length = sorted(range(len(examples)), key=lambda row: len(examples[row].tokens))
     given, found = {layer: states.at(layer) for layer in (1, bundle.n_blocks)}, []
@@ -103,7 +103,7 @@ def mispooled(bundle: Bundle, targets: Targets, interface: Interface, states: St
 
 
 def _distance(found: NDArray, expected: NDArray) -> NDArray:
-    """Along the last axis, as a share of the expected length."""
+    """The distance along the last axis, as a share of the expected length."""
     return np.linalg.norm(found - expected, axis=-1) / np.linalg.norm(expected, axis=-1).clip(1e-30)
 
 

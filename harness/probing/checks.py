@@ -1,27 +1,144 @@
 """The checks of probing. Each lists faults, recomputed from what the run saved."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from inspect import signature
 from itertools import combinations
 
 import numpy as np
 
 from harness.core.checks import Check, stale
-from harness.probing import baselines, controls, fit_checks
+from harness.data.spelling import without_diacritics
+from harness.probing import controls, fit_checks, rivals
 from harness.probing.bundle_checks import departures, mispooled, strays
-from harness.probing.design import labelled
+from harness.probing.design import Design, labelled
 from harness.probing.evaluation import Probing
 from harness.probing.fits import SHUFFLED
 from harness.probing.options import RANDOM, SURFACE
-from harness.probing.split_checks import leaks
 from harness.probing.splits import N_FOLDS, column_of
 from harness.probing.table_checks import miscounted
-from harness.store.bundles import Bundle
 
 _TOO_MANY_KEPT = 13
 """A random permutation of any size leaves this many in place with probability below 1/13!, or 2e-10."""
+CHECKS: list[Check] = []
+Faults = Callable[..., Iterable[str]]
 
 
-def alignment(probing: Probing, prompt: str) -> list[str]:
+def check(consequence: str) -> Callable[[Faults], Faults]:
+    """Register a check under its function's name, to run over the axes that its other arguments name."""
+
+    def register(faults: Faults) -> Faults:
+        CHECKS.append(Check(faults.__name__, consequence, faults, tuple(signature(faults).parameters)[1:]))
+        return faults
+
+    return register
+
+
+@check("A probe could score by memorizing words")
+def no_group_key_is_shared_across_folds(probing: Probing, split: str) -> list[str]:
+    design = probing.analysis.model_free.design
+    design.require(split=split)
+    column = "row" if split == RANDOM else column_of(split)  # Under the random split, a row is its own key.
+    keys = [""] * len(design.words) if split == RANDOM else design.keys(column)
+    keys = [key or f"id {word.id}" for key, word in zip(keys, design.words, strict=True)]
+    found = []
+    for number, fold in enumerate(design.splits[split]):
+        held = {part: {keys[row] for row in rows} for part, rows in fold.parts.items()}
+        for one, other in combinations(held, 2):
+            if shared := held[one] & held[other]:
+                found.append(
+                    f"fold {number}: {one} and {other} share {len(shared)} {column} keys (first: "
+                    f"{min(shared)!r})"
+                )
+    return [*found, *leaks(design, split)]
+
+
+def leaks(design: Design, split: str) -> list[str]:
+    """Rows tested apart from their own surface for want of a key, or from their key's vowelled spelling.
+
+    Such words are in two folds although no two keys are equal. No code is shared with the grouping.
+    """
+    column = column_of(split)
+    if column not in ("surface", "lemma", "root") or design.data.exact_keys:
+        return []
+    keys, surfaces, folds = design.keys(column), design.keys("surface"), design.fold_of(split).tolist()
+    by_surface, by_letters = defaultdict(set), defaultdict(set)
+    for key, surface, fold in zip(keys, surfaces, folds, strict=True):
+        by_surface[surface].add(fold)
+        by_letters[without_diacritics(key)].add(fold)
+    found = []
+    for word, key, surface in zip(design.words, keys, surfaces, strict=True):
+        if key and key == without_diacritics(key) and len(by_letters[key]) > 1:
+            found.append(
+                f"row {word.id}: the {column} {key!r} is tested apart from a vowelled spelling of it"
+            )
+        elif not (key or word.key("lemma")) and len(by_surface[surface]) > 1:
+            found.append(f"row {word.id} has no {column}, and is tested apart from another {surface!r}")
+    return found
+
+
+@check("The folds do not partition the data")
+def every_row_is_tested_exactly_once(probing: Probing, split: str) -> list[str]:
+    design = probing.analysis.model_free.design
+    design.require(split=split)
+    tested = Counter(row for fold in design.splits[split] for row in fold.test.tolist())
+    return [
+        f"row {word.id} is tested {tested[row]} times"
+        for row, word in enumerate(design.words)
+        if tested[row] != 1
+    ]
+
+
+@check("The majority baseline is not training's")
+def majority_baseline_uses_training_labels_only(probing: Probing, task: str, split: str) -> list[str]:
+    design = probing.analysis.design
+    _, predicted = probing.analysis.outcome("majority", task, split)
+    labels, classes = design.tasks[task].labels, design.tasks[task].classes
+    found = []
+    for number, fold in enumerate(design.splits[split]):
+        train = labelled(np.append(fold.train, fold.development), labels)
+        commonest = fit_checks.commonest(labels[train].tolist())
+        test, altered = labelled(fold.test, labels), labels.copy()
+        altered[test] = (commonest + 1) % len(classes)
+        if (predicted[test] != commonest).any():
+            found.append(
+                f"fold {number}: it does not predict training's commonest class, {classes[commonest]}"
+            )
+        elif (rivals.majority(altered, fold) != commonest).any():
+            found.append(f"fold {number}: its prediction changes with the test labels")
+    return found
+
+
+@check("A baseline is not the one that it is called")
+def rival_baselines_learn_from_training_rows_only(probing: Probing) -> Iterable[str]:
+    return fit_checks.rivals(probing.analysis)
+
+
+@check("The intervals are too narrow")
+def intervals_resample_whole_groups(probing: Probing, split: str) -> list[str]:
+    """An interval cannot have more independent units than the data has words and held-out groups."""
+    design = probing.analysis.design
+    design.require(split=split)
+    column = "lemma" if split in (RANDOM, SURFACE) else column_of(split)
+    task = next(task for task in design.tasks if design.has(task=task, split=split))
+    words = [word for word in design.words if word.key(task)]
+    groups = len({word.key(column) or (word.key("lemma"), word.key("surface")) for word in words})
+    units = probing.analysis.score("majority", task, split).n_clusters
+    return [f"{units:,} units are resampled, for {groups:,} values of {column}"] if units > groups else []
+
+
+@check("The bundle is stale")
+def states_come_from_the_weights_asked_for(probing: Probing) -> list[str]:
+    return stale(probing.weights)
+
+
+@check("The bundle is unsound")
+def bundle_has_its_identity_order_shapes_and_finite_values(probing: Probing) -> list[str]:
+    return probing.analysis.bundle_faults
+
+
+@check("Misaligned targets were probed")
+def alignment_covers_span_contiguously(probing: Probing, prompt: str) -> list[str]:
     design = probing.analysis.design
     design.require(prompt=prompt)
     template, found = design.axes.prompts[prompt], []
@@ -44,84 +161,43 @@ def alignment(probing: Probing, prompt: str) -> list[str]:
     return found
 
 
-def target_states(probing: Probing, prompt: str) -> list[str]:
+@check("Target states are not those of the target's own prefix")
+def target_states_do_not_depend_on_what_follows(probing: Probing, prompt: str) -> list[str]:
     design = probing.analysis.design
     design.require(prompt=prompt)
-    return departures(_sound_bundle(probing), design.targets, prompt, slice(None, -1))
+    return departures(probing.analysis.sound_bundle, design.targets, prompt, slice(None, -1))
 
 
-def final_states(probing: Probing, prompt: str) -> list[str]:
+@check("Packing or padding changed the prompt-final states")
+def final_states_equal_a_plain_forward(probing: Probing, prompt: str) -> list[str]:
     design = probing.analysis.design
     design.require(prompt=prompt)
-    return departures(_sound_bundle(probing), design.targets, prompt, slice(-1, None))
+    return departures(probing.analysis.sound_bundle, design.targets, prompt, slice(-1, None))
 
 
-def own_tokens(probing: Probing) -> list[str]:
-    return strays(_sound_bundle(probing), probing.analysis.design.targets)
+@check("States are stored under other rows or tokens")
+def every_state_belongs_to_its_own_token(probing: Probing) -> list[str]:
+    return strays(probing.analysis.sound_bundle, probing.analysis.design.targets)
 
 
-def pooling(probing: Probing, interface: str) -> list[str]:
-    design = probing.analysis.design
-    states, one = probing.analysis.states(interface), design.interfaces[interface]
-    return mispooled(probing.analysis.bundle, design.targets, one, states)
+@check("The probe reads other states than its interface names")
+def interface_pools_the_tokens_that_it_names(probing: Probing, interface: str) -> list[str]:
+    design, states = probing.analysis.design, probing.analysis.states(interface)
+    return mispooled(probing.analysis.bundle, design.targets, design.interfaces[interface], states)
 
 
-def _sound_bundle(probing: Probing) -> Bundle:
-    probing.analysis.states(next(iter(probing.analysis.design.interfaces)))  # Refuses an unsound one.
-    return probing.analysis.bundle
+@check("A layer was not chosen by its own development scores")
+def test_labels_cannot_change_the_selected_layer(probing: Probing) -> Iterable[str]:
+    return fit_checks.layer_choice(probing.analysis)
 
 
-def shared_keys(probing: Probing, split: str) -> list[str]:
-    """Under the random split, a row is its own key."""
-    design = probing.analysis.model_free.design
-    design.require(split=split)
-    column = "row" if split == RANDOM else column_of(split)
-    keys = [""] * len(design.words) if split == RANDOM else design.keys(column)
-    keys = [key or f"id {word.id}" for key, word in zip(keys, design.words, strict=True)]
-    found = []
-    for number, fold in enumerate(design.splits[split]):
-        held = {part: {keys[row] for row in rows} for part, rows in fold.parts.items()}
-        for one, other in combinations(held, 2):
-            if shared := held[one] & held[other]:
-                found.append(
-                    f"fold {number}: {one} and {other} share {len(shared)} {column} keys (first: "
-                    f"{min(shared)!r})"
-                )
-    return [*found, *leaks(design, split)]
+@check("The probe is not scikit-learn's pipeline")
+def fast_ridge_predicts_what_scikit_learn_does(probing: Probing, interface: str) -> Iterable[str]:
+    return fit_checks.ridge(probing.analysis, interface)
 
 
-def coverage(probing: Probing, split: str) -> list[str]:
-    design = probing.analysis.model_free.design
-    design.require(split=split)
-    tested = Counter(row for fold in design.splits[split] for row in fold.test.tolist())
-    return [
-        f"row {word.id} is tested {tested[row]} times"
-        for row, word in enumerate(design.words)
-        if tested[row] != 1
-    ]
-
-
-def majority(probing: Probing, task: str, split: str) -> list[str]:
-    design = probing.analysis.design
-    _, predicted = probing.analysis.outcome("majority", task, split)
-    labels, classes = design.tasks[task].labels, design.tasks[task].classes
-    found = []
-    for number, fold in enumerate(design.splits[split]):
-        train = labelled(np.append(fold.train, fold.development), labels)
-        commonest = fit_checks.commonest(labels[train].tolist())
-        test, altered = labelled(fold.test, labels), labels.copy()
-        altered[test] = (commonest + 1) % len(classes)
-        if (predicted[test] != commonest).any():
-            found.append(
-                f"fold {number}: it does not predict training's commonest class, {classes[commonest]}"
-            )
-        elif (baselines.majority(altered, fold) != commonest).any():
-            found.append(f"fold {number}: its prediction changes with the test labels")
-    return found
-
-
-def unshuffled(probing: Probing, task: str, split: str) -> list[str]:
-    """The permutation itself: it stays inside each part, and leaves few rows where they were."""
+@check("The shuffled control is not shuffled as stated")
+def control_labels_are_permuted_inside_each_part(probing: Probing, task: str, split: str) -> list[str]:
     design = probing.analysis.design
     design.require(task=task, split=split)
     labels, found = design.tasks[task].labels, []
@@ -136,10 +212,13 @@ def unshuffled(probing: Probing, task: str, split: str) -> list[str]:
     return found
 
 
-def shuffled(probing: Probing, interface: str, task: str, split: str) -> list[str]:
+@check("Real labels leak into the shuffled control")
+def shuffled_labels_do_not_beat_the_majority_baseline(
+    probing: Probing, interface: str, task: str, split: str
+) -> list[str]:
     design = probing.analysis.design
     fit, labels = probing.analysis.fit(interface, task, split, SHUFFLED), design.tasks[task].labels
-    level = controls.ALARM_LEVEL / (N_FOLDS * len(design.cells()))
+    level = controls.ALARM_LEVEL / (N_FOLDS * len(design.cases()))
     _, majority = probing.analysis.outcome("majority", task, split)
     for number, fold in enumerate(design.splits[split]):
         test = labelled(fold.test, labels)
@@ -155,94 +234,6 @@ def shuffled(probing: Probing, interface: str, task: str, split: str) -> list[st
     return []
 
 
-def resampling(probing: Probing, split: str) -> list[str]:
-    """An interval cannot have more independent units than the data has words and held-out groups."""
-    design = probing.analysis.design
-    design.require(split=split)
-    column = "lemma" if split in (RANDOM, SURFACE) else column_of(split)
-    task = next(task for task in design.tasks if design.has(task=task, split=split))
-    words = [word for word in design.words if word.key(task)]
-    groups = len({word.key(column) or (word.key("lemma"), word.key("surface")) for word in words})
-    units = probing.analysis.score("majority", task, split).n_clusters
-    return [f"{units:,} units are resampled, for {groups:,} values of {column}"] if units > groups else []
-
-
-CHECKS = (
-    Check(
-        "no_group_key_is_shared_across_folds",
-        "A probe could score by memorizing words",
-        shared_keys,
-        ("split",),
-    ),
-    Check("every_row_is_tested_exactly_once", "The folds do not partition the data", coverage, ("split",)),
-    Check(
-        "majority_baseline_uses_training_labels_only",
-        "The majority baseline is not training's",
-        majority,
-        ("task", "split"),
-    ),
-    Check(
-        "rival_baselines_learn_from_training_rows_only",
-        "A baseline is not the one that it is called",
-        lambda probing: fit_checks.rivals(probing.analysis),
-    ),
-    Check("intervals_resample_whole_groups", "The intervals are too narrow", resampling, ("split",)),
-    Check(
-        "states_come_from_the_weights_asked_for",
-        "The bundle is stale",
-        lambda probing: stale(probing.weights),
-    ),
-    Check(
-        "bundle_has_its_identity_order_shapes_and_finite_values",
-        "The bundle is unsound",
-        lambda probing: probing.analysis.bundle_faults,
-    ),
-    Check("alignment_covers_span_contiguously", "Misaligned targets were probed", alignment, ("prompt",)),
-    Check(
-        "target_states_do_not_depend_on_what_follows",
-        "Target states are not those of the target's own prefix",
-        target_states,
-        ("prompt",),
-    ),
-    Check(
-        "final_states_equal_a_plain_forward",
-        "Packing or padding changed the prompt-final states",
-        final_states,
-        ("prompt",),
-    ),
-    Check("every_state_belongs_to_its_own_token", "States are stored under other rows or tokens", own_tokens),
-    Check(
-        "interface_pools_the_tokens_that_it_names",
-        "The probe reads other states than its interface names",
-        pooling,
-        ("interface",),
-    ),
-    Check(
-        "test_labels_cannot_change_the_selected_layer",
-        "A layer was not chosen by its own development scores",
-        lambda probing: fit_checks.layer_choice(probing.analysis),
-    ),
-    Check(
-        "fast_ridge_predicts_what_scikit_learn_does",
-        "The probe is not scikit-learn's pipeline",
-        lambda probing, interface: fit_checks.ridge(probing.analysis, interface),
-        ("interface",),
-    ),
-    Check(
-        "control_labels_are_permuted_inside_each_part",
-        "The shuffled control is not shuffled as stated",
-        unshuffled,
-        ("task", "split"),
-    ),
-    Check(
-        "shuffled_labels_do_not_beat_the_majority_baseline",
-        "Real labels leak into the shuffled control",
-        shuffled,
-        ("interface", "task", "split"),
-    ),
-    Check(
-        "scores_follow_from_the_saved_predictions",
-        "A table does not hold the metric that it names",
-        lambda probing: miscounted(probing.analysis, probing.tables),
-    ),
-)
+@check("A table does not hold the metric that it names")
+def scores_follow_from_the_saved_predictions(probing: Probing) -> Iterable[str]:
+    return miscounted(probing.analysis, probing.tables)

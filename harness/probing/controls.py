@@ -9,11 +9,11 @@ from harness.probing.splits import Fold
 
 SEED = 1729
 ALARM_LEVEL = 0.001
-"""The chance that any cell of a sound run fails the shuffled control."""
+"""The chance that any fold of a sound run fails the shuffled control."""
 
 
 def shuffled(labels: Labels, fold: Fold) -> Labels:
-    """Permuted separately inside train, development and test."""
+    """The labels, permuted separately inside train, development and test."""
     rng, permuted = np.random.default_rng(SEED), labels.copy()
     for part in fold.parts.values():
         rows = labelled(part, labels)

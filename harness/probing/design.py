@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +28,18 @@ Part = TypeVar("Part")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Task:
+    """A column of labels to probe for."""
+
     classes: tuple[str, ...]
     labels: Labels
+
+
+class Case(NamedTuple):
+    """What one score is of. A rival's name can stand for the interface."""
+
+    interface: str
+    task: str
+    split: str
 
 
 def labelled(rows: Rows, labels: Labels) -> Rows:
@@ -37,6 +47,8 @@ def labelled(rows: Rows, labels: Labels) -> Rows:
 
 
 class Design:
+    """The prompts, interfaces, tasks and splits that a data set supports, of those asked for."""
+
     def __init__(self, data: DataSet[Word], axes: Axes, unknown: Collection[int] = ()) -> None:
         self.data, self.words, self.axes = data, data.rows, axes
         self.unknown = frozenset(unknown)
@@ -51,11 +63,8 @@ class Design:
             name: one for name, one in axes.interfaces.items() if one.prompt in self.targets
         }
         self.tasks: Mapping[str, Task] = self._supported("task", axes.tasks, self._task)
-        used = {
-            name for cell in self.cells() for name in zip(("interface", "task", "split"), cell, strict=True)
-        }
-        self.interfaces = {name: one for name, one in self.interfaces.items() if ("interface", name) in used}
-        self.splits = {name: folds for name, folds in self.splits.items() if ("split", name) in used}
+        self.interfaces = {name: one for name, one in self.interfaces.items() if self.has(interface=name)}
+        self.splits = {name: folds for name, folds in self.splits.items() if self.has(split=name)}
 
     def without(self, unknown: Collection[int]) -> "Design":
         """The same prompts and folds, with these rows out of every task too."""
@@ -73,10 +82,7 @@ class Design:
         }
 
     def require(self, **names: str) -> None:
-        """Raises NotApplicable, with the reason, unless the names are run together.
-
-        They are any of `prompt`, `interface`, `task` and `split`.
-        """
+        """Raise NotApplicable unless this `prompt`, `interface`, `task` and `split` are run together."""
         if reason := self._why_left_out(names):
             raise NotApplicable(reason)
 
@@ -84,17 +90,10 @@ class Design:
         """Whether `require` would pass."""
         return not self._why_left_out(names)
 
-    def cells(self) -> list[tuple[str, str, str]]:
+    def cases(self) -> list[Case]:
         """Every interface, task and split that are run together."""
-        return [
-            (interface, task, split)
-            for interface, task, split in product(self.interfaces, self.tasks, self.splits)
-            if self.has(interface=interface, task=task, split=split)
-        ]
-
-    def gives_away(self, column: str, task: str) -> bool:
-        """Whether whatever sees this column sees the task's label."""
-        return giveaways.shows(self.words, column, task)
+        cases = map(Case._make, product(self.interfaces, self.tasks, self.splits))
+        return [case for case in cases if self.has(**case._asdict())]
 
     @property
     def lexical_splits(self) -> list[str]:
@@ -105,6 +104,12 @@ class Design:
         """The columns of the data by which a test row can be known from training."""
         columns = ["surface", "lemma", "root", "pattern", *map(splits.column_of, self.lexical_splits)]
         return [column for column in dict.fromkeys(columns) if any(self.keys(column))]
+
+    def fields_seen(self, interface: str) -> list[str]:
+        """All of the prompt's fields at its end, and those up to the target at the target."""
+        one = self.interfaces[interface]
+        fields = list(self.axes.prompts[one.prompt].fields)
+        return fields if one.site == "prompt-final" else fields[: fields.index("target") + 1]
 
     def keys(self, column: str) -> list[str]:
         return [word.key(column) for word in self.words]
@@ -168,16 +173,16 @@ class Design:
         return notes
 
     def _why_left_out(self, names: Mapping[str, str]) -> str:
-        for kind, name in names.items():
-            if name not in getattr(self.axes, f"{kind}s"):
-                return f"the {kind} {name} is not part of this run"
-            key = ("prompt", self.axes.interfaces[name].prompt) if kind == "interface" else (kind, name)
+        for axis, name in names.items():
+            if name not in getattr(self.axes, f"{axis}s"):
+                return f"the {axis} {name} is not part of this run"
+            key = ("prompt", self.axes.interfaces[name].prompt) if axis == "interface" else (axis, name)
             if key in self.left_out:
                 return self.left_out[key]
-        for kind in ("interface", "split"):
-            if kind in names:
+        for axis in ("interface", "split"):
+            if axis in names:
                 tasks = [names["task"]] if "task" in names else self.tasks
-                reasons = [self.left_out.get((kind, names[kind], "task", task), "") for task in tasks]
+                reasons = [self.left_out.get((axis, names[axis], "task", task), "") for task in tasks]
                 if all(reasons):
                     return reasons[0]
         return ""
@@ -187,17 +192,17 @@ class Design:
         sites = {one.site for one in self.axes.interfaces.values() if one.prompt == prompt}
         return whole if "prompt-final" in sites else prompts.without_tails(whole)
 
-    def _supported(self, kind: str, names: Iterable[str], make: Callable[[str], Part]) -> dict[str, Part]:
+    def _supported(self, axis: str, names: Iterable[str], make: Callable[[str], Part]) -> dict[str, Part]:
         made, reasons = {}, []
         for name in names:
             try:
                 made[name] = make(name)
             except NotApplicable as reason:
-                self.left_out[kind, name] = f"the {kind} {name} is left out: {reason}"
+                self.left_out[axis, name] = f"the {axis} {name} is left out: {reason}"
                 reasons.append(f"{name}: {reason}")
         if not made:
-            remedy = _REMEDY["tokenizer" if self.unknown else kind]
-            raise InputError(f"{self.data.name} supports no {kind} ({'; '.join(reasons)}). {remedy}")
+            remedy = _REMEDY["tokenizer" if self.unknown else axis]
+            raise InputError(f"{self.data.name} supports no {axis} ({'; '.join(reasons)}). {remedy}")
         return made
 
     def _task(self, column: str) -> Task:
@@ -223,11 +228,10 @@ class Design:
 
     def _leave_out_cells(self, task: str, labels: Labels) -> None:
         """Interfaces whose prompt shows the task's label, and splits under which it cannot be learnt."""
-        shows = cache(lambda field: self.gives_away(field, task))
+        shows = cache(lambda field: giveaways.shows(self.words, field, task))
         shown, held_out = {}, {}
-        for name, one in self.interfaces.items():
-            seen = prompts.shown_before(self.axes.prompts[one.prompt], whole=one.site == "prompt-final")
-            if field := next(filter(shows, seen), None):
+        for name in self.interfaces:
+            if field := next(filter(shows, self.fields_seen(name)), None):
                 shown[name] = f"the prompt shows the label, in {{{field}}}"
         for name, folds in self.splits.items():
             if (share := giveaways.unlearnable(labels, folds)) > giveaways.MOST:
@@ -235,9 +239,9 @@ class Design:
         for reasons, all_of_them in ((shown, self.interfaces), (held_out, self.splits)):
             if len(reasons) == len(all_of_them):
                 raise NotApplicable(next(iter(reasons.values())))
-        for kind, reasons in (("interface", shown), ("split", held_out)):
+        for axis, reasons in (("interface", shown), ("split", held_out)):
             for name, reason in reasons.items():
-                self.left_out[kind, name, "task", task] = f"the task {task} is left out of {name}: {reason}"
+                self.left_out[axis, name, "task", task] = f"the task {task} is left out of {name}: {reason}"
 
 
 _REMEDY = {

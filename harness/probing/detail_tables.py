@@ -9,7 +9,8 @@ import pandas as pd
 from harness.core.records import Row
 from harness.probing import metrics
 from harness.probing.analysis import Analysis
-from harness.probing.score_tables import Table
+from harness.probing.design import Case
+from harness.probing.score_tables import Table, by_case
 
 ERRORS_SHOWN = 10
 MANY_TOKENS = 10
@@ -28,113 +29,71 @@ def probing_leakage(analysis: Analysis) -> Table:
         yield row
 
 
-def probing_layers(analysis: Analysis) -> Table:
+@by_case
+def probing_layers(analysis: Analysis, case: Case) -> Table:
     """Development scores, as means over folds. Test rows are scored only at the chosen layer."""
-    for interface, task, split in analysis.design.cells():
-        fit = analysis.fit(interface, task, split)
-        for layer, (accuracy, f1) in enumerate(fit.curves.mean(axis=0).tolist(), start=1):
-            scores = {
-                "development_accuracy": accuracy,
-                "development_macro_f1": f1,
-                "times_chosen": int((fit.layers == layer).sum()),
-            }
-            yield {"interface": interface, "task": task, "split": split, "layer": layer} | scores
-
-
-def probing_layer_stability(analysis: Analysis) -> Table:
-    for interface, task, split in analysis.design.cells():
-        fit = analysis.fit(interface, task, split)
-        accuracy = fit.curves[:, :, 0].mean(axis=0)
+    fit = analysis.fit(*case)
+    for layer, (accuracy, f1) in enumerate(fit.curves.mean(axis=0).tolist(), start=1):
         yield {
-            "interface": interface,
-            "task": task,
-            "split": split,
-            "layers": " ".join(map(str, fit.layers)),
-            "layer_sd": fit.layers.std(ddof=1),
-            "best_mean_layer": int(accuracy.argmax()) + 1,
-            "layers_within_0.01": int((accuracy >= accuracy.max() - 0.01).sum()),
+            "layer": layer,
+            "development_accuracy": accuracy,
+            "development_macro_f1": f1,
+            "times_chosen": int((fit.layers == layer).sum()),
         }
 
 
-def probing_classes(analysis: Analysis) -> Table:
-    for interface, task, split in analysis.design.cells():
-        counts = analysis.fold_counts(interface, task, split).sum(axis=0)
-        for label, (hits, gold, predicted), f1 in zip(
-            analysis.design.tasks[task].classes, counts.T, metrics.f1(counts), strict=True
-        ):
-            scores = {
-                "rows": int(gold),
-                "precision": hits / predicted if predicted else np.nan,
-                "recall": hits / gold,
-                "f1": f1,
-            }
-            yield {"interface": interface, "task": task, "split": split, "label": label} | scores
-
-
-def probing_confusions(analysis: Analysis) -> Table:
-    for interface, task, split in analysis.design.cells():
-        gold, predicted = analysis.outcome(interface, task, split)
-        pairs, classes = (
-            Counter(zip(gold.tolist(), predicted.tolist(), strict=True)),
-            analysis.design.tasks[task].classes,
-        )
-        for one, other in product(range(len(classes)), repeat=2):
-            yield {
-                "interface": interface,
-                "task": task,
-                "split": split,
-                "gold": classes[one],
-                "predicted": classes[other],
-                "rows": pairs[one, other],
-            }
-
-
-def probing_token_counts(analysis: Analysis) -> Table:
-    design = analysis.design
-    lengths = {
-        prompt: np.array(
-            [min(len(example.tokens), MANY_TOKENS) for example in analysis.bundle.examples(prompt)]
-        )
-        for prompt in design.targets
+@by_case
+def probing_layer_stability(analysis: Analysis, case: Case) -> Table:
+    fit = analysis.fit(*case)
+    accuracy = fit.curves[:, :, 0].mean(axis=0)
+    yield {
+        "layers": " ".join(map(str, fit.layers)),
+        "layer_sd": fit.layers.std(ddof=1),
+        "best_mean_layer": int(accuracy.argmax()) + 1,
+        "layers_within_0.01": int((accuracy >= accuracy.max() - 0.01).sum()),
     }
-    for interface, task, split in design.cells():
-        (gold, predicted), own = (
-            analysis.outcome(interface, task, split),
-            lengths[design.interfaces[interface].prompt],
-        )
-        for length in np.unique(own[gold >= 0]):
-            rows = (own == length) & (gold >= 0)
-            counts = metrics.count(gold[rows], predicted[rows], len(design.tasks[task].classes))
-            scores = {
-                "rows": int(rows.sum()),
-                "macro_f1": metrics.macro_f1(counts) if counts[1].all() else np.nan,
-                "accuracy": metrics.accuracy(counts),
-            }
-            tokens = f"{length}+" if length == MANY_TOKENS else str(length)
-            yield {"interface": interface, "task": task, "split": split, "tokens": tokens} | scores
 
 
-def probing_errors(analysis: Analysis) -> Table:
-    surfaces = analysis.design.keys("surface")
-    for interface, task, split in analysis.design.cells():
-        (gold, predicted), classes = (
-            analysis.outcome(interface, task, split),
-            analysis.design.tasks[task].classes,
-        )
-        errors = Counter(
-            (surfaces[row], classes[gold[row]], classes[predicted[row]])
-            for row in (gold != predicted).nonzero()[0]
-        )
-        for (surface, right, wrong), rows in errors.most_common(ERRORS_SHOWN):
-            yield {
-                "interface": interface,
-                "task": task,
-                "split": split,
-                "surface": surface,
-                "gold": right,
-                "predicted": wrong,
-                "rows": rows,
-            }
+@by_case
+def probing_classes(analysis: Analysis, case: Case) -> Table:
+    counts, classes = analysis.fold_counts(*case).sum(axis=0), analysis.design.tasks[case.task].classes
+    for label, (hits, gold, predicted), f1 in zip(classes, counts.T, metrics.f1(counts), strict=True):
+        precision = hits / predicted if predicted else np.nan
+        yield {"label": label, "rows": int(gold), "precision": precision, "recall": hits / gold, "f1": f1}
+
+
+@by_case
+def probing_confusions(analysis: Analysis, case: Case) -> Table:
+    gold, predicted = analysis.outcome(*case)
+    pairs = Counter(zip(gold.tolist(), predicted.tolist(), strict=True))
+    for (one, right), (other, said) in product(enumerate(analysis.design.tasks[case.task].classes), repeat=2):
+        yield {"gold": right, "predicted": said, "rows": pairs[one, other]}
+
+
+@by_case
+def probing_token_counts(analysis: Analysis, case: Case) -> Table:
+    gold, predicted = analysis.outcome(*case)
+    examples = analysis.bundle.examples(analysis.design.interfaces[case.interface].prompt)
+    lengths = np.array([min(len(example.tokens), MANY_TOKENS) for example in examples])
+    for length in np.unique(lengths[gold >= 0]):
+        rows = (lengths == length) & (gold >= 0)
+        counts = metrics.count(gold[rows], predicted[rows], len(analysis.design.tasks[case.task].classes))
+        yield {
+            "tokens": f"{length}+" if length == MANY_TOKENS else str(length),
+            "rows": int(rows.sum()),
+            "macro_f1": metrics.macro_f1(counts) if counts[1].all() else np.nan,
+            "accuracy": metrics.accuracy(counts),
+        }
+
+
+@by_case
+def probing_errors(analysis: Analysis, case: Case) -> Table:
+    gold, predicted = analysis.outcome(*case)
+    words, classes = analysis.design.words, analysis.design.tasks[case.task].classes
+    wrong = (gold != predicted).nonzero()[0]
+    errors = Counter((words[row].key("surface"), gold[row], predicted[row]) for row in wrong)
+    for (surface, right, said), rows in errors.most_common(ERRORS_SHOWN):
+        yield {"surface": surface, "gold": classes[right], "predicted": classes[said], "rows": rows}
 
 
 def probing_alignment(analysis: Analysis) -> Table:
@@ -159,20 +118,11 @@ def probing_predictions(analysis: Analysis) -> pd.DataFrame:
     design = analysis.design
     words = pd.DataFrame({"id": [word.id for word in design.words], "surface": design.keys("surface")})
     parts = []
-    for interface, task, split in design.cells():
-        (gold, predicted), classes = (
-            analysis.outcome(interface, task, split),
-            pd.array(design.tasks[task].classes),
-        )
-        columns = {
-            "interface": interface,
-            "task": task,
-            "split": split,
-            "fold": design.fold_of(split),
-            **words,
-            "gold": classes[gold],
-            "predicted": classes[predicted],
-        }
+    for case in design.cases():
+        gold, predicted = analysis.outcome(*case)
+        classes = pd.array(design.tasks[case.task].classes)
+        answers = {"gold": classes[gold], "predicted": classes[predicted]}
+        columns = {**case._asdict(), "fold": design.fold_of(case.split), **words, **answers}
         parts.append(pd.DataFrame(columns)[gold >= 0])
     return pd.concat(parts, ignore_index=True)
 

@@ -1,13 +1,13 @@
-"""Probing as claims, results and the Python API see it. Heavy libraries load only once it is used."""
+"""The probing of one model on one words file. Heavy libraries load only once it is used."""
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from harness.core.evaluation import Evaluation, Extractor, Freezable
-from harness.core.records import Record
+from harness.core.records import Record, Weights
 from harness.data.records import DataSet, Word
-from harness.probing.options import BASELINES, Axes
+from harness.probing.options import STANDARD_RIVALS, Axes
 from harness.runtime.machine import Machine
 from harness.store.models import Store
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 STUDY_DATA = "padt-4701"
 TOLERANCE = 0.015
-"""Of a frozen score. Rounding can turn a near tie between two layers, which moves one fold of the five."""
+"""How far a frozen score may move. Rounding can turn a near tie between two layers, and so move a fold."""
 
 
 class Probing(Evaluation):
@@ -37,17 +37,12 @@ class Probing(Evaluation):
         machine: Machine,
     ) -> None:
         super().__init__(model, data)
-        self._words, self._extractor, self._axes, self._store, self._machine = (
-            words,
-            extractor,
-            axes,
-            store,
-            machine,
-        )
+        self._words, self._axes = words, axes
+        self._extractor, self._store, self._machine = extractor, store, machine
 
     @cached_property
     def analysis(self) -> "Analysis":
-        """Any score or paired difference, with its interval."""
+        """The probes, which give any score or paired difference with its interval."""
         from harness.probing.analysis import Analysis
         from harness.probing.design import Design
 
@@ -69,31 +64,20 @@ class Probing(Evaluation):
         _ = self.analysis.bundle
 
     @property
-    def weights(self) -> dict[str, Any]:
+    def weights(self) -> Weights:
         """The part of the record that describes the model whose bundle is analysed."""
-        _ = self.analysis.bundle
-        return self._extractor.record()
+        self.load()
+        return cast(Weights, self._extractor.record())
 
     def record(self) -> Record:
-        from harness.probing.record import method, notes
+        from harness.probing.record import record_of
 
-        folds = self.tables["probing_folds"]
-        above = {
-            "above_majority": int((folds.shuffled_accuracy > folds.majority_accuracy).sum()),
-            "cells": len(folds),
-        }
-        record = {
-            "weights": self.weights,
-            **method(self.analysis),
-            "shuffled_control": above,
-            "notes": [*self.analysis.design.notes(), *notes(self.analysis)],
-        }
-        return cast(Record, record)
+        return {"weights": self.weights, **record_of(self.analysis, self.tables["probing_folds"])}
 
     def freezable(self, table: str) -> Freezable:
         frame, design = self.tables[table], self.analysis.design
         if table == "baselines":  # A new row would fail the snapshots that users already have.
-            frame = frame[frame.baseline.isin(BASELINES)]
+            frame = frame[frame.baseline.isin(STANDARD_RIVALS)]
         identity = {
             **self._extractor.identity(),
             "data": design.data.checksum,

@@ -1,4 +1,4 @@
-"""Saved fits against the protocol, which is written out here a second time, plainly and on a sample."""
+"""Checks of saved fits against the protocol, written out here a second time, plainly and on a sample."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -15,23 +15,23 @@ from sklearn.preprocessing import StandardScaler
 
 from harness.probing import controls
 from harness.probing.analysis import Analysis
-from harness.probing.baselines import spelling_rivals
-from harness.probing.design import Design, Labels, labelled
+from harness.probing.design import Case, Design, Labels, labelled
 from harness.probing.fits import REAL, SHUFFLED, WORD_TYPES
-from harness.probing.probes import Cell, Prober
+from harness.probing.probes import FoldLabels, Prober
 from harness.probing.ridge import Problem, Ridge
+from harness.probing.rivals import spelling_rivals
 from harness.probing.splits import N_FOLDS, Fold, Rows
 
 _SCORE_TOLERANCE = 1e-5
 _SPELLING_TOLERANCE = 1e-3
-"""Both sides solve iteratively."""
+"""Looser, as both sides solve iteratively."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sampled:
     """One fold of one interface, task and split."""
 
-    cell: tuple[str, str, str]
+    case: Case
     number: int
     fold: Fold
     labels: Labels
@@ -46,47 +46,47 @@ class Sampled:
         return labelled(self.fold.test, self.labels)
 
     def __str__(self) -> str:
-        return f"{', '.join(self.cell)}, fold {self.number}"
+        return f"{', '.join(self.case)}, fold {self.number}"
 
 
 def sampled(design: Design, interfaces: list[str]) -> Sampled:
-    """Drawn with the data as the seed."""
-    cells = [cell for cell in design.cells() if cell[0] in interfaces]
+    """One fold of one of these interfaces' cases, drawn with the data as the seed."""
+    cases = [case for case in design.cases() if case.interface in interfaces]
     rng = np.random.default_rng([int(design.folds_checksum[:8], 16), *"".join(interfaces).encode()])
-    (interface, task, split), number = cells[rng.integers(len(cells))], int(rng.integers(N_FOLDS))
-    fold, labels = design.splits[split][number], design.tasks[task].labels
-    return Sampled(cell=(interface, task, split), number=number, fold=fold, labels=labels)
+    case, number = cases[rng.integers(len(cases))], int(rng.integers(N_FOLDS))
+    fold, labels = design.splits[case.split][number], design.tasks[case.task].labels
+    return Sampled(case=case, number=number, fold=fold, labels=labels)
 
 
 def layer_choice(analysis: Analysis) -> Iterator[str]:
-    """Every choice follows from development scores; one fold's are refitted with false test labels."""
+    """Layers that development scores did not choose. One fold is refitted with false test labels."""
     design = analysis.design
-    for cell in design.cells():
-        for kind in (REAL, SHUFFLED):
-            fit = analysis.fit(*cell, kind)
+    for case in design.cases():
+        for label_set in (REAL, SHUFFLED):
+            fit = analysis.fit(*case, label_set)
             best = [1 + np.lexsort(-curve.round(12).T[::-1])[0] for curve in fit.curves]
             if fit.layers.tolist() != best:
                 layers = fit.layers.tolist()
-                yield f"{', '.join(cell)}: the {kind} layers {layers} are not the best on development"
+                yield f"{', '.join(case)}: the {label_set} layers {layers} are not the best on development"
     one = sampled(design, list(design.interfaces))
     false = one.labels.copy()
     false[one.test] = (false[one.test] + 1) % (one.labels.max() + 1)
-    cells = [Cell(fold=one.fold, labels=own) for own in (false, controls.shuffled(one.labels, one.fold))]
+    jobs = [FoldLabels(fold=one.fold, labels=own) for own in (false, controls.shuffled(one.labels, one.fold))]
     with analysis.machine.turn(["cpu"]):
-        curves = Prober(analysis.states(one.cell[0]), analysis.machine.cores()).curves(cells)
+        curves = Prober(analysis.states(one.case.interface), analysis.machine.cores()).curves(jobs)
     faults = {
         REAL: "false test labels change the scores that choose the layer",
         SHUFFLED: "the shuffled control's layer was not chosen by its own shuffled labels",
     }
-    for curve, (kind, fault) in zip(curves, faults.items(), strict=True):
-        if not np.allclose(curve, analysis.fit(*one.cell, kind).curves[one.number], rtol=0, atol=1e-9):
+    for curve, (label_set, fault) in zip(curves, faults.items(), strict=True):
+        if not np.allclose(curve, analysis.fit(*one.case, label_set).curves[one.number], rtol=0, atol=1e-9):
             yield f"{one}: {fault}"
 
 
 def ridge(analysis: Analysis, interface: str) -> Iterator[str]:
-    """The fast ridge against scikit-learn; then saved predictions and development scores against it."""
+    """Where the fast ridge differs from scikit-learn, or saved predictions and scores from that ridge."""
     states, one = analysis.states(interface), sampled(analysis.design, [interface])
-    fit, labels = analysis.fit(*one.cell), one.labels
+    fit, labels = analysis.fit(*one.case), one.labels
     layer = int(fit.layers[one.number])
     distinct = states.at(layer)
     ridge_of = cache(lambda own: Ridge(distinct if own == layer else states.at(own), states.of_row))
@@ -107,13 +107,13 @@ def ridge(analysis: Analysis, interface: str) -> Iterator[str]:
         SHUFFLED: controls.shuffled(labels, one.fold),
         WORD_TYPES: controls.by_word_type(labels, analysis.design.keys("surface")),
     }
-    for kind, own in label_sets.items():
-        saved = analysis.fit(*one.cell, kind)
-        fresh = expected if kind == REAL else scores(saved.layers[one.number], own, one.train, one.test)
+    for label_set, own in label_sets.items():
+        saved = analysis.fit(*one.case, label_set)
+        fresh = expected if label_set == REAL else scores(saved.layers[one.number], own, one.train, one.test)
         if differ := (~_best(fresh, own[one.train], saved.predicted[one.test], _SCORE_TOLERANCE)).sum():
             yield (
                 f"{one}: {differ} of {len(one.test)} saved predictions are not those of a probe "
-                f"fitted on the {kind} labels of train and development"
+                f"fitted on the {label_set} labels of train and development"
             )
     train, development = (labelled(rows, labels) for rows in (one.fold.train, one.fold.development))
     fresh = scores(layer, labels, train, development)
@@ -124,32 +124,32 @@ def ridge(analysis: Analysis, interface: str) -> Iterator[str]:
 
 
 def rivals(analysis: Analysis) -> Iterator[str]:
-    """The lookups in every fold, and one interface's spelling rivals in one."""
+    """Wrong predictions of the lookups in any fold, and of one interface's spelling rivals in one."""
     design = analysis.design
     lookups = {"lookup": design.keys("surface"), "pattern": design.keys("pattern")}
-    for name, task, split in analysis.baseline_cells():
+    for name, task, split in analysis.rival_cases():
         if name in lookups:
             labels, predicted = analysis.outcome(name, task, split)
             for number, fold in enumerate(design.splits[split]):
                 if predicted[labelled(fold.test, labels)].tolist() != _looked_up(lookups[name], labels, fold):
                     yield f"{name}, {task}, {split}, fold {number}: it is not a lookup of training rows"
     drawn = sampled(design, list(design.interfaces))
-    interface, task, _ = drawn.cell
+    interface, task, _ = drawn.case
     for rival in spelling_rivals(design, interface):
-        splits = [cell[2] for cell in analysis.baseline_cells() if cell[:2] == (rival.name, task)]
+        splits = [case.split for case in analysis.rival_cases() if case[:2] == (rival.name, task)]
         if not splits:
             continue
-        split = drawn.cell[2] if drawn.cell[2] in splits else splits[0]
-        one = replace(drawn, cell=(interface, task, split), fold=design.splits[split][drawn.number])
+        split = drawn.case.split if drawn.case.split in splits else splits[0]
+        one = replace(drawn, case=Case(interface, task, split), fold=design.splits[split][drawn.number])
         counter = CountVectorizer(
             analyzer="char_wb", ngram_range=(1, rival.longest), lowercase=False, dtype=float
         )
         x = hstack([counter.fit_transform(design.keys(field)) for field in ("surface", *rival.fields)], "csr")
         fitted = RidgeClassifier(alpha=1.0, tol=1e-8).fit(x[one.train], one.labels[one.train])
-        expected, (_, saved) = _decisions(fitted, x[one.test]), analysis.outcome(rival.name, *one.cell[1:])
+        expected, (_, saved) = _decisions(fitted, x[one.test]), analysis.outcome(rival.name, *one.case[1:])
         if differ := (~_best(expected, one.labels[one.train], saved[one.test], _SPELLING_TOLERANCE)).sum():
             yield (
-                f"{rival.name}, {', '.join(one.cell[1:])}, fold {one.number}: {differ} of {len(one.test)} "
+                f"{rival.name}, {', '.join(one.case[1:])}, fold {one.number}: {differ} of {len(one.test)} "
                 "saved predictions are not those of a ridge fitted on training rows"
             )
 
@@ -165,13 +165,13 @@ def _looked_up(keys: list[str], labels: Labels, fold: Fold) -> list[int]:
 
 
 def commonest(labels: list[int]) -> int:
-    """The lower class wins a tie."""
+    """The commonest label; the lower wins a tie."""
     seen = Counter(labels)
     return min(seen, key=lambda label: (-seen[label], label))
 
 
 def _decisions(pipeline: RidgeClassifier, rows: NDArray) -> NDArray:
-    """(n_rows, n_classes), for one or two classes too."""
+    """The decision function, (n_rows, n_classes), for one or two classes too."""
     scores, n_classes = pipeline.decision_function(rows), len(pipeline.classes_)
     return scores if n_classes > 2 else np.stack([-scores, scores], axis=1)[:, :n_classes]
 

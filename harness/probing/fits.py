@@ -1,7 +1,7 @@
-"""The whole protocol on one interface, for the real labels and both controls."""
+"""The fitted probes of one interface, for the real labels and both controls."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import product
 
 import numpy as np
@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 
 from harness.probing import controls
 from harness.probing.design import Design, Labels, labelled
-from harness.probing.probes import Cell, Prober, choose_layer
+from harness.probing.probes import FoldLabels, Prober, choose_layer
 from harness.probing.ridge import gather
 
 REAL, SHUFFLED, WORD_TYPES = "real", "shuffled", "word-types"
+"""The label sets: a task's own, the shuffled control's, and the control task's."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Fit:
-    """One label set of one task, under one split."""
+    """The probes of one label set of one task, under one split."""
 
     curves: NDArray[np.float64]
     """(n_folds, n_blocks, 2): development accuracy and macro-F1."""
@@ -31,56 +32,43 @@ class Fit:
 
 
 def fit_all(design: Design, prober: Prober) -> dict[str, NDArray]:
-    """Arrays for the cache, which `fit_of` reads."""
+    """Every `Fit` of one interface, as arrays for the cache. `fit_of` reads them."""
     surfaces = design.keys("surface")
     by_type = {name: controls.by_word_type(task.labels, surfaces) for name, task in design.tasks.items()}
-    cells = {}
+    jobs = {}
     for split, folds in design.splits.items():
         for (number, fold), (name, task) in product(enumerate(folds), design.tasks.items()):
-            if not design.has(task=name, split=split):
-                continue
-            label_sets = {
-                REAL: task.labels,
-                SHUFFLED: controls.shuffled(task.labels, fold),
-                WORD_TYPES: by_type[name],
-            }
-            for kind, labels in label_sets.items():
-                cells[split, name, kind, number] = Cell(fold=fold, labels=labels)
-    choosing = [key for key in cells if key[2] != WORD_TYPES]
-    curves = dict(zip(choosing, prober.curves([cells[key] for key in choosing]), strict=True))
+            if design.has(task=name, split=split):
+                shuffled = controls.shuffled(task.labels, fold)
+                for label_set, labels in {
+                    REAL: task.labels,
+                    SHUFFLED: shuffled,
+                    WORD_TYPES: by_type[name],
+                }.items():
+                    jobs[split, name, label_set, number] = FoldLabels(fold=fold, labels=labels)
+    choosing = [key for key in jobs if key[2] != WORD_TYPES]
+    curves = dict(zip(choosing, prober.curves([jobs[key] for key in choosing]), strict=True))
     # Selectivity compares two tasks on one representation, so its control takes the real task's layer.
-    curves |= {
-        (split, task, kind, fold): curves[split, task, REAL, fold]
-        for split, task, kind, fold in cells
-        if kind == WORD_TYPES
-    }
-    layers = {key: choose_layer(curves[key]) for key in cells}
-    tested = dict(zip(cells, prober.test(list(cells.values()), list(layers.values())), strict=True))
+    curves |= {key: curves[*key[:2], REAL, key[3]] for key in jobs if key not in curves}
+    layers = {key: choose_layer(curves[key]) for key in jobs}
+    tested = dict(zip(jobs, prober.test(list(jobs.values()), list(layers.values())), strict=True))
 
     arrays: dict[str, NDArray] = {}
-    for split, name, kind in dict.fromkeys(key[:3] for key in cells):
-        keys = [(split, name, kind, fold) for fold in range(len(design.splits[split]))]
+    for split, name, label_set in dict.fromkeys(key[:3] for key in jobs):
+        keys = [(split, name, label_set, fold) for fold in range(len(design.splits[split]))]
         gold, answers = np.full(len(design.words), -1, np.int8), []
         for key in keys:
-            rows = labelled(cells[key].fold.test, cells[key].labels)
-            gold[rows] = cells[key].labels[rows]
+            rows = labelled(jobs[key].fold.test, jobs[key].labels)
+            gold[rows] = jobs[key].labels[rows]
             answers.append((rows, tested[key]))
         predicted, scores = gather(answers, len(gold), len(design.tasks[name].classes))
-        parts = {
-            "curves": [curves[key] for key in keys],
-            "layers": [layers[key] for key in keys],
-            "gold": gold,
-            "predicted": predicted,
-            "scores": scores,
-        }
-        arrays |= {f"{split}/{name}/{kind}/{part}": np.array(values) for part, values in parts.items()}
+        parts = [curves[key] for key in keys], [layers[key] for key in keys], gold, predicted, scores
+        for field, values in zip(fields(Fit), parts, strict=True):
+            arrays[f"{split}/{name}/{label_set}/{field.name}"] = np.array(values)
     return arrays
 
 
-def fit_of(arrays: Mapping[str, NDArray], split: str, task: str, kind: str) -> Fit:
-    curves, layers, gold, predicted, scores = (
-        arrays[f"{split}/{task}/{kind}/{part}"]
-        for part in ("curves", "layers", "gold", "predicted", "scores")
-    )
-    gold, predicted = gold.astype(np.intp), predicted.astype(np.intp)
-    return Fit(curves=curves, layers=layers, gold=gold, predicted=predicted, scores=scores)
+def fit_of(arrays: Mapping[str, NDArray], split: str, task: str, label_set: str) -> Fit:
+    parts = {field.name: arrays[f"{split}/{task}/{label_set}/{field.name}"] for field in fields(Fit)}
+    parts |= {name: parts[name].astype(np.intp) for name in ("gold", "predicted")}
+    return Fit(**parts)

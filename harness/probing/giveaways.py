@@ -12,9 +12,9 @@ from harness.data.spelling import folded
 from harness.probing.splits import Fold
 
 MOST = 0.5
-"""Of a task's rows."""
+"""The share of a task's rows above which a label counts as shown, or as held out."""
 _SAME_CLASSES = 0.8
-"""An adjusted Rand index. Two taggers that agree on 94% of three classes reach it."""
+"""The adjusted Rand index of a copy. Two taggers that agree on 94% of three classes reach it."""
 _RUNNING_TEXT = ("before", "after", "sentence")
 _WORD = ("surface", "surface_dediac")
 
@@ -60,5 +60,5 @@ def _only_class(text: str, longest_first: Sequence[str]) -> str | None:
 
 
 def _tokens(text: str) -> str:
-    """Its words and numbers, each between spaces, so that `in` finds only whole ones."""
+    """A text's words and numbers, each between spaces, so that `in` finds only whole ones."""
     return " ".join(["", *re.findall(r"[^\W_]+", folded(text)), ""])

@@ -10,7 +10,7 @@ from harness.data.records import Word
 from harness.data.spelling import may_be_one_word, skeleton
 
 _LEXICAL = ("root", "lemma", "surface")
-"""From the coarsest key to the finest."""
+"""The keys of a word, from the coarsest to the finest."""
 _NO_SEPARATORS = str.maketrans("", "", ".-_ ,،")
 """ك.ت.ب, ك ت ب and كتب are one root."""
 

@@ -8,11 +8,11 @@ from harness.probing.options import Interface
 from harness.store.bundles import Bundle
 
 _SITES = {"prompt-final": slice(-1, None), "target-final": slice(-2, -1), "target-mean": slice(None, -1)}
-"""Of an example's sites, which are its target tokens and then its last token."""
+"""What each site pools, of an example's target tokens followed by its last token."""
 
 
 class States:
-    """Rows with the same prompt have the same state, which is held once."""
+    """One interface's states. Rows with the same prompt share one, which is held once."""
 
     def __init__(self, bundle: Bundle, interface: Interface) -> None:
         distinct: dict[tuple[int, ...], int] = {}
@@ -27,5 +27,5 @@ class States:
         self._pool = csr_array((np.repeat(1 / counts, counts), columns, np.append(0, counts.cumsum())))
 
     def at(self, layer: int) -> NDArray[np.float64]:
-        """(n_distinct, width), to be indexed by `of_row`."""
+        """A layer's distinct states, (n_distinct, width), to be indexed by `of_row`."""
         return self._pool @ self._bundle.layer(layer, self._needed)

@@ -27,15 +27,15 @@ from harness.stats.estimates import Estimate
 
 STRETCH = 1.55
 FEWEST_CLUSTERS, FEWEST_OF_A_CLASS = 30, N_FOLDS
-"""Below these, coverage has not been shown, and no interval is given."""
+"""The fewest clusters that get an interval: below them, coverage has not been shown."""
 _TAIL = 0.025
 _SHUNNED = 2
-"""A class that a probe seldom predicts can be one that it finds in other samples. See `_unseen`."""
+"""The weight in `_unseen` of a class that a probe seldom predicts, and may find in other samples."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Predictions:
-    """One probe's or baseline's answers. Arrays are (n_rows,), and a row without a label has gold -1."""
+    """One probe's or rival's answers. Arrays are (n_rows,), and a row without a label has gold -1."""
 
     gold: Labels
     predicted: Labels
@@ -60,7 +60,7 @@ class Resampled:
     floor: float = 0.0
 
     def __sub__(self, other: "Resampled") -> "Resampled":
-        """Both must come from the same resamples."""
+        """The paired difference. Both must come from the same resamples."""
         return Resampled(
             values=self.values - other.values,
             below=max(self.below, other.above),

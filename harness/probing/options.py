@@ -16,7 +16,8 @@ Name = Annotated[str, BeforeValidator(lambda name: str(name).strip().lower())]
 RANDOM, SURFACE, LEMMA, ROOT = "random", "surface-heldout", "lemma-heldout", "root-heldout"
 TASKS = ("pos", "gender", "number")
 PROMPTS = ("full", "free")
-BASELINES = ("majority", "lookup", "char-ngram", "pattern")
+STANDARD_RIVALS = ("majority", "lookup", "char-ngram", "pattern")
+"""The rivals that are fitted under every split, and frozen in snapshots."""
 
 
 class PromptEntry(Strict):
@@ -42,7 +43,7 @@ class Interface:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Axes:
-    """What is asked for. A data set may not support all of it."""
+    """The prompts, interfaces, tasks and splits asked for. A data set may not support them all."""
 
     prompts: Mapping[str, Template]
     interfaces: Mapping[str, Interface]
@@ -54,14 +55,14 @@ class Axes:
         return tuple(split for split in self.splits if split not in (RANDOM, SURFACE))
 
     def by_name(self) -> dict[str, Sequence[str]]:
-        """By the name of the argument that a claim or a check takes."""
-        named = {
+        """The values of each axis, by the name of the argument that a claim or a check takes."""
+        axes = {
             "prompt": self.prompts,
             "interface": self.interfaces,
             "task": self.tasks,
             "split": self.splits,
         }
-        return {name: list(values) for name, values in named.items()} | {"lexical_split": self.lexical_splits}
+        return {name: list(values) for name, values in axes.items()} | {"lexical_split": self.lexical_splits}
 
 
 def headline_split(splits: Iterable[str]) -> str:
@@ -84,7 +85,7 @@ def axes(options: ProbingOptions, registry: Mapping[str, PromptEntry]) -> Axes:
         for interface, site in (
             registry[name].interfaces or {f"{name}-{site}": site for site in sites}
         ).items():
-            if interface in (*interfaces, *BASELINES):
+            if interface in (*interfaces, *STANDARD_RIVALS):
                 raise InputError(
                     f"The prompt {name} calls an interface {interface}, a name that is taken. Rename it."
                 )

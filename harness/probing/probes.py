@@ -1,6 +1,6 @@
 """The probing protocol: fit every block on train, choose one on development, refit it, and test once."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -23,19 +23,21 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Cell:
-    """One label set on one fold."""
+class FoldLabels:
+    """One job for a `Prober`: a label set on a fold."""
 
     fold: Fold
     labels: Labels
 
 
 def choose_layer(curve: NDArray[np.float64]) -> int:
-    """From (n_blocks, 2) development accuracy and macro-F1: by accuracy, then macro-F1, then the lower."""
+    """The best block of an (n_blocks, 2) curve: by development accuracy, then macro-F1, then the lower."""
     return 1 + max(range(len(curve)), key=lambda block: (*curve[block].round(12), -block))
 
 
 class Prober:
+    """Fits probes on every layer of one interface's states."""
+
     def __init__(
         self,
         states: States,
@@ -46,18 +48,18 @@ class Prober:
         """`tick` is called when a layer's development scores are done."""
         self._states, self._cores, self._tick, self._ridge = states, cores, tick, ridge
 
-    def curves(self, cells: Sequence[Cell]) -> NDArray[np.float64]:
-        """(n_cells, n_blocks, 2): development accuracy and macro-F1 of every block, fitted on train."""
+    def curves(self, jobs: Sequence[FoldLabels]) -> NDArray[np.float64]:
+        """(n_jobs, n_blocks, 2): development accuracy and macro-F1 of every block, fitted on train."""
         problems = [
-            (members, self._problem([cells[member] for member in members], final=False))
-            for members in _sharing_rows(cells, range(len(cells)))
+            (members, self._problem([jobs[member] for member in members], final=False))
+            for members in _sharing_rows(jobs, range(len(jobs)))
         ]
 
         def one_layer(ridge: Ridge, _layer: int) -> NDArray[np.float64]:
-            scores = np.empty((len(cells), 2))
+            scores = np.empty((len(jobs), 2))
             for members, problem in problems:
                 for member, predicted in zip(members, problem.decide(ridge.scores(problem)), strict=True):
-                    gold = cells[member].labels[problem.rows]
+                    gold = jobs[member].labels[problem.rows]
                     counts = metrics.count(gold, predicted, int(max(gold.max(), predicted.max())) + 1)
                     scores[member] = metrics.accuracy(counts), metrics.macro_f1(counts)
             self._tick()
@@ -65,32 +67,26 @@ class Prober:
 
         return np.stack(list(self._over(range(1, self._states.n_layers + 1), one_layer)), axis=1)
 
-    def test(self, cells: Sequence[Cell], layers: Sequence[int]) -> list[Decisions]:
-        """For each cell, its layer refitted on train and development, and asked about labelled test rows."""
+    def test(self, jobs: Sequence[FoldLabels], layers: Sequence[int]) -> list[Decisions]:
+        """For each job, its layer refitted on train and development, and asked about labelled test rows."""
 
         def one_layer(ridge: Ridge, layer: int) -> dict[int, Decisions]:
             predicted: dict[int, Decisions] = {}
-            for members in _sharing_rows(
-                cells, (number for number, own in enumerate(layers) if own == layer)
-            ):
-                problem = self._problem([cells[member] for member in members], final=True)
+            for members in _sharing_rows(jobs, (number for number, own in enumerate(layers) if own == layer)):
+                problem = self._problem([jobs[member] for member in members], final=True)
                 predicted.update(zip(members, problem.decisions(ridge.scores(problem)), strict=True))
             return predicted
 
-        found = {
-            cell: labels
-            for part in self._over(sorted(set(layers)), one_layer)
-            for cell, labels in part.items()
-        }
-        return [found[number] for number in range(len(cells))]
+        found = ChainMap(*self._over(sorted(set(layers)), one_layer))
+        return [found[number] for number in range(len(jobs))]
 
-    def _problem(self, cells: Sequence[Cell], *, final: bool) -> Problem:
-        fold = cells[0].fold
+    def _problem(self, jobs: Sequence[FoldLabels], *, final: bool) -> Problem:
+        fold = jobs[0].fold
         train, predict = (fold.fitted, fold.test) if final else (fold.train, fold.development)
-        return Problem(self._states.of_row, [cell.labels for cell in cells], train, predict)
+        return Problem(self._states.of_row, [job.labels for job in jobs], train, predict)
 
     def _over(self, layers: Sequence[int], work: Callable[[Ridge, int], Result]) -> Iterator[Result]:
-        """Layers side by side, as memory allows: matrices this small do not spread well over cores."""
+        """`work` on layers side by side, as memory allows: matrices this small spread badly over cores."""
         states = self._states
         n, width = int(states.of_row.max()) + 1, states.width
         lanes = int(
@@ -102,9 +98,9 @@ class Prober:
             )
 
 
-def _sharing_rows(cells: Sequence[Cell], numbers: Iterable[int]) -> list[list[int]]:
-    """The cells that one factorization serves: those on one fold that label the same rows."""
+def _sharing_rows(jobs: Sequence[FoldLabels], numbers: Iterable[int]) -> list[list[int]]:
+    """The jobs that one factorization serves: those on one fold that label the same rows."""
     groups: dict[tuple[int, bytes], list[int]] = defaultdict(list)
     for number in numbers:
-        groups[id(cells[number].fold), (cells[number].labels < 0).tobytes()].append(number)
+        groups[id(jobs[number].fold), (jobs[number].labels < 0).tobytes()].append(number)
     return list(groups.values())

@@ -1,4 +1,4 @@
-"""Rows into prompts. The target's span is where the template put it, never the result of a search."""
+"""The prompts made from rows. A target's span is where the template put it, never found by a search."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from harness.data.examples import Target
 from harness.data.records import Word
 
 _CONTEXT = frozenset({"before", "after"})
-"""Rightly empty at either end of a sentence."""
+"""The fields that are rightly empty at either end of a sentence."""
 _REST_OF_WORD = 32
 """At most this many characters are kept up to the next space: a clitic may share a token with the target."""
 
@@ -41,11 +41,6 @@ def blanks(template: Template, words: Sequence[Word]) -> dict[str, int]:
     """How many rows leave each field of the template empty, where any do."""
     names = sorted(set(template.fields) - _CONTEXT - {"target"})
     return {name: count for name in names if (count := sum(not word.fields.get(name) for word in words))}
-
-
-def shown_before(template: Template, *, whole: bool) -> list[str]:
-    """The fields that a state can see: all at the prompt's end, and those up to the target at the target."""
-    return list(template.fields if whole else template.fields[: template.fields.index("target") + 1])
 
 
 def _target(template: Template, word: Word) -> Target:

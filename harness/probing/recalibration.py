@@ -41,15 +41,15 @@ def changed_counts(
         switched = (closing @ lines > lead[part, None]) * bootstrap.weights_of(part)
         hits = (new == gold[part]) * own - (old == gold[part])
         cells = [
-            np.ravel_multi_index((fold[part], kind, label), shape)
-            for kind, label in ((0, gold[part]), (2, new), (2, old))
+            np.ravel_multi_index((fold[part], count, label), shape)
+            for count, label in ((0, gold[part]), (2, new), (2, old))
         ]
         changes += _sparse(cells, [hits, own, -own], len(changes)).T @ switched
     return changes.T.reshape(-1, *shape)
 
 
 def _lines(centred: Matrix, gold: Labels, bootstrap: Bootstrap) -> tuple[NDArray, NDArray]:
-    """Each (n_classes, 1 + resamples): how far the intercept and the slope are from the observed ones."""
+    """How far the intercept and the slope are from the observed ones, each (n_classes, 1 + resamples)."""
     x, y = centred, np.where(np.arange(centred.shape[1]) == gold[:, None], 1.0, -1.0)
     sums = bootstrap.sums(
         np.stack([np.ones_like(x), x, y, x * x, x * y], axis=1) * (gold >= 0)[:, None, None]
@@ -61,7 +61,7 @@ def _lines(centred: Matrix, gold: Labels, bootstrap: Bootstrap) -> tuple[NDArray
 
 
 def _sparse(columns: list[NDArray], values: list[NDArray], width: int) -> csr_array:
-    """Row i has `values[j][i]` in `columns[j][i]`, for every j."""
+    """A matrix whose row i has `values[j][i]` in `columns[j][i]`, for every j."""
     starts = len(columns) * np.arange(len(columns[0]) + 1)
     entries = np.stack(values, axis=1).astype(np.float32).ravel(), np.stack(columns, axis=1).ravel(), starts
     return csr_array(entries, shape=(len(columns[0]), width))

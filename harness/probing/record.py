@@ -1,32 +1,43 @@
 """The measurement record: everything that a probe score belongs to."""
 
-from typing import Any
+from typing import cast
 
-from harness.probing import baselines, controls, intervals, ridge, splits
+from pandas import DataFrame
+
+from harness.core.records import Record
+from harness.probing import controls, intervals, ridge, rivals, splits
 from harness.probing.analysis import Analysis
 from harness.probing.options import RANDOM
-from harness.probing.prompts import shown_before
 from harness.stats.bootstrap import RESAMPLES
 from harness.stats.estimates import MARGIN
 
 
-def method(analysis: Analysis) -> dict[str, Any]:
+def record_of(analysis: Analysis, folds: DataFrame) -> Record:
+    """All of the record but its weights. `folds` is the table `probing_folds`."""
     design, data, bundle = analysis.design, analysis.design.data, analysis.bundle
     pooled = analysis.pooled_tasks
+    withheld = dict.fromkeys(
+        f"Some scores of {case.task} have no interval, and give no verdict: {reason}."
+        for case in design.cases()
+        if (reason := analysis.score(*case).withheld)
+    )
+    pooling = (
+        f"A fold lacks a class of {task}, so under every split its macro-F1 pools all folds' predictions."
+        for task in pooled
+    )
+    above_majority = int((folds.shuffled_accuracy > folds.majority_accuracy).sum())
     interfaces = {
         name: {
             "prompt": one.prompt,
             "site": "the prompt's last token" if one.site == "prompt-final" else "the target's tokens",
             "pooling": "mean" if one.site == "target-mean" else "last token",
-            "shown_before_site": shown_before(
-                design.axes.prompts[one.prompt], whole=one.site == "prompt-final"
-            ),
+            "shown_before_site": design.fields_seen(name),
             "spelling_rivals": analysis.spelling_rivals(name),
             "lookups": analysis.lookups(name),
         }
         for name, one in design.interfaces.items()
     }
-    return {
+    record = {
         "data_checksum": data.checksum,
         "n_rows": len(data.rows),
         "limit": data.limit,
@@ -61,7 +72,7 @@ def method(analysis: Analysis) -> dict[str, Any]:
         ),
         "pooled_tasks": pooled,
         "spelling_baseline": (
-            f"RidgeClassifier(alpha={ridge.ALPHA}) on counts of character 1- to {baselines.LONGEST}-grams "
+            f"RidgeClassifier(alpha={ridge.ALPHA}) on counts of character 1- to {rivals.LONGEST}-grams "
             "of every field that an interface sees, on those of the surface alone, and on counts of those "
             "fields' single characters"
         ),
@@ -73,16 +84,19 @@ def method(analysis: Analysis) -> dict[str, Any]:
             "for unequal clusters, and widened in quadrature by an allowance for rare classes"
         ),
         "has_intervals": any(
-            not analysis.score(*cell, metric="accuracy").withheld for cell in design.cells()
+            not analysis.score(*case, metric="accuracy").withheld for case in design.cases()
         ),
-        "withheld": _withheld(analysis),
+        "withheld": list(withheld),
         "findings": (
             "A finding was supported when its gain was shown to be above zero, else refuted when it was "
             f"shown to be below {MARGIN:g}, at the 5% level with Holm's correction within its claim"
         ),
         "seeds": {"random_split": splits.SEED, "controls": controls.SEED, "bootstrap": 0},
         "bundle": {"checksum": bundle.checksum, "weights_required": False},
+        "shuffled_control": {"above_majority": above_majority, "cells": len(folds)},
+        "notes": [*design.notes(), *pooling, *withheld],
     }
+    return cast(Record, record)
 
 
 def _grouping(split: str, *, exact: bool) -> str:
@@ -90,21 +104,3 @@ def _grouping(split: str, *, exact: bool) -> str:
         return f"KFold(shuffle=True, random_state={splits.SEED})"
     joined = " (unvowelled keys join their vowelled spellings, and rows without a key go by surface)"
     return f"unshuffled GroupKFold on the NFC {splits.column_of(split)}{'' if exact else joined}"
-
-
-def notes(analysis: Analysis) -> list[str]:
-    """Which tasks are scored in another way, or have no intervals."""
-    pooled = [
-        f"A fold lacks a class of {task}, so under every split its macro-F1 pools all folds' predictions."
-        for task in analysis.pooled_tasks
-    ]
-    return [*pooled, *_withheld(analysis)]
-
-
-def _withheld(analysis: Analysis) -> list[str]:
-    sentences = (
-        f"Some scores of {task} have no interval, and give no verdict: {reason}."
-        for interface, task, split in analysis.design.cells()
-        if (reason := analysis.score(interface, task, split).withheld)
-    )
-    return list(dict.fromkeys(sentences))

@@ -39,13 +39,13 @@ class Problem:
         self.asked, self._of_asked = np.unique(of_row[self.rows], return_inverse=True)
 
     def centred(self) -> tuple[Rows, Matrix, Matrix, Matrix]:
-        """Unweighted: the states trained on, the roots of their weights, the intercepts, the targets."""
+        """The problem without weights: the states trained on, their weights' roots, intercepts, targets."""
         used = self.weights.nonzero()[0]
         root, intercept = np.sqrt(self.weights[used])[:, None], self.targets.sum(axis=0) / self.weights.sum()
         return used, root, intercept, self.targets[used] / root - root * intercept
 
     def by_label_set(self, scores: Matrix) -> list[Matrix]:
-        """(n_asked, n_columns) to one (n_rows, n_classes) for each label set."""
+        """Scores of (n_asked, n_columns), as one (n_rows, n_classes) for each label set."""
         return np.split(
             scores[self._of_asked], np.cumsum([len(classes) for classes in self.classes])[:-1], axis=1
         )
@@ -71,7 +71,7 @@ class Decisions:
 
     predicted: Labels
     classes: Labels
-    """Those that it was trained on."""
+    """The classes that it was trained on."""
     scores: Matrix
     """(n_rows, len(classes))"""
 
@@ -85,7 +85,7 @@ def gather(parts: Iterable[tuple[Rows, Decisions]], n_rows: int, n_classes: int)
 
 
 class Ridge:
-    """Of one layer's distinct states, (n_states, width). Not for use by several threads.
+    """The solver for one layer's distinct states, (n_states, width). Not for use by several threads.
 
     Its matrices are numpy's. A subclass can keep them elsewhere by overriding the first three methods.
     """

@@ -19,13 +19,15 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Fold:
+    """The rows of each part of one outer fold."""
+
     train: Rows
     development: Rows
     test: Rows
 
     @property
     def fitted(self) -> Rows:
-        """What the final probe and the baselines learn from."""
+        """What the final probe and its rivals learn from."""
         return np.concatenate([self.train, self.development])
 
     @property
@@ -38,23 +40,15 @@ def column_of(split: str) -> str:
 
 
 def make_folds(words: Sequence[Word], split: str, exact: bool = False) -> list[Fold]:
-    if split == RANDOM:
-        splitter, groups, unit = (
-            KFold(N_FOLDS, shuffle=True, random_state=SEED),
-            np.arange(len(words)),
-            "rows",
-        )
-    else:
+    splitter, groups, unit = KFold(N_FOLDS, shuffle=True, random_state=SEED), np.arange(len(words)), "rows"
+    if split != RANDOM:
         column = column_of(split)
         if (missing := keyless(words, column)) == len(words):
             raise NotApplicable(f"the data has no {column}")
         if missing > len(words) / 2:
             raise NotApplicable(f"{missing:,} of {len(words):,} rows have no {column}")
-        splitter, groups, unit = (
-            GroupKFold(N_FOLDS),
-            np.array(group_keys(words, column, exact)),
-            f"values of {column}",
-        )
+        splitter, unit = GroupKFold(N_FOLDS), f"values of {column}"
+        groups = np.array(group_keys(words, column, exact))
     too_few = NotApplicable(
         f"{len(set(groups))} {unit} are too few for {N_FOLDS} folds with development parts"
     )

@@ -1,33 +1,31 @@
-"""The printed scores against the saved predictions, with none of the arithmetic that made them."""
+"""A recount of the printed scores from the saved predictions, with none of the code that made them."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from statistics import fmean
-from typing import TYPE_CHECKING
+
+from pandas import DataFrame
 
 from harness.probing.analysis import CHANCE, Analysis
 from harness.probing.options import RANDOM
 from harness.probing.splits import column_of
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
-
-def miscounted(analysis: Analysis, tables: Mapping[str, "DataFrame"]) -> Iterator[str]:
+def miscounted(analysis: Analysis, tables: Mapping[str, DataFrame]) -> Iterator[str]:
     @cache
     def gold(own: Analysis, task: str) -> list[str]:
-        """Read from the data again."""
+        """The labels, read from the data again."""
         return ["" if row in own.design.unknown else key for row, key in enumerate(own.design.keys(task))]
 
     @cache
-    def scores(own: Analysis, subject: str, task: str, split: str) -> dict[str, float]:
-        return _scores(own, gold(own, task), subject, task, split)
+    def scores(own: Analysis, predictor: str, task: str, split: str) -> dict[str, float]:
+        return _scores(own, gold(own, task), predictor, task, split)
 
-    for table, subject in {"probing": "interface", "baselines": "baseline", "deltas": "interface"}.items():
+    for table, predictor in {"probing": "interface", "baselines": "baseline", "deltas": "interface"}.items():
         own = analysis.model_free if table == "baselines" else analysis
         for row in tables[table].to_dict("records"):
-            key = [row[name] for name in (subject, "task", "split") if name in row]
+            key = [row[name] for name in (predictor, "task", "split") if name in row]
             if table == "deltas":
                 expected = {
                     f"delta_{column_of(split)}": scores(own, *key, RANDOM)["macro_f1"]
@@ -51,9 +49,11 @@ def miscounted(analysis: Analysis, tables: Mapping[str, "DataFrame"]) -> Iterato
                     )
 
 
-def _scores(analysis: Analysis, gold: Sequence[str], subject: str, task: str, split: str) -> dict[str, float]:
+def _scores(
+    analysis: Analysis, gold: Sequence[str], predictor: str, task: str, split: str
+) -> dict[str, float]:
     design, classes = analysis.design, analysis.design.tasks[task].classes
-    predicted = analysis.outcome(subject, task, split)[1].tolist()
+    predicted = analysis.outcome(predictor, task, split)[1].tolist()
     folds = [
         Counter((gold[row], classes[predicted[row]]) for row in fold.test.tolist() if gold[row])
         for fold in design.splits[split]

@@ -19,10 +19,11 @@ _CELLS_AT_ONCE = 1 << 20
 
 
 class Bootstrap:
+    """Seeded resamples of clusters. `clusters` names the cluster of each row."""
+
     def __init__(
         self, clusters: Sequence[str] | NDArray, *, seed: int = 0, resamples: int = RESAMPLES
     ) -> None:
-        """`clusters` names the cluster of each row."""
         names, self.cluster = np.unique(np.asarray(clusters), return_inverse=True)
         self.n_clusters = len(names)
         if self.n_clusters < 2:
@@ -31,7 +32,7 @@ class Bootstrap:
 
     @cached_property
     def _weights(self) -> NDArray[np.uint8]:
-        """(1 + resamples, n_clusters) times drawn. The first row is the sample itself."""
+        """How often each cluster is drawn, (1 + resamples, n_clusters). The first row is the sample."""
         n, rng = self.n_clusters, np.random.default_rng(self._seed)
         weights = np.ones((1 + self._resamples, n), np.uint8)
         for row in weights[1:]:
@@ -39,7 +40,7 @@ class Bootstrap:
         return weights
 
     def sums(self, values: ArrayLike) -> NDArray[np.float64]:
-        """(n_rows, ...) to (1 + resamples, ...): the sums as observed, then under each resample."""
+        """The sums as observed, then under each resample: (n_rows, ...) to (1 + resamples, ...)."""
         rows = np.asarray(values, np.float64)
         columns = rows.reshape(len(rows), -1).T
         totals = np.stack([np.bincount(self.cluster, column, self.n_clusters) for column in columns], axis=1)
@@ -51,7 +52,7 @@ class Bootstrap:
         return sums.reshape(-1, *rows.shape[1:])
 
     def weights_of(self, rows: NDArray[np.intp]) -> NDArray[np.uint8]:
-        """(len(rows), 1 + resamples): how many times each row is drawn."""
+        """How often each of these rows is drawn, (len(rows), 1 + resamples)."""
         return self._by_cluster[self.cluster[rows]]
 
     @cached_property

@@ -33,7 +33,7 @@ class Estimate:
         return f"{with_interval(self.value, self.low, self.high, '+')} over {self.n_clusters} clusters"
 
     def p_against(self, bound: float) -> float:
-        """Two-sided, taking each side of the interval as normal. It is 0.05 where the interval ends."""
+        """The two-sided p-value, taking each side of the interval as normal. It is 0.05 at either end."""
         if self.withheld or self.value == bound:
             return 1.0
         side, normal = self.value - (self.low if bound < self.value else self.high), NormalDist()
@@ -42,6 +42,8 @@ class Estimate:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
+    """A verdict on a claim, with the estimate that it rests on."""
+
     verdict: Verdict
     quantity: str
     """What was estimated, in a few words."""

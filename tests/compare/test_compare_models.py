@@ -108,8 +108,8 @@ def test_probes_are_compared_on_the_scores_that_each_run_prints(project, other):
 def test_a_fault_in_the_probes_keeps_them_from_passing(project, other):
     (project.folder / "conftest.py").write_text(
         (project.folder / "conftest.py").read_text()
-        + "from harness.probing import baselines\n"
-        + "baselines.majority = lambda labels, fold: labels.max()\n"
+        + "from harness.probing import rivals\n"
+        + "rivals.majority = lambda labels, fold: labels.max()\n"
     )
     run = project.probe("--prompt=free", "--task=pos", f"--baseline={other}", "--max-drop=0.9", "-m=gate")
     headline = project.table("compare").iloc[0]

@@ -51,7 +51,7 @@ def folds_cut_to_one_size():
 
 @fault("majority_baseline_uses_training_labels_only", "changes with the test labels")
 def majority_taken_from_test():
-    @patch("probing.baselines:majority")
+    @patch("probing.rivals:majority")
     def of_test(_, labels, fold):
         return np.full(len(fold.test), np.bincount(labels[fold.test]).argmax())
 

@@ -37,14 +37,12 @@ def _with_test(fold):
 
 @fault(RIVALS, "not a lookup of training rows", after="extraction")
 def lookup_built_from_all_rows():
-    patch("probing.baselines:lookup")(
-        lambda lookup, keys, labels, fold: lookup(keys, labels, _with_test(fold))
-    )
+    patch("probing.rivals:lookup")(lambda lookup, keys, labels, fold: lookup(keys, labels, _with_test(fold)))
 
 
 @fault(RIVALS, "char-ngram.* not those of a ridge fitted on training rows", after="extraction")
 def spelling_baseline_fitted_on_all_rows():
-    @patch("probing.baselines:Problem")
+    @patch("probing.rivals:Problem")
     def on_everything(problem, of_row, label_sets, train, test):
         return problem(of_row, label_sets, np.append(train, test), test)
 

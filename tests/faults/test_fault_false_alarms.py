@@ -28,7 +28,11 @@ def test_false_alarms_of_the_shuffled_control(sound_runs, monkeypatch, level):
     monkeypatch.setattr(controls, "ALARM_LEVEL", level)
 
     alarms = sum(
-        any(checks.shuffled(run, *cell) for cell in run.analysis.design.cells()) for run in sound_runs
+        any(
+            checks.shuffled_labels_do_not_beat_the_majority_baseline(run, *cell)
+            for cell in run.analysis.design.cases()
+        )
+        for run in sound_runs
     )
 
     print(f"{alarms} false alarms in {SEEDS} runs at level {level}")

@@ -14,9 +14,9 @@ from harness.core.templates import Template
 from harness.data.examples import Encoding, Example
 from harness.data.sources import load_words
 from harness.data.spelling import without_diacritics
+from harness.probing.checks import leaks
 from harness.probing.design import Design
 from harness.probing.options import TASKS, ProbingOptions, PromptEntry, axes
-from harness.probing.split_checks import leaks
 from harness.probing.splits import group_keys, make_folds
 from harness.runtime.settings import configure
 
@@ -178,7 +178,7 @@ def test_padt_keeps_the_studys_groups(public_data, tmp_path):
     settings, registry = configure({}, tmp_path)
     made = Design(load_words(registry.data["padt-4701"], settings), axes(settings, registry.prompts))
 
-    assert len(made.cells()) == 4 * 3 * 4
+    assert len(made.cases()) == 4 * 3 * 4
     for column in ("surface", "lemma", "root"):
         assert made.groups(column) == made.keys(column)
 
@@ -198,10 +198,10 @@ def tagged():
 def test_a_label_that_is_shown_or_held_out_leaves_only_those_cells(design, tagged, task):
     made = design(tagged, task=[task, "number"])
 
-    cells = [cell for cell in made.cells() if cell[1] == task]
+    cells = [cell for cell in made.cases() if cell[1] == task]
     assert {cell[0] for cell in cells} == {"free-prompt-final", "target-final", "target-mean"}
     assert {cell[2] for cell in cells} == {"random", "surface-heldout", "lemma-heldout"}
-    assert len(made.cells()) == len(cells) + 4 * 4
+    assert len(made.cases()) == len(cells) + 4 * 4
     with pytest.raises(NotApplicable, match=r"the prompt shows the label, in \{root\}"):
         made.require(interface="full-prompt-final", task=task, split="random")
     with pytest.raises(NotApplicable, match="100% of its test rows have a class that training lacks"):

@@ -12,6 +12,7 @@ import pytest
 from harness.compare.gate import gate
 from harness.probing import checks, fit_checks, metrics
 from harness.probing.comparison import compare_probes
+from harness.probing.findings import corrected_gain
 from harness.probing.recalibration import changed_counts
 from harness.probing.report.sentences import headlines
 from harness.probing.table_checks import miscounted
@@ -21,7 +22,6 @@ from harness.report.results import assemble
 from harness.report.terminal import sections
 from harness.stats.bootstrap import Bootstrap
 from harness.stats.estimates import Estimate
-from harness.stats.gains import corrected_gain
 
 
 def results_of(probing):
@@ -170,7 +170,7 @@ def test_a_task_that_lacks_some_cells_is_tabled_compared_and_reported(tmp_path):
     assert not [
         *miscounted(new.analysis, new.tables),
         *fit_checks.rivals(new.analysis),
-        *checks.resampling(new, "root-heldout"),
+        *checks.intervals_resample_whole_groups(new, "root-heldout"),
     ]
     assert len(compare_probes(base.analysis, new.analysis, []).details) == 7
     assert [headline.subject for headline in headlines(parts_of(results)[0])] == ["root", "gender"]

@@ -1,4 +1,4 @@
-"""The fast ridge, the protocol and the baselines against scikit-learn."""
+"""The fast ridge, the protocol and the rivals against scikit-learn."""
 
 import numpy as np
 import planted
@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from harness.probing import baselines, controls, metrics
+from harness.probing import controls, metrics, rivals
 from harness.probing.fits import SHUFFLED
 from harness.probing.probes import choose_layer
 from harness.probing.ridge import Problem, Ridge
@@ -96,14 +96,14 @@ def test_the_whole_protocol_equals_a_plain_one(tmp_path, split, width):
         predicted = pipeline(layers[layer][train], labels[train]).predict(layers[layer][test])
         return accuracy_score(labels[test], predicted), f1_score(labels[test], predicted, average="macro")
 
-    for kind in ("real", SHUFFLED):
+    for label_set in ("real", SHUFFLED):
         scores = []
         for fold in analysis.design.splits[split]:
-            labels = real if kind == "real" else controls.shuffled(real, fold)
+            labels = real if label_set == "real" else controls.shuffled(real, fold)
             best = max(layers, key=lambda layer: score(labels, layer, fold.train, fold.development))
             scores.append(score(labels, best, fold.fitted, fold.test))
         ours = [
-            analysis.score("state", "gender", split, metric=metric, kind=kind).value
+            analysis.score("state", "gender", split, metric=metric, label_set=label_set).value
             for metric in ("accuracy", "macro_f1")
         ]
         assert ours == pytest.approx(np.mean(scores, axis=0))
@@ -136,7 +136,7 @@ def test_the_spelling_baseline_is_ridge_on_training_n_grams(tmp_path):
 
 @pytest.mark.parametrize("direct", [0, 3000])
 def test_the_rival_on_several_fields_is_ridge_on_their_n_grams(monkeypatch, direct):
-    monkeypatch.setattr(baselines, "_DIRECT", direct)
+    monkeypatch.setattr(rivals, "_DIRECT", direct)
     words = planted.lexicon(np.random.default_rng(0), 60).rows
     fields = [[word.key(name) for word in words] for name in ("surface", "lemma")]
     labels, rows = np.arange(len(words)) % 3, np.arange(len(words))
@@ -146,7 +146,7 @@ def test_the_rival_on_several_fields_is_ridge_on_their_n_grams(monkeypatch, dire
     x = np.hstack([grams.fit_transform(field).toarray() for field in fields])
     expected = RidgeClassifier().fit(x[60:], labels[60:]).decision_function(x[:60])
 
-    assert baselines.Spelling(fields, 4)(labels, fold).scores == pytest.approx(expected, abs=1e-4)
+    assert rivals.Spelling(fields, 4)(labels, fold).scores == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_permutation_p_value_is_the_hypergeometric_tail():

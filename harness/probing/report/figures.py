@@ -2,7 +2,7 @@
 
 from harness.core.records import Row
 from harness.probing.options import RANDOM, SURFACE
-from harness.probing.report.sentences import headline_interface, spelling_rivals
+from harness.probing.report.sentences import headline_interface, scores_of, spelling_rivals
 from harness.report.canvas import BAND, CHARACTER, INK, MUTED, WIDTH, Canvas, Style, series, shortened
 from harness.report.charts import Bar, Curve, Line, Panel, Point, draw_curves, draw_rows, ticks_over
 from harness.report.parts import Part, defined, grouped
@@ -64,14 +64,14 @@ def gaps(part: Part) -> Canvas | None:
 
 
 def _rival(part: Part, name: str) -> str:
-    """The line of an interface's spelling rival. A baseline is its own."""
+    """The line of an interface's spelling rival. A rival is its own."""
     if name not in part.record["interfaces"]:
         return name
     return spelling_rivals(part, name)[0].replace("char-ngram", SPELLING).replace("+", " +")
 
 
 def _gap(f1: dict[str, float], split: str, spelling: float | None) -> Line:
-    """The two parts have a lane each, since either can be negative."""
+    """The line of one gap. Its two parts have a lane each, since either can be negative."""
     start, end = f1[RANDOM], f1[split]
     bars = [Bar(start, end, _WHOLE)]
     if SURFACE in f1:
@@ -104,20 +104,10 @@ def scores(part: Part) -> Canvas:
 
 def _scores(part: Part, task: str) -> dict[str, list[Row]]:
     """A row for each split: by interface, then for their spelling rivals, and for the majority class."""
-    own = {
-        name: rows
-        for name in part.record["interfaces"]
-        if (rows := part.rows("probing", interface=name, task=task))
-    }
-    baselines = {_rival(part, name): spelling_rivals(part, name)[0] for name in own} | {_MAJORITY: "majority"}
-    return own | {
-        label: [
-            row
-            for row in part.rows("baselines", baseline=name, task=task)
-            if row["split"] in part.record["splits"]
-        ]
-        for label, name in baselines.items()
-    }
+    every = scores_of(part, task)
+    own = {name: rows for name, rows in every.items() if name in part.record["interfaces"]}
+    rivals = {_rival(part, name): spelling_rivals(part, name)[0] for name in own} | {_MAJORITY: "majority"}
+    return own | {label: every[name] for label, name in rivals.items()}
 
 
 def alignment(part: Part) -> Canvas | None:
@@ -136,7 +126,7 @@ def alignment(part: Part) -> Canvas | None:
 
 
 def _draw_word(canvas: Canvas, row: Row) -> None:
-    """Each box has the characters that a token overlaps, above the tokenizer's own name for it."""
+    """A box for each token: the characters that it overlaps, above the tokenizer's own name for it."""
     spans = [[int(end) for end in span.split(":")] for span in row["offsets"].split()]
     pieces = row["pieces"].split(" ")
     if len(pieces) != len(spans):  # A piece has a space of its own, so they cannot be told apart.

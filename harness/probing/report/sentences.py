@@ -1,5 +1,6 @@
 """Probing in words: its headline scores, notes and methods."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from statistics import fmean
 
@@ -15,7 +16,7 @@ _NO_INTERVALS = "There were too few words for any interval."
 
 
 def headlines(part: Part) -> Iterator[Headline]:
-    """One for each task."""
+    """A headline for each task."""
     for task in part.record["tasks"]:
         interface = headline_interface(part, [row["interface"] for row in part.rows("probing", task=task)])
         rows = {row["split"]: row for row in part.rows("probing", task=task, interface=interface)}
@@ -23,20 +24,26 @@ def headlines(part: Part) -> Iterator[Headline]:
 
 
 def headline_interface(part: Part, among: Iterable[str] = ()) -> str:
-    """The one that has seen the fewest fields; among those, the first that reads the word's own tokens."""
-    interfaces = part.record["interfaces"]
+    """The interface that has seen the fewest fields; of those, the first that reads the word's tokens."""
+    own = part.record["interfaces"]
     return min(
-        among or interfaces,
-        key=lambda name: (
-            len(interfaces[name]["shown_before_site"]),
-            "target" not in interfaces[name]["site"],
-        ),
+        among or own,
+        key=lambda name: (len(own[name]["shown_before_site"]), "target" not in own[name]["site"]),
     )
 
 
 def spelling_rivals(part: Part, interface: str) -> list[str]:
     """The rivals that read the spelling of what the interface sees. The first reads all of it."""
     return part.record["interfaces"][interface].get("spelling_rivals", ["char-ngram"])
+
+
+def scores_of(part: Part, task: str) -> dict[str, list[Row]]:
+    """A task's rows, one for each split, by interface and then by rival."""
+    scores = defaultdict(list)
+    for row in (*part.rows("probing", task=task), *part.rows("baselines", task=task)):
+        if row["split"] in part.record["splits"]:
+            scores[row.get("interface") or row["baseline"]].append(row)
+    return scores
 
 
 def best_rival(part: Part, row: Row, *, lookups: bool = True) -> Row:
@@ -50,13 +57,13 @@ def best_rival(part: Part, row: Row, *, lookups: bool = True) -> Row:
     return max(rivals, key=lambda rival: rival["macro_f1"])
 
 
-def _cell(row: Row) -> Row:
+def _case(row: Row) -> Row:
     return {name: row[name] for name in ("interface", "task", "split")}
 
 
 def _probed(part: Part, row: Row) -> Headline:
     interface, spelling = part.record["interfaces"][row["interface"]], best_rival(part, row, lookups=False)
-    layers = ", ".join(str(fold["layer"]) for fold in part.rows("probing_folds", **_cell(row)))
+    layers = ", ".join(str(fold["layer"]) for fold in part.rows("probing_folds", **_case(row)))
     (majority,) = part.rows("baselines", baseline="majority", task=row["task"], split=row["split"])
     shortfall = _shortfall(part, row)
     return Headline(
@@ -87,7 +94,7 @@ def _chance(part: Part, row: Row) -> float:
     """The accuracy of the best constant guess. Results of 0.1.0 have only the sizes of the classes."""
     if defined(row, "chance_accuracy"):
         return row["chance_accuracy"]
-    sizes = [one["rows"] for one in part.rows("probing_classes", **_cell(row))]
+    sizes = [one["rows"] for one in part.rows("probing_classes", **_case(row))]
     return max(sizes) / sum(sizes)
 
 
@@ -110,7 +117,7 @@ def _shortfall(part: Part, row: Row) -> str:
 def _unbeaten_rival(part: Part, row: Row) -> str:
     """A sentence on the best rival, unless the probe is shown to beat it."""
     rival = best_rival(part, row)
-    gains = part.rows("probing_differences", minus=rival["baseline"], **_cell(row))
+    gains = part.rows("probing_differences", minus=rival["baseline"], **_case(row))
     if any(gain["difference_low"] > 0 for gain in gains):
         return ""
     name = _LOOKUPS.get(rival["baseline"], f"spelling ({rival['baseline']})")

@@ -2,87 +2,67 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
-from harness.probing.report.sentences import best_rival, shuffled_control
+from harness.core.records import Row
+from harness.probing.report.sentences import best_rival, scores_of, shuffled_control
 from harness.report.grids import grid
-from harness.report.parts import Part, defined, grouped, score
+from harness.report.parts import Part, defined, score
 from harness.report.tables import Cells, Maker, heading, labels_of, plain
 
 
 def terminal(part: Part) -> Iterator[str]:
-    record = part.record
-    scores, baselines = part.frame("probing"), part.frame("baselines")
+    record, splits = part.record, list(part.record["splits"])
     best = {(row["task"], best_rival(part, row)["baseline"]) for row in part.rows("probing")}
-    leads = baselines.set_index(["task", "baseline"]).index.isin(best)
-    shown = baselines[baselines.baseline.str.match("majority|char-") | leads]
-    rivals = shown.assign(interface="(" + shown.baseline + " baseline)")
-    splits = list(scores.split.unique())
-    by_task = pd.concat([scores, rivals[rivals.task.isin(scores.task)]]).sort_values(
-        "task", kind="stable", key=lambda tasks: tasks.map(list(scores.task).index)
-    )
-    rows = [
-        (*key, *(score(dict(zip(rows.split, rows.macro_f1, strict=True)), split) for split in splits))
-        for key, rows in by_task.groupby(["task", "interface"], sort=False)
-    ]
-    yield grid(
-        "Macro-F1",
-        ["task", "interface", *(split.removesuffix("-heldout") for split in splits)],
-        rows,
-    )
-    deltas = part.frame("deltas").dropna(axis=1, how="all")
-    if names := [
-        name for name in deltas if name.startswith("delta_") and f"{name}_low" in part.frame("deltas")
-    ]:
-        rows = [
-            (row["task"], row["interface"], *(score(row, name, "+") for name in names))
-            for task in scores.task.unique()
-            for row in deltas[deltas.task == task].to_dict("records")
-        ]
-        yield grid(
-            "Random minus held-out" + ", with 95% intervals" * record.get("has_intervals", True),
-            ["task", "interface", *names],
-            rows,
-        )
-    if len(published := part.frame("probing_published")):
-        yield _whole(
-            "Beside the study's figures", published[["task", "interface", "quantity", "published", "ours"]]
-        )
-    total = record["n_rows"]
+    rows = []
+    for task in record["tasks"]:
+        for name, own in scores_of(part, task).items():
+            is_probe = name in record["interfaces"]
+            if is_probe or name.startswith(("majority", "char-")) or (task, name) in best:
+                f1 = {row["split"]: row["macro_f1"] for row in own}
+                rows.append(
+                    (task, name if is_probe else f"({name} baseline)", *(score(f1, one) for one in splits))
+                )
+    yield grid("Macro-F1", ["task", "interface", *(split.removesuffix("-heldout") for split in splits)], rows)
+    deltas = [row for task in record["tasks"] for row in part.rows("deltas", task=task)]
+    if names := list(dict.fromkeys(name for row in deltas for name in _deltas_in(row))):
+        title = "Random minus held-out" + ", with 95% intervals" * record.get("has_intervals", True)
+        rows = [(row["task"], row["interface"], *(score(row, name, "+") for name in names)) for row in deltas]
+        yield grid(title, ["task", "interface", *names], rows)
+    if published := part.rows("probing_published"):
+        labels, names = ["task", "interface", "quantity"], ["published", "ours"]
+        rows = [(*(row[name] for name in labels), *(score(row, name) for name in names)) for row in published]
+        yield grid("Beside the study's figures", [*labels, *names], rows)
     aligned = ", ".join(
-        f"{count:,} of {total:,} under {prompt}" for prompt, count in record["alignment"]["aligned"].items()
+        f"{count:,} of {record['n_rows']:,} under {prompt}"
+        for prompt, count in record["alignment"]["aligned"].items()
     )
     yield f"Aligned: {aligned}.\n{shuffled_control(part)}"
 
 
-def _whole(title: str, table: pd.DataFrame) -> str:
-    return grid(
-        title,
-        list(table),
-        table.map(lambda cell: f"{cell:.3f}" if isinstance(cell, float) else cell).values.tolist(),
-    )
+def _deltas_in(row: Row) -> list[str]:
+    return [name for name in row if f"{name}_low" in row and defined(row, name)]
 
 
 def _probing(part: Part) -> Iterator[Cells]:
-    splits = part.record["splits"]
     for task in part.record["tasks"]:
-        baselines = [
-            row | {"interface": f"baseline: {row['baseline']}"}
-            for row in part.rows("baselines", task=task)
-            if row["split"] in splits
-        ]
         size = part.record.get("task_rows", {}).get(task)
-        for (name,), rows in grouped([*part.rows("probing", task=task), *baselines], "interface").items():
-            scores = dict.fromkeys(splits, "") | {row["split"]: score(row, "macro_f1") for row in rows}
-            count = f"{size:,}" if size and name in part.record["interfaces"] else ""
-            yield labels_of(rows[0], ("task", "interface")) | scores | {"n": count}
+        for name, rows in scores_of(part, task).items():
+            is_probe = name in part.record["interfaces"]
+            yield (
+                {
+                    "task": task,
+                    "interface": name if is_probe else f"baseline: {name}",
+                    "status": rows[0]["status"],
+                }
+                | dict.fromkeys(part.record["splits"], "")
+                | {row["split"]: score(row, "macro_f1") for row in rows}
+                | {"n": f"{size:,}" if size and is_probe else ""}
+            )
 
 
 def _deltas(part: Part) -> Iterator[Cells]:
     for task in part.record["tasks"]:
         for row in part.rows("deltas", task=task):
-            names = [name for name in row if f"{name}_low" in row and defined(row, name)]
-            if names:
+            if names := _deltas_in(row):
                 yield labels_of(row, ("task", "interface")) | {heading(n): score(row, n, "+") for n in names}
 
 

@@ -1,4 +1,4 @@
-"""Rivals that need no model, on the same folds. Each learns from train and development."""
+"""A probe's rivals: predictors that need no model, on the same folds. The tables call them baselines."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
 from harness.probing.design import Design, Labels, labelled
-from harness.probing.options import BASELINES, RANDOM, headline_split
-from harness.probing.prompts import shown_before
+from harness.probing.giveaways import shows
+from harness.probing.options import RANDOM, STANDARD_RIVALS, headline_split
 from harness.probing.ridge import ALPHA, Decisions, Matrix, Problem, gather
 from harness.probing.splits import Fold, Rows
 from harness.runtime.threads import in_order
@@ -28,7 +28,7 @@ _DIRECT = 3000
 
 
 @dataclass(frozen=True, slots=True)
-class Rival:
+class SpellingRival:
     """A ridge on the spelling of the surface and of `fields`: on n-grams, or on single characters."""
 
     fields: tuple[str, ...] = ()
@@ -39,20 +39,17 @@ class Rival:
         return "+".join(["char-ngram" if self.longest > 1 else "char-count", *self.fields])
 
 
-def spelling_rivals(design: Design, interface: str) -> list[Rival]:
-    """The n-grams of every field that the interface sees come first.
+def spelling_rivals(design: Design, interface: str) -> list[SpellingRival]:
+    """The ridges on the spelling of what an interface sees. That on every field's n-grams comes first.
 
     More features can also cost a ridge some of its score, so the surface's n-grams alone compete too, and
     so do the counts of single characters, which are all that a sum of letter vectors holds.
     """
-    one, surfaces = design.interfaces[interface], design.keys("surface")
-    seen = shown_before(design.axes.prompts[one.prompt], whole=one.site == "prompt-final")
+    seen, surfaces = dict.fromkeys(design.fields_seen(interface)), design.keys("surface")
     fields = tuple(
-        field
-        for field in dict.fromkeys(seen)
-        if field != "target" and any(keys := design.keys(field)) and keys != surfaces
+        name for name in seen if name != "target" and any(keys := design.keys(name)) and keys != surfaces
     )
-    return list(dict.fromkeys([Rival(fields), Rival(), Rival(fields, 1)]))
+    return list(dict.fromkeys([SpellingRival(fields), SpellingRival(), SpellingRival(fields, 1)]))
 
 
 def unseen_words(design: Design, task: str) -> str | None:
@@ -61,8 +58,8 @@ def unseen_words(design: Design, task: str) -> str | None:
     return headline_split(held_out) if held_out else None
 
 
-def predict_all(design: Design, rivals: Sequence[Rival], cores: int) -> dict[str, NDArray]:
-    """By "split/task/baseline": each row's prediction in the fold that tests it; and a ridge's "/scores"."""
+def predict_all(design: Design, rivals: Sequence[SpellingRival], cores: int) -> dict[str, NDArray]:
+    """By "split/task/rival": each row's prediction in the fold that tests it; and a ridge's "/scores"."""
     tables: dict[str, Callable[[Labels, Fold], Labels]] = {
         "majority": majority,
         "lookup": partial(lookup, _codes(design.keys("surface"))),
@@ -73,8 +70,8 @@ def predict_all(design: Design, rivals: Sequence[Rival], cores: int) -> dict[str
         for rival in rivals
     }
 
-    def over_folds(cell: tuple[str, str, str]) -> dict[str, NDArray]:
-        name, split, task = cell
+    def over_folds(case: tuple[str, str, str]) -> dict[str, NDArray]:
+        name, split, task = case
         labels, key = design.tasks[task].labels, f"{split}/{task}/{name}"
         folds = [(labelled(fold.test, labels), fold) for fold in design.splits[split]]
         if name in ridges:
@@ -86,23 +83,24 @@ def predict_all(design: Design, rivals: Sequence[Rival], cores: int) -> dict[str
             predicted[rows] = tables[name](labels, fold)
         return {key: predicted}
 
-    cells = [
+    cases = [
         (name, split, task)
         for task in design.tasks
         for name, split in product(names_for(design, rivals, task), design.splits)
-        if design.has(task=task, split=split) and (name in BASELINES or split == unseen_words(design, task))
+        if design.has(task=task, split=split)
+        and (name in STANDARD_RIVALS or split == unseen_words(design, task))
     ]
     with threadpool_limits(1, "blas"):
-        return {key: array for arrays in in_order(over_folds, cells, cores) for key, array in arrays.items()}
+        return {key: array for arrays in in_order(over_folds, cases, cores) for key, array in arrays.items()}
 
 
-def names_for(design: Design, rivals: Sequence[Rival], task: str) -> list[str]:
-    """The task's baselines. None reads a column that holds its label."""
+def names_for(design: Design, rivals: Sequence[SpellingRival], task: str) -> list[str]:
+    """The names of a task's rivals. None reads a column that holds its label."""
     reads = {"majority": (), "lookup": (), "char-ngram": (), "pattern": ("pattern",)}
     if not any(design.keys("pattern")):
         del reads["pattern"]
     reads |= {rival.name: rival.fields for rival in rivals}
-    shown = {field for field in set().union(*reads.values()) if design.gives_away(field, task)}
+    shown = {field for field in set().union(*reads.values()) if shows(design.words, field, task)}
     return [name for name, fields in reads.items() if shown.isdisjoint(fields)]
 
 
@@ -166,8 +164,8 @@ class Spelling:
 
 
 def _rough_inverse(x: csr_array) -> Callable[[Matrix], Matrix]:
-    """Of `x @ x.T + ALPHA`: exact in the commonest n-grams, which would otherwise slow the solver as the data
-    grows, and diagonal in the rest (Woodbury's identity).
+    """An approximate inverse of `x @ x.T + ALPHA`, by Woodbury's identity: exact in the commonest n-grams,
+    which would otherwise slow the solver as the data grows, and diagonal in the rest.
     """
     by_mass, count = np.argsort(-(x * x).sum(axis=0)), 7 * isqrt(x.shape[0])
     common, rare = x[:, by_mass[:count]], x[:, by_mass[count:]]
