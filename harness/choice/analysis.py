@@ -1,7 +1,6 @@
 """From responses to estimates, each computed once and only when asked for."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import product
@@ -9,13 +8,14 @@ from itertools import product
 from harness.choice.answers import Answers
 from harness.choice.contrasts import CONTROL, Contrast, contrasts
 from harness.choice.findings import FINDINGS, variant_finding
-from harness.choice.metrics import Metrics, measure
+from harness.choice.metrics import measure
 from harness.choice.noise import Noise, noise
 from harness.choice.options import ParserName
 from harness.choice.records import SCORINGS, Response, Scoring
 from harness.choice.variants import ROTATED
-from harness.choice.verdicts import Decision, NoVerdict, attempt, explained
+from harness.choice.verdicts import Decision, attempt, explained
 from harness.core.errors import NotApplicable
+from harness.core.grouping import by_key
 from harness.data.messages import counted
 
 
@@ -23,9 +23,7 @@ class Analysis:
     def __init__(self, responses: Sequence[Response], parser: ParserName, margin: float) -> None:
         self.responses, self.parser, self.margin = responses, parser, margin
         self.measure = cache(measure)
-        self.audits: dict[str, list[Response]] = defaultdict(list)
-        for response in responses:
-            self.audits[response.audit].append(response)
+        self.audits = by_key((response.audit, response) for response in responses)
 
     @cached_property
     def answers(self) -> list[Answers]:
@@ -41,9 +39,10 @@ class Analysis:
     def scored_by(self, scoring: Scoring) -> list[Answers]:
         return [answers for answers in self.answers if answers.scoring == scoring]
 
-    @cached_property
-    def measured(self) -> dict[Answers, Metrics]:
-        return {answers: self.measure(answers) for answers in self.answers}
+    @property
+    def unusable(self) -> list[Answers]:
+        """The likelihood scores that say nothing about the model, and so are invalid."""
+        return [answers for answers in self.scored_by("likelihood") if answers.why_no_evidence]
 
     @cached_property
     def noise(self) -> dict[Answers, Noise]:
@@ -75,56 +74,52 @@ class Analysis:
         """What weakens the evidence, and why a verdict or a metric that one might expect is absent."""
         return [*self._on_evidence(), *self._on_metrics()]
 
-    def _on_evidence(self) -> list[str]:
-        notes = []
+    def _on_evidence(self) -> Iterator[str]:
         if cut_off := sum(answers.readings.count("cut off") for answers in self.scored_by("text")):
-            notes.append(
+            yield (
                 f"Cut off at the token limit, and so unparsed: {counted(cut_off, 'answer')}. "
                 "Raise --max-tokens."
             )
         if refused := [response for response in self.responses if response.error]:
-            notes.append(
+            yield (
                 f"Unanswered prompts ({len(refused):,}) count as unparsed. Findings leave them out, and "
                 "have no verdict where they could change it."
             )
         if merged := {r.stated_unit for r in self.responses if r.duplicates not in ("", r.stated_unit)}:
-            notes.append(f"Repeats of another question, and so counted in its cluster: {len(merged):,}.")
+            yield f"Repeats of another question, and so counted in its cluster: {len(merged):,}."
         for scoring, findings in self.findings.items():
             if empty := [answers for answers in self.scored_by(scoring) if answers.why_no_evidence]:
-                notes.append(
+                yield (
                     f"The {scoring} scores of {', '.join(answers.audit for answers in empty)} do not show "
                     f"what the model knows. In {empty[0].audit}, {empty[0].why_no_evidence}"
                 )
-            notes += explained({name: d for name, d in findings.items() if isinstance(d, NoVerdict)}, scoring)
-        return notes
+            yield from explained(findings, scoring)
 
-    def _on_metrics(self) -> list[str]:
-        notes = []
+    def _on_metrics(self) -> Iterator[str]:
         for audit, found in self.audits.items():
             lacking = _lacking(found)
             why = next((f" {response.note}" for response in lacking if response.note), "")
             if why or (lacking and any(response.logprobs for response in found)):
-                notes.append(
+                yield (
                     f"{audit} has no likelihood metrics: {len(lacking):,} of {len(found):,} prompts came "
                     f"without likelihoods.{why}"
                 )
             if not all(response.order for response in found):
-                notes.append(
+                yield (
                     f"{audit} has no semantic consistency: its options moved, and the file does not say "
                     "how. Give the prompts with --prompts, or add an `order` column."
                 )
-        notes += dict.fromkeys(
+        yield from dict.fromkeys(
             f"In {answers.audit}, {rare}: position_gap, label_bias and their findings compare the other "
             "labels, while position_range and choice_positions cover all."
             for answers in self.answers
             if answers.complete and (rare := answers.complete.set_aside)
         )
-        notes += [
+        yield from [
             f"{answers.audit} has no label mass: its labels' probabilities add up to more than 1."
             for answers in self.scored_by("likelihood")
             if answers.mass is None
         ]
-        return notes
 
 
 def _lacking(responses: Sequence[Response]) -> list[Response]:

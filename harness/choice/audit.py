@@ -1,29 +1,15 @@
-"""The multiple-choice audit of one model on one data set, live or recorded.
+"""The multiple-choice audit of one model on one data set, live or recorded."""
 
-Claims are collected through this module, so whatever needs numpy or pandas is imported where it is used.
-"""
-
-import json
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
-from harness.choice import checks, sources
 from harness.choice.options import DEFAULT_PARSER, ChoiceOptions
-from harness.choice.recorded import read_transcripts
 from harness.choice.records import Response, Scoring, Transcript, slice_columns
-from harness.choice.sources import Source
-from harness.core.claims import Claim
-from harness.core.errors import InputError, NotApplicable
-from harness.core.evaluation import Answerer, Evaluation, Freezable
-from harness.core.records import Record, Row
-from harness.core.text import slug
-from harness.data.messages import some
-from harness.data.options import DataEntry
-from harness.data.records import DataSet, Question
+from harness.core.errors import NotApplicable
+from harness.core.evaluation import Evaluation, Freezable
+from harness.core.records import Record, Row, Weights
 from harness.stats.estimates import Finding
 
 if TYPE_CHECKING:
@@ -32,14 +18,51 @@ if TYPE_CHECKING:
     from harness.choice.analysis import Analysis
 
 
-UNNAMED_DATA = "responses"
-_STATED_IN_COLUMNS = ("chat_template", "question_template", "template", "system", "parser")
 _ON_VARIANTS = (
     "Accuracy was called invariant to a variant only for a model shown to beat guessing, and to option order "
     "only if few answers changed too. "
 )
 _UNFROZEN = ("_low", "_high", "_p", "_noise")
 """Resampled numbers move with numpy's random streams."""
+
+
+class AuditRecord(Record, total=False):
+    """How an audit was measured. A recorded file gives few of the keys on how the model was asked."""
+
+    audits: Sequence[str]
+    n_in_data: int
+    n_questions: int
+    n_prompts: int
+    n_unanswered: int
+    parser: str
+    recorded_parser: str
+    parse_tolerance: float
+    margin: float
+    max_tokens: int
+    thinking: bool
+    system: str
+    shots: Sequence[str]
+    shots_checksum: str | None
+    shots_from: str | None
+    question_template: str
+    wordings: Mapping[str, Mapping[str, str]]
+    shuffle_seed: int
+    prompts: str
+    """A digest of them all."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Source:
+    """An audit's responses, with what is known of how they were obtained."""
+
+    transcript: Transcript
+    identity: Mapping[str, object]
+    """Everything that decides the responses."""
+    record: AuditRecord
+    tables: dict[str, list[Row]] = field(default_factory=dict)
+    """What is known of the questions themselves."""
+    live: bool = False
+    replays_note: bool = False
 
 
 class Audit(Evaluation):
@@ -99,7 +122,7 @@ class Audit(Evaluation):
         return list(beside_published(self.model, self.analysis))
 
     @property
-    def weights(self) -> Row:
+    def weights(self) -> Weights:
         return self._source.record.get("weights", {})
 
     @cached_property
@@ -112,16 +135,14 @@ class Audit(Evaluation):
     def _tables(self) -> dict[str, "DataFrame"]:
         from pandas import DataFrame
 
-        tables = (
-            self.rows | self._source.tables | {"responses": [response.row() for response in self.responses]}
-        )
+        tables = self.rows | self._source.tables | {"responses": [r.row() for r in self.responses]}
         if self._source.replays_note:
             tables["choice_published"] = self.beside_published
         frames = {"choice": DataFrame(columns=["audit", "scoring"])}
         frames |= {name: DataFrame(rows) for name, rows in tables.items() if rows}
         return {name: frame if name == "responses" else _typed(frame) for name, frame in frames.items()}
 
-    def record(self) -> Record:
+    def record(self) -> AuditRecord:
         from harness.stats.bootstrap import RESAMPLES
 
         notes = [*self.transcript.notes, *self.analysis.notes()]
@@ -134,7 +155,7 @@ class Audit(Evaluation):
                 for row in self.beside_published
                 if not row["agrees"]
             ]
-        own = {
+        return self._source.record | {
             "audits": list(self.analysis.audits),
             "n_questions": len({response.id for response in self.responses}),
             "n_prompts": len(self.responses),
@@ -155,12 +176,9 @@ class Audit(Evaluation):
                 "unreadable answers got no verdict"
             ),
             "n_unanswered": sum(bool(response.error) for response in self.responses),
-            "unusable": [
-                answers.name for answers in self.analysis.scored_by("likelihood") if answers.why_no_evidence
-            ],
+            "unusable": [answers.name for answers in self.analysis.unusable],
             "notes": notes,
         }
-        return cast(Record, self._source.record | own)
 
     def freezable(self, table: str) -> Freezable:
         if table not in self.tables or self.tables[table].empty:
@@ -171,7 +189,7 @@ class Audit(Evaluation):
         one_answer = min(0.02, 1 / len({response.id for response in self.responses}))
         return Freezable(
             table=frame[kept],
-            identity=self._source.identity | {"audits": list(self.analysis.audits), "parser": self.parser},
+            identity={**self._source.identity, "audits": list(self.analysis.audits), "parser": self.parser},
             tolerance=round(one_answer * self._source.live + 0.0001, 4),
         )
 
@@ -179,74 +197,3 @@ class Audit(Evaluation):
 def _typed(frame: "DataFrame") -> "DataFrame":
     """A metric that no row defines is still a column of numbers."""
     return frame.astype({name: float for name in frame.columns if len(frame) and frame[name].isna().all()})
-
-
-def live_audit(
-    model: str,
-    data: str,
-    questions: Callable[[], DataSet[Question]],
-    answerer: Answerer,
-    options: ChoiceOptions,
-    parse_tolerance: float = 0,
-) -> Audit:
-    """`parse_tolerance` is the registry entry's, which the user's option overrides."""
-    return Audit(model, data, lambda: sources.live(questions(), answerer, options), options, parse_tolerance)
-
-
-def recorded_audit(name: str, entry: DataEntry, options: ChoiceOptions) -> Audit:
-    """`name` is one of `recording_names`."""
-    if entry.id == sources.REPLAY and not options.parser:
-        options = options.model_copy(update={"parser": "first-label"})
-    return Audit(name, sources.data_name(entry), lambda: sources.recorded(name, entry, options), options)
-
-
-def audit_of(path: Path, run: tuple[str, str], transcript: Transcript, options: ChoiceOptions) -> Audit:
-    """One model and data set of a responses file, with what the file and its record say of the asking."""
-    if faults := checks.unmatched(transcript):
-        raise InputError(
-            f"{path}: {some(faults, 3)}. Every prompt needs exactly one response: remove repeats or tell "
-            'them apart with a `variant` column, and write an empty response as "".'
-        )
-    record: Row = {"source": path.name} | _in_columns(transcript) | _beside(path, run)
-    record |= {"from_file": True, "model_named": bool(run[0])}
-    if "parser" in record:
-        record["recorded_parser"] = record["parser"]
-    source = Source(transcript=transcript, identity={}, record=record)
-    model, data = run[0] or path.stem, run[1] or UNNAMED_DATA
-    return Audit(model, data, lambda: source, options, record.get("parse_tolerance", 0))
-
-
-def audits_in_file(path: Path, options: ChoiceOptions) -> list[Audit]:
-    """One model's, whole and unsliced: a --by column may be in the other model's file alone."""
-    options = options.model_copy(update={"limit": None, "by": ()})
-    runs = read_transcripts(path, options)
-    if len(models := {slug(model) for model, _ in runs}) > 1:
-        raise InputError(
-            f"{path} holds several models ({some(sorted(models))}). Name two of them as the models, "
-            f"with --data={path}."
-        )
-    return [audit_of(path, run, transcript, options) for run, transcript in runs.items()]
-
-
-def _in_columns(transcript: Transcript) -> Row:
-    stated = {
-        name: {r.extra[name] for r in transcript.responses if name in r.extra} for name in _STATED_IN_COLUMNS
-    }
-    return {name: ", ".join(sorted(values)) for name, values in stated.items() if values}
-
-
-def _beside(path: Path, run: tuple[str, str]) -> Row:
-    """The measurement record of a run's own responses.jsonl."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        record = json.loads(path.with_name("record.json").read_bytes())
-        for one in record["evaluations"] if path.name in record["files"] else []:
-            if (one["model"], one["data"], one["kind"]) == (*run, Audit.kind):
-                shipped = {f"test_{check.name}" for check in checks.CHECKS}  # These are run again.
-                claims = [Claim(**claim) for claim in record["claims"] if claim["name"] not in shipped]
-                own = [
-                    c
-                    for c in claims
-                    if c.kind == "invariant" and c.model in ("", run[0]) and c.data in ("", run[1])
-                ]
-                return one | {"own_invariants": [asdict(c) for c in own if c.outcome != "not applicable"]}
-    return {}

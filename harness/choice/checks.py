@@ -1,6 +1,6 @@
 """Whether the measurement is sound, worked out from the records. Each check lists what it found wrong."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -12,6 +12,7 @@ from harness.choice.records import Response, Transcript
 from harness.choice.variants import ROTATED, Order, normalize, variant_named
 from harness.core.checks import Check, stale
 from harness.core.errors import NotApplicable
+from harness.core.grouping import by_key
 from harness.data.messages import quoted, some
 
 
@@ -46,7 +47,7 @@ def unmatched(transcript: Transcript) -> list[str]:
 
 def unbalanced(responses: Sequence[Response]) -> list[str]:
     """Questions of the position audit whose correct answer is not once under each label."""
-    questions = _by_question([response for response in responses if response.audit == ROTATED.audit])
+    questions = by_key((r.id, r) for r in responses if r.audit == ROTATED.audit)
     if not questions:
         raise NotApplicable("there is no option-position audit")
     return [
@@ -59,7 +60,7 @@ def unbalanced(responses: Sequence[Response]) -> list[str]:
 
 def altered(responses: Sequence[Response]) -> list[str]:
     """Prompts that do not show their question and options, or whose answer is not the original one."""
-    questions = _by_question([response for response in responses if response.options and response.order])
+    questions = by_key((r.id, r) for r in responses if r.options and r.order)
     if not questions:
         raise NotApplicable("the responses come without their options and the order of them")
     return [
@@ -68,13 +69,6 @@ def altered(responses: Sequence[Response]) -> list[str]:
         for response in found
         for fault in _alterations(response, found[0])
     ]
-
-
-def _by_question(responses: Sequence[Response]) -> dict[str, list[Response]]:
-    questions = defaultdict(list)
-    for response in responses:
-        questions[response.id].append(response)
-    return questions
 
 
 def _alterations(response: Response, first: Response) -> Iterator[str]:
@@ -92,9 +86,8 @@ def _alterations(response: Response, first: Response) -> Iterator[str]:
     options, firsts = (_original_options(r.order, r.options) for r in (response, first))
     if options != firsts and list(map(spell, options)) != list(map(spell, firsts)):
         yield f"has other options than {first.variant}, once their order is undone"
-    if not (ours.hides_question or theirs.hides_question) and spell(response.question) != spell(
-        first.question
-    ):
+    hidden = ours.hides_question or theirs.hides_question
+    if not hidden and spell(response.question) != spell(first.question):
         yield f"has another question than {first.variant}"
     if response.prompt and not (
         response.question in response.prompt and shows_options(response.prompt, response.options)

@@ -1,8 +1,9 @@
 """Paired comparisons of each variant with the reference, on the questions that both put."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,27 +19,33 @@ from harness.stats.proportions import proportions
 CONTROL = "question"
 """The factor that ought to matter. It is no invariance, so it is left out of their correction."""
 
-Read = tuple[Response, int | str]
+Answer = tuple[Response, int | str]
 """A response and its reading."""
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
-class Contrast:
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Pairing:
     variant: str
     reference: str
     factor: str
-    new: Answers
-    """The variant's answers."""
-    old: Answers
-    """The reference's answers to the same questions, row by row."""
+    answered: list[tuple[Answer, Answer]]
     unanswered: Unanswered
     """The questions left out because either prompt was."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Contrast(_Pairing):
+    new: Answers
+    old: Answers
+    """The variant's answers, and the reference's to the same questions, row by row."""
     paired: Paired
     """The variant's accuracy less the reference's. An unparsed answer is not correct."""
-    difference: Estimate
-    """Its interval leaves out 0 exactly when `p_holm` rejects."""
-    p: float
     p_holm: float
+
+    @cached_property
+    def difference(self) -> Estimate:
+        """The difference in accuracy. Its interval leaves out 0 exactly when `p_holm` rejects."""
+        return self.paired.corrected(self.p_holm)
 
     @property
     def from_format(self) -> float:
@@ -62,88 +69,47 @@ class Contrast:
         return Estimate(value=least.value, low=least.low, high=most.high, n_clusters=least.n_clusters)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _Pairing:
-    reference: str
-    factor: str
-    answered: list[tuple[Read, Read]]
-    unanswered: Unanswered
-
-
-def _pairings(audits: Sequence[Answers]) -> dict[str, _Pairing]:
-    """By variant. Without `REFERENCE`, the first variant takes its place."""
-    by_variant = _by_variant(
-        answers for answers in audits if answers.audit not in (ROTATED.audit, OFFICIAL.audit)
-    )
-    plain = [name for name in by_variant if name == REFERENCE.name or variant_named(name).factor == "other"]
-    if not plain:
-        return {}
-    reference = REFERENCE.name if REFERENCE.name in plain else plain[0]
-    found = {}
-    for name in by_variant:
-        factor = variant_named(name).factor if reference == REFERENCE.name else "other"
-        if name != reference and (pairs := _pairs(by_variant[name], by_variant[reference], factor)):
-            kept = [(new, old) for new, old in pairs if "unanswered" not in (new[1], old[1])]
-            lost = Unanswered(count=len(pairs) - len(kept), total=len(pairs), where=f"{name} or {reference}")
-            found[name] = _Pairing(reference=reference, factor=factor, answered=kept, unanswered=lost)
-    return found
+def contrasts(audits: Sequence[Answers]) -> list[Contrast]:
+    """A contrast for each variant that has one, corrected together. `audits` share one scoring."""
+    found = []
+    for pairing in _pairings(audits):
+        if pairing.answered:
+            new, old = map(audits[0].of, zip(*pairing.answered, strict=True))
+            paired = Paired.of(new.correct.astype(float) - old.correct, new.cluster)
+            found.append(Contrast(**vars(pairing), new=new, old=old, paired=paired, p_holm=paired.p))
+    family = [contrast for contrast in found if contrast.factor != CONTROL]
+    p_holm = dict(zip(family, holm([contrast.paired.p for contrast in family]), strict=True))
+    return [replace(contrast, p_holm=p_holm.get(contrast, contrast.p_holm)) for contrast in found]
 
 
 def never_answered(audits: Sequence[Answers], factor: str) -> list[Unanswered]:
     """A factor's variants that have no contrast, because no question was answered on both sides."""
     if all(answers.answered.all() for answers in audits):
         return []
-    return [one.unanswered for one in _pairings(audits).values() if one.factor == factor and not one.answered]
+    return [one.unanswered for one in _pairings(audits) if one.factor == factor and not one.answered]
 
 
-def contrasts(audits: Sequence[Answers]) -> list[Contrast]:
-    """`audits` share one scoring."""
-    pairings = _pairings(audits)
-    sides = {
-        name: [audits[0].of(side) for side in zip(*pairing.answered, strict=True)]
-        for name, pairing in pairings.items()
-        if pairing.answered
-    }
-    paired = {
-        name: Paired.of(new.correct.astype(float) - old.correct, new.cluster)
-        for name, (new, old) in sides.items()
-    }
-    p = {name: difference.p for name, difference in paired.items()}
-    family = [name for name in p if pairings[name].factor != CONTROL]
-    p_holm = p | dict(zip(family, holm([p[name] for name in family]), strict=True))
-    return [
-        Contrast(
-            variant=name,
-            reference=pairings[name].reference,
-            factor=pairings[name].factor,
-            unanswered=pairings[name].unanswered,
-            new=new,
-            old=old,
-            paired=paired[name],
-            difference=paired[name].corrected(p_holm[name]),
-            p=p[name],
-            p_holm=p_holm[name],
-        )
-        for name, (new, old) in sides.items()
-    ]
+def _pairings(audits: Sequence[Answers]) -> Iterator[_Pairing]:
+    """Each variant beside the reference, where both prompts were put and differ.
 
-
-def _by_variant(audits: Iterable[Answers]) -> dict[str, dict[str, Read]]:
-    """By variant, then by question."""
-    by_variant: dict[str, dict[str, Read]] = defaultdict(dict)
+    Without `REFERENCE`, the first variant takes its place.
+    """
+    variants: dict[str, dict[str, Answer]] = defaultdict(dict)
     for answers in audits:
-        for response, reading in zip(answers.responses, answers.readings, strict=True):
-            by_variant[response.variant][response.id] = response, reading
-    return by_variant
-
-
-def _pairs(new: dict[str, Read], old: dict[str, Read], factor: str) -> list[tuple[Read, Read]]:
-    """The questions that test the factor: both prompts were put, and they differ."""
-    return [
-        (answer, old[id])
-        for id, answer in new.items()
-        if id in old and not _unchanged(answer[0], old[id][0], factor)
-    ]
+        if answers.audit not in (ROTATED.audit, OFFICIAL.audit):
+            for response, reading in zip(answers.responses, answers.readings, strict=True):
+                variants[response.variant][response.id] = response, reading
+    others = (name for name in variants if variant_named(name).factor == "other")
+    if (reference := REFERENCE.name if REFERENCE.name in variants else next(others, None)) is None:
+        return
+    olds = variants.pop(reference)
+    for name, news in variants.items():
+        factor = variant_named(name).factor if reference == REFERENCE.name else "other"
+        both = [(new, olds[id]) for id, new in news.items() if id in olds]
+        if pairs := [(new, old) for new, old in both if not _unchanged(new[0], old[0], factor)]:
+            kept = [(new, old) for new, old in pairs if "unanswered" not in (new[1], old[1])]
+            lost = Unanswered(count=len(pairs) - len(kept), total=len(pairs), where=f"{name} or {reference}")
+            yield _Pairing(variant=name, reference=reference, factor=factor, answered=kept, unanswered=lost)
 
 
 def _unchanged(new: Response, old: Response, factor: str) -> bool:

@@ -31,14 +31,15 @@ from harness.choice.verdicts import (
 )
 from harness.core.errors import NotApplicable
 from harness.core.text import p_text
-from harness.stats.estimates import Estimate, Finding
+from harness.stats.estimates import Estimate, Finding, Verdict
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm, invariance
-from harness.stats.proportions import ALPHA, proportions
+from harness.stats.proportions import ALPHA, proportion
 
 if TYPE_CHECKING:
     from harness.choice.analysis import Analysis
 
+_OPPOSITE: dict[Verdict, Verdict] = {"supported": "refuted", "refuted": "supported"}
 _NO_ACCURACY = "on the questions compared, the model is not shown to beat guessing or a constant answer"
 
 
@@ -51,9 +52,8 @@ def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
     answers = _evidence(asked)
     if not (estimate := gain_over_guessing(answers)):
         raise NoVerdict("every key is the same label, so a constant answer would get them all right")
-    quantity = f"accuracy less chance in {answers.audit}" + ", allowing for uneven keys" * (
-        not answers.rotated
-    )
+    uneven = "" if answers.rotated else ", allowing for uneven keys"
+    quantity = f"accuracy less chance in {answers.audit}{uneven}"
     finding = gain(estimate, quantity, analysis.margin, Unanswered.among(asked), -1 / asked.n_options.min())
     if finding.verdict == "refuted":
         readable = gain_over_guessing(answers, readable_only=True)
@@ -62,31 +62,23 @@ def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
     return with_rates(finding, {answers.audit: answers})
 
 
-def position(analysis: "Analysis", scoring: Scoring) -> Finding:
-    return _on_rotations(analysis, scoring, "position_gap")
-
-
-def label_preference(analysis: "Analysis", scoring: Scoring) -> Finding:
-    return _on_rotations(analysis, scoring, "label_bias")
-
-
-def _on_rotations(analysis: "Analysis", scoring: Scoring, metric: str) -> Finding:
+def _on_rotations(metric: str, analysis: "Analysis", scoring: Scoring) -> Finding:
     """Either metric would call a model biased, so their two tests are corrected together."""
     rotations = next((answers for answers in _scored(analysis, scoring) if answers in analysis.noise), None)
     if not rotations:
         raise NotApplicable(f"there are no {scoring} answers with the correct option once under every label")
-    answers, measured, noise = _evidence(rotations), analysis.measure(rotations), analysis.noise[rotations]
+    answers, metrics, noise = _evidence(rotations), analysis.measure(rotations), analysis.noise[rotations]
     position_p, label_p = holm([noise.position_p, noise.label_bias_p])
     if metric == "position_gap":
         quantity = "the largest gap in accuracy between two answer positions"
-        p, parts = position_p, list(measured.gaps.values())
+        p, parts = position_p, list(metrics.gaps.values())
     else:
         quantity = "the favourite label's share beyond uniform guessing"
-        p, parts = label_p, list(measured.excess.values())
+        p, parts = label_p, list(metrics.excess.values())
     # The permutations and the simultaneous intervals must both show a bias, so that they never disagree.
     shown = min((part.p for part in parts if metric == "position_gap" or part.value > 0), default=1)
     p = min(1, max(p, shown * len(parts)))
-    estimate = measured.metrics[metric] if p < ALPHA else replace(measured.metrics[metric], low=0)
+    estimate = metrics.estimates[metric] if p < ALPHA else replace(metrics.estimates[metric], low=0)
     # A label is compared on the questions that have it, and those may be the ones that went unanswered.
     lost = [Unanswered.among(rotations, label) for label in rotations.compared]
     finding = _invariance(estimate, p, quantity, parts, analysis.margin, max(lost, key=lambda one: one.share))
@@ -104,18 +96,15 @@ def _rule_out_format_bias(answers: Answers, metric: str, bias: float) -> None:
         raise FormatFailure({ROTATED.name + LATIN[end]: answers.where(answers.gold == end) for end in ends})
     # Among labels with next to no probability, one is still likeliest, and often the same one.
     if not (clear := answers.per_question(answers.faint) == 0).all():
-        left = measure(answers.where(clear)).metrics.get(metric) if clear.any() else None
+        left = measure(answers.where(clear)).estimates.get(metric) if clear.any() else None
         if not left or left.value < bias / 2:
             raise FormatFailure({answers.audit: answers})
 
 
 def factor(name: str, analysis: "Analysis", scoring: Scoring) -> Finding:
-    silent = [TooFewAnswers(lost) for lost in never_answered(_scored(analysis, scoring), name)]
-    found = _contrasts(analysis, scoring, name)
-    finding = weakest([*silent, *(analysis.variant_findings[contrast] for contrast in found)])
-    return leaving_out(
-        finding, *(contrast.unanswered for contrast in found), *(one.unanswered for one in silent)
-    )
+    silent, found = never_answered(_scored(analysis, scoring), name), _contrasts(analysis, scoring, name)
+    finding = weakest([*map(TooFewAnswers, silent), *(analysis.variant_findings[c] for c in found)])
+    return leaving_out(finding, *(contrast.unanswered for contrast in found), *silent)
 
 
 def variant_finding(contrast: Contrast, analysis: "Analysis") -> Finding:
@@ -132,9 +121,7 @@ def _same_accuracy(contrast: Contrast, margin: float) -> Finding:
     finding = _invariance(
         contrast.difference, contrast.p_holm, quantity, [contrast.paired], margin, contrast.unanswered
     )
-    _rule_out_format(
-        contrast, margin, differs=finding.verdict == "refuted", same=finding.verdict == "supported"
-    )
+    _rule_out_format(contrast, margin, finding.verdict)
     if finding.verdict != "refuted":
         _rule_out_guessing(contrast.old, margin, shown=finding.verdict == "supported")
     return finding
@@ -153,9 +140,7 @@ def needs_question(analysis: "Analysis", scoring: Scoring) -> Finding:
     (contrast,), margin = _contrasts(analysis, scoring, CONTROL), analysis.margin
     quantity = "the accuracy lost by hiding the question"
     finding = gain((-contrast.paired).estimate(), quantity, margin, contrast.unanswered)
-    _rule_out_format(
-        contrast, margin, differs=finding.verdict == "supported", same=finding.verdict == "refuted"
-    )
+    _rule_out_format(contrast, margin, _OPPOSITE.get(finding.verdict))
     # On uneven keys, a change of favourite label also loses accuracy.
     if finding.verdict == "supported":
         _rule_out_guessing(contrast.old, margin, shown=True)
@@ -164,22 +149,16 @@ def needs_question(analysis: "Analysis", scoring: Scoring) -> Finding:
 
 def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
     """Over the prompts that both scorings answer; `scoring` only says which one's validity it needs."""
-    texts = {answers.audit: answers for answers in _scored(analysis, scoring)}
-    scored = [
-        (texts[answers.audit], answers)
-        for answers in _scored(analysis, "likelihood")
-        if answers.audit in texts
-    ]
-    pairs = [pair for pair in scored if not any(answers.why_no_evidence for answers in pair)]
+    texts = {one.audit: one for one in _scored(analysis, scoring)}
+    scored = [(texts[one.audit], one) for one in _scored(analysis, "likelihood") if one.audit in texts]
+    pairs = [pair for pair in scored if not any(one.why_no_evidence for one in pair)]
     lost = sum(int(np.sum(~(text.answered & likelihood.answered))) for text, likelihood in scored)
     total = sum(len(text.responses) for text, _ in scored)
     unanswered = Unanswered(count=lost, total=total, where="either scoring", unit="prompts")
     if 2 * lost > total:
         raise TooFewAnswers(unanswered)
     if scored and not pairs:
-        raise next(
-            FormatFailure({answers.audit: answers}) for answers in scored[0] if answers.why_no_evidence
-        )
+        raise next(FormatFailure({one.audit: one}) for one in scored[0] if one.why_no_evidence)
     if not any((text.readable & likelihood.readable).any() for text, likelihood in pairs):
         raise NotApplicable("no prompt has both a parsed text answer and a likeliest label")
     clusters = codes([response.unit for text, _ in pairs for response in text.responses])
@@ -187,15 +166,13 @@ def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
     both = np.concatenate([text.readable & likelihood.readable for text, likelihood in pairs])
     where = "" if pairs == scored else f" in {', '.join(text.audit for text, _ in pairs)}"
     quantity = f"the share of parsed answers{where} that are not the likeliest label"
-    return rare(
-        proportions(clusters, {"": (differ, both)})[""].estimate(), quantity, analysis.margin, unanswered
-    )
+    return rare(proportion(clusters, differ, both), quantity, analysis.margin, unanswered)
 
 
 FINDINGS: dict[str, Callable[["Analysis", Scoring], Finding]] = {
     "above-chance": above_chance,
-    "position": position,
-    "label-preference": label_preference,
+    "position": partial(_on_rotations, "position_gap"),
+    "label-preference": partial(_on_rotations, "label_bias"),
     **{name: partial(factor, name) for name in ("wording", "order", "script", "spelling", "other")},
     "needs-question": needs_question,
     "agreement": agreement,
@@ -231,10 +208,10 @@ def _sides(contrast: Contrast) -> dict[str, Answers]:
     return {contrast.reference: contrast.old, contrast.variant: contrast.new}
 
 
-def _rule_out_format(contrast: Contrast, margin: float, *, differs: bool = False, same: bool = False) -> None:
-    """No verdict if a side is mostly unreadable, or if unreadable answers make or hide the difference."""
-    made = differs and contrast.from_format / contrast.difference.value > 0.5
-    hidden = same and abs(contrast.from_format) > margin
+def _rule_out_format(contrast: Contrast, margin: float, same: Verdict | None = None) -> None:
+    """No verdict if a side is mostly unreadable, or if unreadable answers decide `same`, the invariance."""
+    made = same == "refuted" and contrast.from_format / contrast.difference.value > 0.5
+    hidden = same == "supported" and abs(contrast.from_format) > margin
     if made or hidden or contrast.new.why_no_evidence or contrast.old.why_no_evidence:
         raise FormatFailure(_sides(contrast))
 

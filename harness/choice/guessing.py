@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from harness.choice.answers import Answers, codes
+from harness.choice.answers import Answers, codes, group_sums
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
 
@@ -35,7 +34,7 @@ def _beyond_habit(answers: Answers) -> Estimate | None:
     """
     group = codes([f"{response.n_options} {response.variant}" for response in answers.responses])
     key, choice = answers.one_hot(answers.gold), answers.one_hot(answers.predicted)
-    keys, choices = _group_means(key, group), _group_means(choice, group)
+    keys, choices = (group_sums(one, group) / np.bincount(group)[group, None] for one in (key, choice))
     if (room := np.sum(1 - keys[key])) < 1e-9:
         return None
     habit = np.where(answers.parsed, np.sum(keys * choice, axis=1), 1 / answers.n_options)
@@ -45,9 +44,3 @@ def _beyond_habit(answers: Answers) -> Estimate | None:
     scale = np.sum(1 - 1 / answers.n_options) / room
     value, low, high = np.clip(scale * np.array([gain.value, gain.low, gain.high]), -1, 1).tolist()
     return replace(gain, value=value, low=low, high=high)
-
-
-def _group_means(values: NDArray, group: NDArray[np.intp]) -> NDArray[np.float64]:
-    """(n_prompts, n_labels) in and out: each row becomes the mean of its group."""
-    totals = np.stack([np.bincount(group, column) for column in values.T], axis=1)
-    return (totals / np.bincount(group)[:, None])[group]

@@ -32,7 +32,8 @@ class ChoiceKind(Kind["Audit"]):
     model_free = ("choice_keys", "choice_review", "choice_left_out")
 
     def evaluation(self, suite: "Suite", pair: Pair) -> "Audit":
-        from harness.choice.audit import live_audit, recorded_audit
+        from harness.choice.from_files import recorded_audit
+        from harness.choice.live import live_audit
 
         model, data, options = pair.model, pair.data, _own(suite.settings)
         if suite.readers[data] is RESPONSES:
@@ -56,7 +57,6 @@ class ChoiceKind(Kind["Audit"]):
         return PRESENTATION
 
     def work(self, suite: "Suite", data: str) -> list[Request] | None:
-        from harness.choice.audit import recorded_audit
         from harness.choice.plan import plan
         from harness.choice.records import slice_columns
 
@@ -64,7 +64,7 @@ class ChoiceKind(Kind["Audit"]):
         if suite.readers[data] is RESPONSES:
             try:
                 for name in self.recordings(suite, data) if options.by or options.audit else ():
-                    slice_columns(options.by, recorded_audit(name, suite.data[data], options).responses)
+                    slice_columns(options.by, self.evaluation(suite, Pair(name, data, self.name)).responses)
             except NotApplicable as reason:
                 raise InputError(f"There is nothing to measure in {data}: {reason}.") from None
             return None
@@ -87,11 +87,11 @@ class ChoiceKind(Kind["Audit"]):
             yield f"  `miqyas data check` and choice_review.csv list all {len(found.problems):,}."
 
     def recordings(self, suite: "Suite", data: str) -> Iterable[str]:
-        from harness.choice.sources import recording_names
+        from harness.choice.from_files import recording_names
 
         return recording_names(suite.data[data], _own(suite.settings))
 
     def from_file(self, path: Path, settings: "Settings") -> Sequence["Audit"]:
-        from harness.choice.audit import audits_in_file
+        from harness.choice.from_files import audits_in_file
 
         return audits_in_file(path, _own(settings))

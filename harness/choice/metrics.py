@@ -29,14 +29,12 @@ METRICS = (
     "label_mass",
     "unknown_label_rate",
 )
-SHOWN = tuple(name for name in METRICS if name != "semantic_consistency")
-"""For summaries. The note's consistency counts a question with one parsed answer as consistent."""
 Ratios = dict[str, tuple[NDArray, NDArray]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Metrics:
-    metrics: dict[str, Estimate]
+    estimates: dict[str, Estimate]
     """Those of `METRICS` that these responses define."""
     by_gold: dict[int, Proportion]
     """Accuracy, by the label of the correct answer."""
@@ -51,7 +49,7 @@ def measure(answers: Answers) -> Metrics:
     metrics = _estimates(answers, _accuracies(answers) | _likelihoods(answers) | _consistencies(answers))
     metrics["above_chance"] = over_chance(answers)
     if not (complete := answers.complete):
-        return Metrics(metrics=metrics, by_gold={}, excess={}, gaps={})
+        return Metrics(estimates=metrics, by_gold={}, excess={}, gaps={})
     answers = complete
     metrics |= _estimates(answers, _over_rotations(answers))
     labels = range(len(answers.labels))
@@ -65,21 +63,17 @@ def measure(answers: Answers) -> Metrics:
         if len(beyond)
     }
     gaps = _gaps(answers) if answers.rotated else {}
-    if excess:
-        metrics["label_bias"] = largest(
-            [e.estimate(ALPHA / len(excess)) for e in excess.values()], absolute=False
-        )
-    if ranges := [a - b for a, b in combinations(by_gold.values(), 2)]:
-        metrics["position_range"] = largest(
-            [r.estimate(signed=True, family=len(ranges)) for r in ranges], absolute=True
-        )
-    if gaps:
-        each = [gap.estimate(ALPHA / len(gaps)) for gap in gaps.values()]
+    if each := [one.estimate(ALPHA / len(excess)) for one in excess.values()]:
+        metrics["label_bias"] = largest(each, absolute=False)
+    ranges = [a - b for a, b in combinations(by_gold.values(), 2)]
+    if each := [one.estimate(signed=True, family=len(ranges)) for one in ranges]:
+        metrics["position_range"] = largest(each, absolute=True)
+    if each := [gap.estimate(ALPHA / len(gaps)) for gap in gaps.values()]:
         _, n_clusters = max((abs(gap.value), gap.n_clusters) for gap in each)
         metrics["position_gap"] = replace(largest(each, absolute=True), n_clusters=n_clusters)
         if answers.offered.all():  # The range is then the same quantity, and this interval is paired.
             metrics["position_range"] = metrics["position_gap"]
-    return Metrics(metrics=metrics, by_gold=by_gold, excess=excess, gaps=gaps)
+    return Metrics(estimates=metrics, by_gold=by_gold, excess=excess, gaps=gaps)
 
 
 def _estimates(answers: Answers, ratios: Ratios) -> dict[str, Estimate]:
@@ -131,13 +125,10 @@ def _gaps(answers: Answers) -> dict[tuple[int, int], Paired]:
     """Only questions with five options can have the answer at E, so E is compared on those alone."""
     first = answers.first
     correct = answers.per_question(answers.one_hot(answers.gold) & answers.correct[:, None])[first]
-    pairs = combinations(answers.compared, 2)
-    offered = answers.offered[first]
+    offered, cluster = answers.offered[first], answers.cluster[first]
     return {
-        (i, j): Paired.of(
-            (correct[:, i] - correct[:, j])[offered[:, j]], answers.cluster[first][offered[:, j]]
-        )
-        for i, j in pairs
+        (i, j): Paired.of((correct[:, i] - correct[:, j])[offered[:, j]], cluster[offered[:, j]])
+        for i, j in combinations(answers.compared, 2)
     }
 
 

@@ -1,12 +1,11 @@
 """The replay of voidwest's note on ArabicMMLU, cell by cell beside the figures it published."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from harness.choice.analysis import Analysis
 from harness.choice.labels import LATIN
-from harness.choice.records import Response
 from harness.choice.tables import predictions
 from harness.core.records import Row
 from harness.paths import FIXTURES
@@ -17,13 +16,11 @@ _ROUNDING = 0.0005 + 1e-9
 
 def beside_published(model: str, analysis: Analysis) -> Iterator[Row]:
     """A rule explains a difference only if applying it gives the published figure."""
-    responses, margin = analysis.responses, analysis.margin
-    ours = _figures(analysis)
+    responses, margin, ours = analysis.responses, analysis.margin, _figures(analysis)
+    unmapped = [replace(response, order=tuple(range(response.n_options))) for response in responses]
     rules = {
         "The note took the first of several labels, as --parser first-label does.": responses,
-        "The note's figure compares letters; the definition compares the options they map to.": _unmapped(
-            responses
-        ),
+        "The note's figure compares letters; the definition compares the options they map to.": unmapped,
     }
     others = {why: _figures(Analysis(found, "first-label", margin)) for why, found in rules.items()}
     for audit in analysis.audits:
@@ -43,19 +40,12 @@ def beside_published(model: str, analysis: Analysis) -> Iterator[Row]:
             }
 
 
-def _unmapped(responses: Sequence[Response]) -> list[Response]:
-    return [replace(response, order=tuple(range(response.n_options))) for response in responses]
-
-
 def _figures(analysis: Analysis) -> dict[tuple[str, str], float]:
     """By audit and the note's column name."""
     figures: dict[tuple[str, str], float] = {}
-    for answers, measured in analysis.measured.items():
-        found = {name: estimate.value for name, estimate in measured.metrics.items()}
-        found |= {
-            f"correct_{LATIN[label]}": float(share.draws[0]) for label, share in measured.by_gold.items()
-        }
-        figures |= {
-            (answers.audit, name): float(value) for name, value in (found | predictions(answers)).items()
-        }
+    for answers in analysis.answers:
+        metrics = analysis.measure(answers)
+        found = {name: estimate.value for name, estimate in metrics.estimates.items()} | predictions(answers)
+        found |= {f"correct_{LATIN[label]}": one.draws[0] for label, one in metrics.by_gold.items()}
+        figures |= {(answers.audit, name): float(value) for name, value in found.items()}
     return figures

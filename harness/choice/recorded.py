@@ -1,6 +1,5 @@
 """Responses files: plain ones, the note's, and those that a run saves."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -15,6 +14,7 @@ from harness.choice.rows import Fields, fields_of
 from harness.choice.samples import is_samples_file, plain_rows
 from harness.choice.variants import ROTATED, variant_named
 from harness.core.errors import InputError
+from harness.core.grouping import by_key
 from harness.data import keys
 from harness.data.cells import FileRow, visible
 from harness.data.messages import counted, quoted, some
@@ -50,14 +50,10 @@ def _read(
         )
     rows, notes = plain_rows(table) if is_samples_file(table) else (table.rows, [])
     asked = _keyed(prompts, read_table(prompts, options, lambda names: "id" in names).rows) if prompts else []
-    runs = defaultdict(list)
-    for model, data, row in zip(_names(path, rows, "model"), _names(path, rows, "data"), rows, strict=True):
-        runs[model, data].append(row)
+    names = zip(_names(path, rows, "model"), _names(path, rows, "data"), strict=True)
     return {
-        run: _sampled(
-            _transcript(path, _keyed(path, found), asked, [*table.warnings, *notes], options), options
-        )
-        for run, found in runs.items()
+        run: _sampled(_transcript(path, own, dict(asked), [*table.warnings, *notes], options), options.limit)
+        for run, own in by_key(zip(names, rows, strict=True)).items()
     }
 
 
@@ -75,9 +71,8 @@ def _names(path: Path, rows: Sequence[FileRow], column: str) -> list[str]:
 def _keyed(path: Path, rows: Sequence[FileRow]) -> list[tuple[Key, FileRow]]:
     """Where a file does not name its audit, its variants and answers do."""
     ids = [visible(row.text("id")) or row.where for row in rows]
-    letters, answers = [_letter(row) for row in rows], defaultdict(list)
-    for id, letter in zip(ids, letters, strict=True):
-        answers[id].append(letter)
+    letters = [_letter(row) for row in rows]
+    answers = by_key(zip(ids, letters, strict=True))
     rotated = all(len(found) > 1 and sorted(found) == list(LATIN[: len(found)]) for found in answers.values())
     keyed = []
     for id, letter, stated, row in zip(ids, letters, _names(path, rows, "audit"), rows, strict=True):
@@ -94,13 +89,9 @@ def _letter(row: FileRow) -> str:
 
 
 def _transcript(
-    path: Path,
-    rows: list[tuple[Key, FileRow]],
-    asked: list[tuple[Key, FileRow]],
-    notes: list[str],
-    options: ScoreOptions,
+    path: Path, found: list[FileRow], prompts: dict[Key, FileRow], notes: list[str], options: ScoreOptions
 ) -> Transcript:
-    prompts, drafts = dict(asked), []
+    rows, drafts = _keyed(path, found), []
     for key, row in rows:
         try:
             drafts.append(fields_of(key, _joined(row, prompts[key]) if key in prompts else row))
@@ -131,21 +122,19 @@ def _transcript(
     )
 
 
-def _sampled(transcript: Transcript, options: ScoreOptions) -> Transcript:
+def _sampled(transcript: Transcript, limit: int | None) -> Transcript:
     """Every prompt of --limit questions."""
-    if not options.limit:
+    if not limit:
         return transcript
     clusters = {id: "" for _, id, _ in transcript.asked} | {r.id: r.cluster for r in transcript.responses}
-    if len(kept := sample_ids(clusters, options.limit)) == len(clusters):
+    if len(kept := sample_ids(clusters, limit)) == len(clusters):
         return transcript
+    note = f"These are a seeded sample of {len(kept):,} of {len(clusters):,} questions."
     return replace(
         transcript,
         responses=tuple(response for response in transcript.responses if response.id in kept),
         asked=tuple(key for key in transcript.asked if key[1] in kept),
-        notes=(
-            *transcript.notes,
-            f"These are a seeded sample of {len(kept):,} of {len(clusters):,} questions.",
-        ),
+        notes=(*transcript.notes, note),
     )
 
 
@@ -223,12 +212,9 @@ def _fill_option_counts(drafts: list[Fields], parser: ParserName) -> None:
     says_e = any(read_answer(text or "", 5, parser) == 4 for text in {draft["text"] for draft in drafts})
     count = max(5 if says_e else 4, 1 + max(draft["gold"] for draft in drafts))
     # Rotations show their own count: the correct answer has been under every label.
-    rotated: dict[str, int] = defaultdict(lambda: 4)
+    rotated = by_key((draft["id"], draft["gold"] + 1) for draft in drafts if draft["audit"] == ROTATED.audit)
     for draft in drafts:
-        if draft["audit"] == ROTATED.audit:
-            rotated[draft["id"]] = max(rotated[draft["id"]], draft["gold"] + 1)
-    for draft in drafts:
-        draft["n_options"] = rotated[draft["id"]] if draft["audit"] == ROTATED.audit else count
+        draft["n_options"] = max(4, *rotated[draft["id"]]) if draft["audit"] == ROTATED.audit else count
 
 
 def _fill_orders(drafts: list[Fields]) -> None:
@@ -238,10 +224,8 @@ def _fill_orders(drafts: list[Fields]) -> None:
     golds: dict[tuple[str, str], int] = {}
     moved = set()
     for draft in drafts:
-        question, shuffled = (
-            (draft["audit"], draft["id"]),
-            variant_named(draft["variant"]).arrangement != "original",
-        )
+        question = draft["audit"], draft["id"]
+        shuffled = variant_named(draft["variant"]).arrangement != "original"
         if shuffled or golds.setdefault(question, draft["gold"]) != draft["gold"]:
             moved.add(question)
     for draft in drafts:

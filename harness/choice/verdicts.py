@@ -1,6 +1,5 @@
 """The rules by which an estimate becomes a verdict, or is given none."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from harness.choice.answers import Answers
 from harness.core.errors import NotApplicable
+from harness.core.grouping import by_key
 from harness.stats.estimates import Estimate, Finding, Verdict, above_zero
 
 
@@ -143,14 +143,13 @@ def _rates(sides: Mapping[str, Answers]) -> str:
     )
 
 
-def explained(withheld: Mapping[str, NoVerdict], scoring: str) -> list[str]:
+def explained(decisions: Mapping[str, Decision], scoring: str) -> list[str]:
     """One sentence for each reason why findings, given by name, have no verdict."""
+    withheld = {name: why for name, why in decisions.items() if isinstance(why, NoVerdict)}
     failures = {name: why for name, why in withheld.items() if isinstance(why, FormatFailure)}
     # Findings share the reference, whose rate is given once.
     sides: dict[str, Answers] = {}
     for failure in failures.values():
         sides |= {name: answers for name, answers in failure.sides.items() if name not in sides}
-    names = defaultdict(list)
-    for name, why in withheld.items():
-        names[str(FormatFailure(sides) if name in failures else why)].append(name)
+    names = by_key((str(FormatFailure(sides) if n in failures else why), n) for n, why in withheld.items())
     return [f"No verdict on {', '.join(found)} by {scoring}: {why}." for why, found in names.items()]

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from harness.core.errors import InputError
 from harness.core.options import add_options, flag, given, parse
@@ -48,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _build(entry: DataEntry, options: ReadOptions, args: argparse.Namespace) -> str:
     from harness.data.treebank import read_treebank
-    from harness.data.words import words_from, write_words
+    from harness.data.words import as_json_lines, words_from
 
     if args.output.suffix.lower() != ".jsonl":
         raise InputError(f"{args.output}: the words are written as JSON Lines. End the name with .jsonl.")
@@ -57,10 +56,7 @@ def _build(entry: DataEntry, options: ReadOptions, args: argparse.Namespace) -> 
     check_writable(args.output.parent)
     table = read_treebank(args.file, options, args.first)
     words, warnings = words_from(table, entry)
-    with TemporaryDirectory() as folder:
-        write_words(words, built := Path(folder, "words.jsonl"))
-        content = built.read_bytes()
-    kept = _write(args.output, content)
+    kept = _write(args.output, as_json_lines(words))
     return "\n".join([*table.warnings, *warnings, *kept, f"Wrote {args.output}."])
 
 

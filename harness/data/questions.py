@@ -1,11 +1,11 @@
 """A table's rows as multiple-choice questions."""
 
 import ast
-from collections import defaultdict
 from string import ascii_uppercase
 from typing import Any
 
 from harness.core.errors import InputError
+from harness.core.grouping import by_key
 from harness.data import limits
 from harness.data.cells import FileRow, as_text, switch, visible
 from harness.data.ids import row_ids
@@ -63,18 +63,13 @@ def questions_from(table: Table, options: ReadOptions) -> tuple[list[Question], 
 
 def set_aside_examples(questions: list[Question]) -> tuple[list[Question], list[Question], list[str]]:
     """The test questions, the solved examples that ArabicMMLU marks `is_few_shot`, and warnings."""
-    tested: list[Question] = []
-    examples: list[Question] = []
-    for question in questions:
-        (examples if switch(question.extra.get("is_few_shot", "")) else tested).append(question)
+    marked = by_key((bool(switch(q.extra.get("is_few_shot", ""))), q) for q in questions)
+    tested, examples = marked.get(False, []), marked.get(True, [])
     if not examples:
         return tested, [], []
     if not tested:
-        return (
-            examples,
-            [],
-            ["Every row is marked `is_few_shot`: these are a benchmark's examples, not its test."],
-        )
+        warning = "Every row is marked `is_few_shot`: these are a benchmark's examples, not its test."
+        return examples, [], [warning]
     warning = (
         f"Left out {counted(len(examples), 'solved example')}, marked `is_few_shot`: "
         f"{some(example.where for example in examples)}. To show them, give this file to --shots-from too."
@@ -107,19 +102,13 @@ def _without_labels(
         "Labels such as (A) were taken off the options of": changed,
         "Those labels were out of order, and the key was read as a place, not as one of them, in": moved,
     }
-    return (
-        bare_keys,
-        doubts,
-        [f"{what} {counted(len(rows), 'question')}: {some(rows)}." for what, rows in noticed.items() if rows],
-    )
+    warnings = [f"{what} {counted(len(r), 'question')}: {some(r)}." for what, r in noticed.items() if r]
+    return bare_keys, doubts, warnings
 
 
 def _unshown_text(extras: list[dict[str, str]]) -> list[str]:
     """A warning for each other column that reads like a passage: sentences, which differ from row to row."""
-    columns = defaultdict(list)
-    for extra in extras:
-        for name, value in extra.items():
-            columns[name].append(value)
+    columns = by_key(cell for extra in extras for cell in extra.items())
     return [
         f"`{name}` holds long text, such as {quoted(long[0])}, that the built-in prompts do not show. "
         f"If the questions need it, give --columns=context={name}."

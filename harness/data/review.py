@@ -1,11 +1,12 @@
 """What is wrong with the questions themselves, found before any model sees them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Literal
 
+from harness.core.grouping import by_key
 from harness.data.garbling import mojibake, split_letters
 from harness.data.messages import quoted, some
 from harness.data.records import Question
@@ -77,11 +78,12 @@ def conflicting_keys(questions: Sequence[Question]) -> list[Problem]:
 
 def _copies(questions: Sequence[Question]) -> list[list[Question]]:
     """Groups with one passage, question and set of options. A stock stem with other options is no copy."""
-    groups = defaultdict(list)
-    for question in questions:
-        options = frozenset(map(comparable, question.options))
-        groups[comparable(question.context), comparable(question.text), options].append(question)
+    groups = by_key(((_stem(q), frozenset(map(comparable, q.options))), q) for q in questions)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def _stem(question: Question) -> tuple[str, str]:
+    return comparable(question.context), comparable(question.text)
 
 
 def _keys(copies: list[Question]) -> list[str]:
@@ -90,14 +92,11 @@ def _keys(copies: list[Question]) -> list[str]:
 
 def _shared_stems(questions: Sequence[Question]) -> list[Problem]:
     """When many rows ask the same thing, what tells them apart is often in a column that is not shown."""
-    groups = defaultdict(list)
-    for question in questions:
-        groups[comparable(question.context), comparable(question.text)].append(question)
     return [
         _problem(
             "shared-stem", group, f"{len(group):,} of {len(questions):,} questions ask only {quoted(stem)}"
         )
-        for (_, stem), group in groups.items()
+        for (_, stem), group in by_key((_stem(question), question) for question in questions).items()
         if len({question.options for question in group}) >= max(_SHARED_BY, min(len(questions) / 20, 50))
     ]
 

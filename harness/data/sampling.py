@@ -1,10 +1,10 @@
 """The seeded samples of --limit. A cluster is taken whole, and a larger sample contains every smaller one."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
+from harness.core.grouping import by_key
 from harness.data.records import Item, Question
 
 SEED = 0
@@ -13,16 +13,10 @@ Member = TypeVar("Member")
 
 def sample_rows(rows: Sequence[Item], limit: int) -> list[Item]:
     """Each subject in proportion to its size, in file order."""
-    clusters: dict[str | int, list[int]] = defaultdict(list)
-    for index, row in enumerate(rows):
-        clusters[(isinstance(row, Question) and row.cluster) or index].append(index)
+    clusters = by_key(((isinstance(row, Question) and row.cluster) or i, i) for i, row in enumerate(rows))
+    subject = [row.extra.get("subject") if isinstance(row, Question) else None for row in rows]
     draw = random.Random(SEED).random
-    subjects: dict[str | None, list[tuple[float, list[int]]]] = defaultdict(list)
-    for cluster in clusters.values():
-        first = rows[cluster[0]]
-        subjects[first.extra.get("subject") if isinstance(first, Question) else None].append(
-            (draw(), cluster)
-        )
+    subjects = by_key((subject[cluster[0]], (draw(), cluster)) for cluster in clusters.values())
     turns = []
     for members in subjects.values():
         offset = draw()
@@ -32,9 +26,7 @@ def sample_rows(rows: Sequence[Item], limit: int) -> list[Item]:
 
 def sample_ids(cluster_of: Mapping[str, str], limit: int) -> set[str]:
     """Drawn by name alone, so two files of answers to the same questions give one sample, in any order."""
-    clusters = defaultdict(list)
-    for id, cluster in cluster_of.items():
-        clusters[f"cluster {cluster}" if cluster else f"question {id}"].append(id)
+    clusters = by_key((f"cluster {own}" if own else f"question {id}", id) for id, own in cluster_of.items())
     order = sorted(clusters, key=lambda name: random.Random(f"{SEED} {name!a}").random())
     return set(_first((clusters[name] for name in order), limit))
 

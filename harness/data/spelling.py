@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 
+from harness.core.grouping import by_key
 from harness.data.cells import visible
 from harness.data.messages import quoted, some
 
@@ -78,14 +79,10 @@ def merge_spellings(
     rows: Sequence[dict[str, str]], text_columns: Collection[str] = (), most: int = MOST_LABELS
 ) -> list[str]:
     """Give each label its commonest spelling, in place, and return a warning for each column changed."""
-    columns: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in rows:
-        for name, value in row.items():
-            if name not in text_columns:
-                columns[name][value] += 1
+    columns = by_key(cell for row in rows for cell in row.items() if cell[0] not in text_columns)
     warnings = []
-    for name, counts in columns.items():
-        if merged := _rarer_spellings(counts, most):
+    for name, values in columns.items():
+        if merged := _rarer_spellings(Counter(values), most):
             for row in rows:
                 if row.get(name) in merged:
                     row[name] = merged[row[name]]

@@ -1,10 +1,11 @@
 """What was read from a file, for `miqyas data check`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from harness.core.errors import InputError
+from harness.core.grouping import by_key
 from harness.data.messages import counted, some
 from harness.data.options import DataEntry, DataOptions
 from harness.data.records import DataSet, Question, Word
@@ -22,8 +23,27 @@ _COUNTED = {
 """Problems that come by the hundred, and so share one warning."""
 
 
-def summarise(entry: DataEntry, options: DataOptions) -> dict[str, Any]:
-    """As JSON can hold it."""
+class Column(TypedDict):
+    distinct: int
+    missing: int
+    values: NotRequired[dict[str, int]]
+
+
+class Summary(TypedDict, total=False):
+    """What `miqyas data check --json` prints. Only questions have `keys`, `options` and `problems`."""
+
+    kind: str
+    rows: int
+    limit: int | None
+    checksum: str
+    columns: dict[str, Column]
+    keys: dict[str, int]
+    options: dict[str, int]
+    problems: list[dict[str, Sequence[str]]]
+    warnings: list[str]
+
+
+def summarise(entry: DataEntry, options: DataOptions) -> Summary:
     kind = kind_of(entry, options)
     if kind == "responses":
         raise InputError(
@@ -36,12 +56,12 @@ def summarise(entry: DataEntry, options: DataOptions) -> dict[str, Any]:
     else:
         data = load_questions(entry, options)
         details = _about_questions(data.rows)
-    warnings = list(dict.fromkeys([*data.warnings, *details.pop("warnings")]))
-    head = {"kind": kind, "rows": len(data.rows), "limit": data.limit, "checksum": data.checksum}
+    warnings = list(dict.fromkeys([*data.warnings, *details["warnings"]]))
+    head: Summary = {"kind": kind, "rows": len(data.rows), "limit": data.limit, "checksum": data.checksum}
     return head | details | {"warnings": warnings}
 
 
-def describe(summary: dict[str, Any]) -> str:
+def describe(summary: Summary) -> str:
     sample = " (a sample)" if summary["limit"] else ""
     lines = [f"{summary['rows']:,} {summary['kind']}{sample}, checksum {summary['checksum'][:12]}"]
     for name, column in summary["columns"].items():
@@ -61,7 +81,7 @@ def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{value} ({count:,})" for value, count in counts.items())
 
 
-def _about_words(words: Sequence[Word]) -> dict[str, Any]:
+def _about_words(words: Sequence[Word]) -> Summary:
     shown = [
         {name: word.key(name) for name in word.fields if name not in ("before", "after")} for word in words
     ]
@@ -74,7 +94,7 @@ def _about_words(words: Sequence[Word]) -> dict[str, Any]:
     return {"columns": columns, "warnings": warnings}
 
 
-def _about_questions(questions: Sequence[Question]) -> dict[str, Any]:
+def _about_questions(questions: Sequence[Question]) -> Summary:
     found = review(questions)
     warnings = [str(problem) for problem in found.problems if problem.kind not in _COUNTED]
     for kind, what in _COUNTED.items():
@@ -90,14 +110,10 @@ def _about_questions(questions: Sequence[Question]) -> dict[str, Any]:
     }
 
 
-def _columns(rows: list[dict[str, str]]) -> dict[str, dict[str, Any]]:
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in rows:
-        for name, value in row.items():
-            if value:
-                counts[name][value] += 1
-    return {
-        name: {"distinct": len(values), "missing": len(rows) - values.total()}
-        | ({"values": dict(values.most_common())} if len(values) <= _MOST_LABELS else {})
-        for name, values in counts.items()
-    }
+def _columns(rows: list[dict[str, str]]) -> dict[str, Column]:
+    columns = {}
+    for name, values in by_key(cell for row in rows for cell in row.items() if cell[1]).items():
+        columns[name] = Column(distinct=len(counts := Counter(values)), missing=len(rows) - len(values))
+        if len(counts) <= _MOST_LABELS:
+            columns[name]["values"] = dict(counts.most_common())
+    return columns

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import replace
-from pathlib import Path
 
 from harness.core.errors import InputError
 from harness.data.cells import FileRow, as_text, column_name, visible
@@ -81,16 +80,9 @@ def words_from(table: Table, entry: DataEntry) -> tuple[list[Word], list[str]]:
     return [Word(id=name, fields=fields) for name, fields in zip(ids, rows, strict=True)], warnings
 
 
-def write_words(words: list[Word], path: Path) -> None:
-    """As JSON Lines that read back as the same words. A cut file could pass for whole, so none is left."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps({"id": w.id, **w.fields}, ensure_ascii=False) + "\n" for w in words)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def as_json_lines(words: list[Word]) -> bytes:
+    """A file that reads back as the same words."""
+    return "".join(json.dumps({"id": w.id, **w.fields}, ensure_ascii=False) + "\n" for w in words).encode()
 
 
 def _is_word(row: FileRow) -> bool:
@@ -115,9 +107,8 @@ def _fields(row: FileRow, table: Table, entry: DataEntry) -> Fields:
     for name, text in given.items():
         value = text if name in _RUNNING_TEXT else _cased(name, text.strip())
         if name in entry.labels:
-            value = {_cased(name, a): _cased(name, b) for a, b in entry.labels[name].items()}.get(
-                value, value
-            )
+            renamed = {_cased(name, old): _cased(name, new) for old, new in entry.labels[name].items()}
+            value = renamed.get(value, value)
         if (value or name in _CONTEXT) and (not entry.keep or name in entry.keep):
             fields[name] = value
     if not visible(fields.get("surface", "")):

@@ -12,9 +12,6 @@ from harness.stats.bootstrap import RESAMPLES
 from harness.stats.estimates import Estimate, Verdict
 from harness.stats.proportions import ALPHA
 
-SMALLEST_P = 1e-12
-"""Below this, a p-value is rounding error."""
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Null:
@@ -51,24 +48,6 @@ def _sum_of_shuffles(pattern: NDArray, count: int, rng: np.random.Generator) -> 
 def p_value(statistic: NDArray[np.float64]) -> float:
     """The share of (1 + resamples,) values at least as large as the first, which is the observed one."""
     return float(np.mean(statistic >= statistic[0] - 1e-9))
-
-
-def paired_p(first: NDArray, second: NDArray, clusters: NDArray) -> float:
-    """The two-sided p-value of swapping the sides of whole clusters; with one row a cluster, McNemar's.
-
-    The sides are counts. It is exact, not sampled, so that it has no floor for a correction to multiply.
-    """
-    cluster = np.unique(clusters, return_inverse=True)[1]
-    totals = np.bincount(cluster, np.subtract(first, second, dtype=float)).round().astype(int)
-    whole = int(np.abs(totals).sum())
-    # How much of `whole` falls on one side is a sum of coin tosses, whose transform is a product.
-    angles = -2j * np.pi * np.fft.rfftfreq(whole + 1)
-    transform = np.ones(len(angles), complex)
-    for size, count in zip(*np.unique(np.abs(totals), return_counts=True), strict=True):
-        transform *= ((1 + np.exp(angles * size)) / 2) ** count
-    chances = np.fft.irfft(transform, whole + 1)
-    as_far = np.abs(2 * np.arange(whole + 1) - whole) >= abs(totals.sum())
-    return 1.0 if as_far.all() else max(float(chances[as_far].sum()), SMALLEST_P)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

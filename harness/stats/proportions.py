@@ -89,6 +89,11 @@ def proportions(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]
     }
 
 
+def proportion(clusters: NDArray, values: NDArray, counted: NDArray) -> Estimate:
+    """One of `proportions`, with its interval. Some row must be counted."""
+    return proportions(clusters, {"": (values, counted)})[""].estimate()
+
+
 def largest(each: Sequence[Estimate], *, absolute: bool) -> Estimate:
     """The largest of several differences, bounded by their intervals, which must be simultaneous.
 

@@ -7,7 +7,7 @@ import runpy
 
 import pytest
 
-from harness.choice.audit import live_audit
+from harness.choice.live import live_audit
 from harness.choice.options import ChoiceOptions
 from harness.data.records import DataSet, Question
 from harness.data.requests import Reply

@@ -45,7 +45,7 @@ def metrics(clusters, sizes, abilities, seed):
                 )
                 for gold in range(4)
             ]
-    return measure(Answers(responses, "text", "unambiguous")).metrics
+    return measure(Answers(responses, "text", "unambiguous")).estimates
 
 
 def coverage(clusters, sizes, abilities, runs, truth_from=20_000):

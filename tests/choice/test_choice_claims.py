@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from harness.choice.audit import Audit
+from harness.choice.audit import Audit, Source
 from harness.choice.options import ChoiceOptions
-from harness.choice.sources import Source
 from harness.core.errors import NotApplicable
 from harness.data.requests import Reply
 from harness.stats.estimates import Finding

@@ -6,16 +6,8 @@ from scipy.stats import binom, binomtest, chi2
 from harness.core.text import p_text
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
-from harness.stats.permutation import holm, invariance, paired_p, permute_columns
+from harness.stats.permutation import holm, invariance, permute_columns
 from harness.stats.proportions import proportions
-
-
-@pytest.mark.parametrize(("gained", "lost"), [(1, 0), (8, 2), (30, 20), (5, 5)])
-def test_the_paired_test_is_mcnemars(gained, lost):
-    first = np.array([1] * gained + [0] * lost + [1] * 20)
-    second = np.array([0] * gained + [1] * lost + [1] * 20)
-    exact = binomtest(gained, gained + lost).pvalue
-    assert paired_p(first, second, np.arange(len(first))) == pytest.approx(exact)
 
 
 @pytest.mark.parametrize("n", [5, 500])
@@ -54,12 +46,7 @@ def test_questions_needed_is_the_textbook_figure():
 
 
 def test_a_clear_difference_survives_the_correction_for_a_thousand_tests():
-    assert holm([paired_p(np.ones(40), np.zeros(40), np.arange(40)), *[1] * 999])[0] < 0.001
-
-
-def test_the_paired_test_swaps_whole_clusters():
-    """Of the 8 ways to sign 3, 2 and 1, two add up to ±6."""
-    assert paired_p(np.ones(6), np.zeros(6), np.array([0, 0, 0, 1, 1, 2])) == pytest.approx(0.25)
+    assert holm([Paired.of(np.ones(40), np.arange(40)).p, *[1] * 999])[0] < 0.001
 
 
 @pytest.mark.parametrize(

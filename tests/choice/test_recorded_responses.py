@@ -5,10 +5,9 @@ import tomllib
 
 import pytest
 
-from harness.choice.audit import recorded_audit
+from harness.choice.from_files import recorded_audit, recording_names
 from harness.choice.options import ChoiceOptions
 from harness.choice.recorded import read_transcripts
-from harness.choice.sources import recording_names
 from harness.cli import main
 from harness.core.errors import InputError, NotApplicable
 from harness.data.options import DataEntry
@@ -278,7 +277,7 @@ def test_real_lm_eval_samples_give_its_own_score(public_data, score, name, metri
 
 
 def test_the_replay_names_its_recordings_without_its_files(monkeypatch):
-    monkeypatch.setattr("harness.choice.sources.locate", None)
+    monkeypatch.setattr("harness.choice.from_files.locate", None)
     assert recording_names(PILOTS, ChoiceOptions()) == RECORDINGS
 
 

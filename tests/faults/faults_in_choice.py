@@ -9,7 +9,7 @@ METRICS = "metrics_follow_from_the_responses"
 
 @choice_fault("every_prompt_has_exactly_one_response", "has 0 responses")
 def response_dropped():
-    @patch("choice.sources:Transcript")
+    @patch("choice.live:Transcript")
     def without_the_last(transcript, responses, **more):
         return transcript(responses=responses[:-1], **more)
 

@@ -8,7 +8,7 @@ from fake_server import Response, error, request
 from providers import capable, refusing
 
 from harness.choice import checks
-from harness.choice.audit import live_audit
+from harness.choice.live import live_audit
 from harness.choice.options import ChoiceOptions
 from harness.core.errors import InputError
 from harness.data.options import DataEntry, DataOptions

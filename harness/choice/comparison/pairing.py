@@ -1,20 +1,22 @@
 """Two models' responses to the same prompts, and what either of them lacks."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from os.path import commonprefix
 
 from harness.choice import checks
 from harness.choice.answers import Answers
-from harness.choice.audit import UNNAMED_DATA, Audit
+from harness.choice.audit import Audit
 from harness.choice.contrasts import CONTROL
+from harness.choice.from_files import UNNAMED_DATA
 from harness.choice.options import ChoiceOptions
 from harness.choice.records import SCORINGS, Key, Response, Scoring, with_duplicates_merged
 from harness.choice.variants import variant_named
 from harness.compare.records import Fault
 from harness.core.errors import InputError, NotApplicable
+from harness.core.grouping import by_key
 from harness.data.messages import counted, quoted, some
 
 Pairs = list[tuple[Response, Response]]
@@ -37,74 +39,59 @@ class Scored:
 
 
 class Pairing:
+    """Two audits' responses, paired by prompt. Raises InputError if one id names different questions."""
+
     def __init__(self, base: Audit, new: Audit, options: ChoiceOptions) -> None:
-        self._base, self._new = _by_key(base, options), _by_key(new, options)
-        record = new.record()
-        if options.limit and record.get("source") == "live":  # The sample that the user asked for.
+        self._baseline, self._model, self._options = base, new, options
+        self._base, self._new = _by_prompt(base, options), _by_prompt(new, options)
+        if options.limit and new.record().get("source") == "live":  # The sample that the user asked for.
             ids = {response.id for response in new.responses}
             self._base = {key: response for key, response in self._base.items() if response.id in ids}
-        pairs = [(response, self._new[key]) for key, response in self._base.items() if key in self._new]
-        _require_same_questions(pairs)
-        self._strict_by_baseline = any(old.strict > fresh.strict for old, fresh in pairs)
-        olds = with_duplicates_merged([_completed(old, fresh) for old, fresh in pairs])
-        self.pairs = [(old, _completed(fresh, old)) for old, (_, fresh) in zip(olds, pairs, strict=True)]
+        self._given = [(response, self._new[key]) for key, response in self._base.items() if key in self._new]
+        self.pairs = _reconciled(self._given)
         left_out = {"text": options.likelihood_only, "likelihood": options.text_only}
         self._scorings = [scoring for scoring in SCORINGS if not left_out[scoring]]
-        self._from_server = record.get("weights", {}).get("backend") == "server"
-        self._parser, self._tolerance = new.parser, new.parse_tolerance
-        self._other_data = ""
-        if len({base.data, new.data} - {UNNAMED_DATA}) > 1:
-            self._other_data = f"The data is {base.data} for the baseline, {new.data} for the new model."
-        self._show_questions = all(
-            old.question and fresh.question for old, fresh in pairs if not _is_control(old)
-        )
-        # A baseline that was run on a seeded sample lacks nothing.
-        sampled = options.limit or base.record().get("limit")
-        variants = {(audit, variant) for audit, _, variant in self._base}
-        self._asked = [
-            response
-            for key, response in self._new.items()
-            if not _is_control(response)
-            and (key in self._base or ((key[0], key[2]) in variants and not sampled))
-        ]
-        self._negligible = max(options.margin, self._tolerance)
         self.notes: list[str] = []
         self.scored = {scoring: own for scoring in self._scorings if (own := self._scored(scoring))}
 
     def _scored(self, scoring: Scoring) -> Scored | None:
         """The baseline alone decides what is compared, so nothing that the new model lacks is let off."""
-        audits: dict[str, Pairs] = defaultdict(list)
-        for old, new in self.pairs:
-            if _answers(old, scoring) and not _is_control(old):
-                doubted = scoring == "likelihood" and self._in_doubt(old, new)
-                audits[old.audit].append((old, replace(new, logprobs=None) if doubted else new))
+        audits = by_key(
+            (old.audit, (old, self._vetted(old, new) if scoring == "likelihood" else new))
+            for old, new in self.pairs
+            if _has_answer(old, scoring) and not _is_control(old)
+        )
         for name in list(audits) if scoring == "likelihood" else []:
-            if why := Answers([old for old, _ in audits[name]], scoring, self._parser).why_no_evidence:
+            if why := Answers([old for old, _ in audits[name]], scoring, self._model.parser).why_no_evidence:
                 self.notes.append(f"The baseline's likelihoods in {name} are not compared. {why}")
                 del audits[name]
         if not audits:
             return None
-        absent = [name for name, own in audits.items() if not any(_answers(new, scoring) for _, new in own)]
+        absent = [
+            name for name, own in audits.items() if not any(_has_answer(new, scoring) for _, new in own)
+        ]
         pairs = [pair for name, own in audits.items() if name not in absent for pair in own]
-        missing = [new for _, new in pairs if not _answers(new, scoring)]
+        missing = [new for _, new in pairs if not _has_answer(new, scoring)]
         return Scored(pairs=pairs, missing=missing, absent_audits=absent)
 
-    def _in_doubt(self, old: Response, new: Response) -> bool:
-        """Whether a label that only the baseline has a likelihood for could be the new model's answer.
+    def _vetted(self, old: Response, new: Response) -> Response:
+        """The new response, without likelihoods if a label that only the baseline scores could be its answer.
 
         A server lists its likeliest tokens, so there an unknown label is not.
         """
-        if self._from_server or None not in (new.logprobs or ()):
-            return False
+        if None not in (new.logprobs or ()) or self._model.weights.get("backend") == "server":
+            return new
         both = list(zip(old.logprobs or (), new.logprobs or (), strict=False))
         known = [math.exp(min(ours, 1)) for _, ours in both if ours is not None]
         lost = any(ours is None and theirs is not None for theirs, ours in both)
-        return lost and not 0 <= round(1 - sum(known), 2) < max(known, default=0)
+        settled = 0 <= round(1 - sum(known), 2) < max(known, default=0)
+        return replace(new, logprobs=None) if lost and not settled else new
 
     def unanswered(self) -> Iterator[Fault]:
         """The new model's answers that count as wrong for being absent or unreadable, past the tolerance."""
+        parser, tolerance = self._model.parser, self._model.parse_tolerance
         for scoring, scored in self.scored.items():
-            if len(scored.missing) > self._tolerance * len(scored.pairs):
+            if len(scored.missing) > tolerance * len(scored.pairs):
                 yield Fault(
                     why=f"The new model has no {scoring} answer, or no complete one, to "
                     f"{_prompts(scored.missing)}. They count as wrong. Answer them, or accept a share of "
@@ -112,9 +99,9 @@ class Pairing:
                     scoring=scoring,
                     drop_stands=True,
                 )
-        if self._strict_by_baseline and "text" in self.scored:
+        if "text" in self.scored and any(old.strict > new.strict for old, new in self._given):
             with suppress(NotApplicable):
-                for why in checks.unreadable([new for _, new in self.pairs], self._parser, self._tolerance):
+                for why in checks.unreadable([new for _, new in self.pairs], parser, tolerance):
                     yield Fault(why=f"For the new model, {why}", scoring="text", drop_stands=True)
 
     def incomplete(self) -> Iterator[Fault]:
@@ -132,26 +119,35 @@ class Pairing:
                 why=f"The new model lacks {_prompts(skipped)}, which could hide a drop. Answer them, remove "
                 "them from both, or name the audits to compare with --audit."
             )
+        yield from self._gaps_in_baseline()
+        if reworded := self._reworded():
+            yield Fault(why=f"{reworded} Run both models on the same prompts.")
+        shown = all(old.question and new.question for old, new in self._given if not _is_control(old))
+        if not shown and (other_data := self._other_data()):
+            yield Fault(why=f"{other_data} The files do not show that the questions are the same.")
+        if unshown := [old for old, new in self.pairs if old.prompt and not new.prompt]:
+            yield Fault(
+                why=f"Only the baseline's file has the text of {_prompts(unshown)}, so the new model may "
+                "have been asked otherwise. Give `prompt` in both files."
+            )
+
+    def _gaps_in_baseline(self) -> Iterator[Fault]:
+        if self._options.limit or self._baseline.record().get("limit"):  # A seeded sample lacks nothing.
+            expected = [r for r in self._new.values() if r.key in self._base]
+        else:
+            variants = {(r.audit, r.variant) for r in self._base.values()}
+            expected = [r for r in self._new.values() if (r.audit, r.variant) in variants]
         for scoring, scored in self.scored.items():
             audits, answered = {old.audit for old, _ in scored.pairs}, {old.key for old, _ in scored.pairs}
-            asked = [response for response in self._asked if response.audit in audits]
+            asked = [r for r in expected if r.audit in audits and not _is_control(r)]
             lacking = [response for response in asked if response.key not in answered]
-            if len(lacking) > self._negligible * len(asked):
+            if len(lacking) > max(self._options.margin, self._model.parse_tolerance) * len(asked):
                 yield Fault(
                     why=f"The baseline has no {scoring} answer to {_prompts(lacking)}, which could hide a "
                     "drop. Answer them, or remove them from both.",
                     scoring=scoring,
                     drop_stands=True,
                 )
-        if reworded := self._reworded():
-            yield Fault(why=f"{reworded} Run both models on the same prompts.")
-        if self._other_data and not self._show_questions:
-            yield Fault(why=f"{self._other_data} The files do not show that the questions are the same.")
-        if unshown := [old for old, new in self.pairs if old.prompt and not new.prompt]:
-            yield Fault(
-                why=f"Only the baseline's file has the text of {_prompts(unshown)}, so the new model may "
-                "have been asked otherwise. Give `prompt` in both files."
-            )
 
     def mismatches(self) -> Iterator[str]:
         for side, own, other in (("baseline", self._base, self._new), ("new model", self._new, self._base)):
@@ -162,9 +158,11 @@ class Pairing:
                 audits = some(scored.absent_audits)
                 yield f"Only the baseline has {scoring} answers in {audits}. They are left out."
         for scoring in self._scorings:
-            if only := [new for old, new in self.pairs if _answers(new, scoring) > _answers(old, scoring)]:
+            if only := [
+                new for old, new in self.pairs if _has_answer(new, scoring) > _has_answer(old, scoring)
+            ]:
                 yield f"Only the new model has {scoring} answers to {_prompts(only)}. They are left out."
-        yield from filter(None, [self._reworded(), self._other_data])
+        yield from filter(None, [self._reworded(), self._other_data()])
 
     def way_round(self, scoring: Scoring) -> str:
         """A sentence on comparing without this scoring, where that leaves another."""
@@ -179,11 +177,16 @@ class Pairing:
     def identical(self) -> bool:
         return all((old.text, old.logprobs) == (new.text, new.logprobs) for old, new in self.pairs)
 
+    def _other_data(self) -> str:
+        base, new = self._baseline.data, self._model.data
+        differs = len({base, new} - {UNNAMED_DATA}) > 1
+        return f"The data is {base} for the baseline, {new} for the new model." * differs
+
     def _reworded(self) -> str:
         if not (found := [(a, b) for a, b in self.pairs if a.prompt and b.prompt and a.prompt != b.prompt]):
             return ""
         old, new = found[0]
-        start = len(_common_lines(old.prompt, new.prompt))
+        start = commonprefix([old.prompt, new.prompt]).rfind("\n") + 1  # noqa: RUF071 (not paths)
         return (
             f"The prompt templates differ in {counted(len(found), 'prompt')}: {old} has "
             f"{quoted(old.prompt[start:])} for the baseline and {quoted(new.prompt[start:])} for the "
@@ -191,11 +194,11 @@ class Pairing:
         )
 
 
-def _by_key(audit: Audit, options: ChoiceOptions) -> dict[Key, Response]:
+def _by_prompt(audit: Audit, options: ChoiceOptions) -> dict[Key, Response]:
     return {r.key: r for r in audit.responses if not options.audit or r.audit in options.audit}
 
 
-def _answers(response: Response, scoring: Scoring) -> bool:
+def _has_answer(response: Response, scoring: Scoring) -> bool:
     if scoring == "text":
         return response.text is not None
     return any(logprob is not None for logprob in response.logprobs or ())
@@ -214,18 +217,15 @@ def _prompts(responses: Sequence[Response]) -> str:
     )
 
 
-def _common_lines(one: str, other: str) -> str:
-    shared = next((i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(one))
-    return one[: one.rfind("\n", 0, min(shared, len(other))) + 1]
-
-
-def _require_same_questions(pairs: Pairs) -> None:
-    """Ids that only number the rows would pair unrelated questions, so none of the pairs can be trusted."""
+def _reconciled(pairs: Pairs) -> Pairs:
+    """The pairs, each side completed from the other. One conflict suggests ids that only number the rows."""
     if faults := [f"{old} differs in its {what}" for old, new in pairs if (what := _conflict(old, new))]:
         raise InputError(
             f"The question sets differ under the same ids: {some(faults, 3)}. Run both models on one "
             "questions file, or remove those rows from both."
         )
+    olds = with_duplicates_merged([_completed(old, new) for old, new in pairs])
+    return [(old, _completed(new, old)) for old, (_, new) in zip(olds, pairs, strict=True)]
 
 
 def _conflict(old: Response, new: Response) -> str:

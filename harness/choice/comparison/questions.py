@@ -20,6 +20,7 @@ from harness.compare.differences import Compared, Difference, Outcomes, correcte
 from harness.compare.records import Fault
 from harness.core.errors import InputError
 from harness.core.records import Row
+from harness.stats.estimates import Finding
 
 AS_ASKED, BOTH_READABLE = "as asked", "readable for both"
 
@@ -49,41 +50,29 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
         if scored.pairs
     }
     if not sides:
-        raise InputError(
-            " ".join(
-                [
-                    "There is nothing to compare: no question is scored for both.",
-                    *pairing.mismatches(),
-                    *pairing.notes,
-                ]
-            )
-        )
+        reasons = ["no question is scored for both.", *pairing.mismatches(), *pairing.notes]
+        raise InputError(f"There is nothing to compare: {' '.join(reasons)}")
     headlines = corrected([_headline(one) for one in sides.values()])
     tables: dict[str, list[Row]] = {"compare_slices": [], "compare_gain": [], "compare_flips": []}
     causes: dict[str, str] = {}
+    gains: dict[str, Finding] = {}
     for (scoring, one), headline in zip(sides.items(), headlines, strict=True):
         name: Row = {"scoring": scoring}
         for column in slice_columns(by, one.base.responses):
             values = [response.column(column) for response in one.base.responses]
             tables["compare_slices"] += one.outcomes.slices(name, column, values)
         causes[scoring], parts = explain(one.base, one.new, one.outcomes, headline)
+        gains[scoring] = real_gain(headline.estimate, causes[scoring], options.margin)
         tables["compare_gain"] += [name | part for part in parts]
         tables["compare_flips"] += one.outcomes.flips(name, partial(_flip, one.base, one.new))
-    details = [difference for one in sides.values() for difference in _details(one)]
-    unreadable = [
-        fault for one in sides.values() for fault in _unreadable(one, pairing.way_round(one.base.scoring))
-    ]
     return Compared(
         headlines=headlines,
-        details=details,
+        details=[difference for one in sides.values() for difference in _details(one)],
         tables=tables,
         causes=causes,
-        gains={
-            s: real_gain(one.estimate, causes[s], options.margin)
-            for s, one in zip(sides, headlines, strict=True)
-        },
+        gains=gains,
         scorings=list(pairing.scored),
-        unreadable=unreadable,
+        unreadable=[fault for s, one in sides.items() for fault in _unreadable(one, pairing.way_round(s))],
         faults=[*pairing.unanswered()],
         unfit=[*pairing.incomplete()],
         mismatches=[*pairing.mismatches()],
@@ -131,15 +120,8 @@ def _unreadable(sides: _Sides, way_round: str) -> Iterator[Fault]:
     """Two models that say nothing readable are not thereby equally good."""
     written, scoring = as_asked(sides.base.responses), sides.base.scoring
     for side, answers in {"the baseline": sides.base, "the new model": sides.new}.items():
-        why = answers.why_no_evidence
-        if not (why or written.all()):
-            why = answers.where(written).why_no_evidence
-        if why:
-            yield Fault(
-                why=f"For {side}: {why}{way_round}",
-                scoring=scoring,
-                drop_stands=scoring == "text",
-            )
+        if why := answers.why_no_evidence or answers.where(written).why_no_evidence:
+            yield Fault(why=f"For {side}: {why}{way_round}", scoring=scoring, drop_stands=scoring == "text")
 
 
 def _flip(base: Answers, new: Answers, row: int) -> Row:

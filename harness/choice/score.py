@@ -1,12 +1,49 @@
-"""What `miqyas score` prints for a terminal."""
+"""What `miqyas score` prints, as JSON or for a terminal. It uses no pandas, which would double the time."""
 
-from harness.choice.metrics import SHOWN
+from pathlib import Path
+
+from harness.choice.from_files import audit_of
+from harness.choice.metrics import METRICS
+from harness.choice.options import ChoiceOptions
+from harness.choice.recorded import read_transcripts
+from harness.choice.records import Transcript
+from harness.choice.tables import predictions
+from harness.core.errors import InputError
 from harness.core.records import Row
 from harness.core.text import printable, with_interval
+from harness.data.runs import Run
+from harness.data.tables import collector_paused
+
+
+@collector_paused()
+def score_file(path: Path, prompts: Path | None, options: ChoiceOptions) -> list[Row]:
+    """A result for each model and data set of a file. It opens with the first row of the table `choice`."""
+    return [_score(path, *run, options) for run in read_transcripts(path, options, prompts).items()]
+
+
+def _score(path: Path, run: Run, transcript: Transcript, options: ChoiceOptions) -> Row:
+    audit = audit_of(path, run, transcript, options)
+    if not (analysis := audit.analysis).answers:
+        raise InputError(f"{path}: nothing can be scored. {' '.join(analysis.notes())}")
+    failed = [claim for claim in audit.check_all() if claim.outcome == "failed"]
+    return {
+        "model": run[0] or None,
+        "data": run[1] or None,
+        **audit.rows["choice"][0],
+        "predictions": predictions(analysis.answers[0]),
+        "parser": audit.parser,
+        "parse_tolerance": audit.parse_tolerance,
+        "margin": options.margin,
+        "invalid": [
+            *({"scoring": claim.scoring or None, "why": " ".join(claim.detail.split())} for claim in failed),
+            *(one.name | {"why": f"In {one.audit}, {one.why_no_evidence}"} for one in analysis.unusable),
+        ],
+        "notes": [*transcript.notes, *analysis.notes()],
+        "tables": audit.rows,
+    }
 
 
 def describe(score: Row) -> str:
-    """For a terminal."""
     tables, spoilt = score["tables"], {fault["scoring"] for fault in score["invalid"] if "audit" not in fault}
     unusable = {(fault.get("audit"), fault["scoring"]): " INVALID" for fault in score["invalid"]}
     mark = {scoring: " INVALID" * bool(spoilt & {scoring, None}) for scoring in ("text", "likelihood")}
@@ -16,8 +53,9 @@ def describe(score: Row) -> str:
         size = f"{row['n_prompts']:,} prompts, {row['n_questions']:,} questions"
         own_mark = unusable.get((row["audit"], row["scoring"]), mark[row["scoring"]])
         lines.append(f"{row['audit']}, by {row['scoring']} ({size}){own_mark}")
-        replaced = "position_range" if row["position_gap"] is not None else None
-        lines += [_line(name, row, name) for name in SHOWN if row[name] is not None and name != replaced]
+        # The note's consistency counts a question with one parsed answer as consistent.
+        hidden = ("semantic_consistency", "position_range" if row["position_gap"] is not None else "")
+        lines += [_line(name, row, name) for name in METRICS if row[name] is not None and name not in hidden]
         lines.append(
             f"  {'predictions':<30} " + "  ".join(f"{r['label']} {r['count']}" for r in own["choice_labels"])
         )

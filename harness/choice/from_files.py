@@ -1,0 +1,147 @@
+"""Audits of recorded responses, from one file or from an entry of the data registry."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from harness.choice.audit import Audit, AuditRecord, Source
+from harness.choice.checks import CHECKS, unmatched
+from harness.choice.options import ChoiceOptions
+from harness.choice.recorded import read_transcripts
+from harness.choice.records import Transcript
+from harness.core.claims import Claim
+from harness.core.digests import digest, file_digest
+from harness.core.errors import InputError, NotApplicable
+from harness.core.text import slug
+from harness.data.downloads import locate
+from harness.data.messages import some
+from harness.data.options import DataEntry
+from harness.data.runs import Run
+
+REPLAY = "arabicmmlu-pilots"
+UNNAMED_DATA = "responses"
+_RECORDING = re.compile(r"(.+?)(?:\.option_bias)?\.responses\.")
+_STATED_IN_COLUMNS = ("chat_template", "question_template", "template", "system", "parser")
+
+
+def audit_of(path: Path, run: Run, transcript: Transcript, options: ChoiceOptions) -> Audit:
+    """One model and data set of a responses file, with what the file and its record say of the asking."""
+    if faults := unmatched(transcript):
+        raise InputError(
+            f"{path}: {some(faults, 3)}. Every prompt needs exactly one response: remove repeats or tell "
+            'them apart with a `variant` column, and write an empty response as "".'
+        )
+    record = AuditRecord(source=path.name) | _in_columns(transcript) | _beside(path, run)
+    record |= {"from_file": True, "model_named": bool(run[0])}
+    if "parser" in record:
+        record["recorded_parser"] = record["parser"]
+    source = Source(transcript=transcript, identity={}, record=record)
+    model, data = run[0] or path.stem, run[1] or UNNAMED_DATA
+    return Audit(model, data, lambda: source, options, record.get("parse_tolerance", 0))
+
+
+def audits_in_file(path: Path, options: ChoiceOptions) -> list[Audit]:
+    """One model's, whole and unsliced: a --by column may be in the other model's file alone."""
+    options = options.model_copy(update={"limit": None, "by": ()})
+    runs = read_transcripts(path, options)
+    if len(models := {slug(model) for model, _ in runs}) > 1:
+        raise InputError(
+            f"{path} holds several models ({some(sorted(models))}). Name two of them as the models, "
+            f"with --data={path}."
+        )
+    return [audit_of(path, run, transcript, options) for run, transcript in runs.items()]
+
+
+def _in_columns(transcript: Transcript) -> AuditRecord:
+    """How the model was asked, where the file's own columns say."""
+    extras = [response.extra for response in transcript.responses]
+    stated = {name: {extra[name] for extra in extras if name in extra} for name in _STATED_IN_COLUMNS}
+    return cast(AuditRecord, {name: ", ".join(sorted(values)) for name, values in stated.items() if values})
+
+
+def _beside(path: Path, run: Run) -> AuditRecord:
+    """The measurement record of a run's own responses.jsonl."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        record = json.loads(path.with_name("record.json").read_bytes())
+        for one in record["evaluations"] if path.name in record["files"] else []:
+            if (one["model"], one["data"], one["kind"]) == (*run, Audit.kind):
+                shipped = {f"test_{check.name}" for check in CHECKS}  # These are run again.
+                claims = [Claim(**claim) for claim in record["claims"] if claim["name"] not in shipped]
+                own = [c for c in claims if c.model in ("", run[0]) and c.data in ("", run[1])]
+                kept = [asdict(c) for c in own if c.kind == "invariant" and c.outcome != "not applicable"]
+                return one | {"own_invariants": kept}
+    return {}
+
+
+def recorded_audit(name: str, entry: DataEntry, options: ChoiceOptions) -> Audit:
+    """The audit of one of `recording_names`."""
+    if entry.id == REPLAY and not options.parser:
+        options = options.model_copy(update={"parser": "first-label"})
+    data = entry.id or Path(entry.path or "recorded").stem
+    return Audit(name, data, partial(_recorded, name, entry, options), options)
+
+
+def recording_names(entry: DataEntry, options: ChoiceOptions) -> list[str]:
+    """The models whose responses an entry holds. The registered replay's are known without its files."""
+    if entry.id == REPLAY:
+        return sorted({found[1] for name in entry.files if (found := _RECORDING.match(Path(name).name))})
+    return list(_recordings(entry, options))
+
+
+def _recorded(name: str, entry: DataEntry, options: ChoiceOptions) -> Source:
+    paths = locate(entry)
+    if entry.id == REPLAY:
+        parts = _replay(name, paths, options)
+    else:
+        parts = [read() for read in _recordings(entry, options)[name]]
+    wanted = {key[0] for part in parts for key in part.asked if not options.audit or key[0] in options.audit}
+    transcript = Transcript(
+        responses=tuple(r for part in parts for r in part.responses if r.audit in wanted),
+        asked=tuple(key for part in parts for key in part.asked if key[0] in wanted),
+        notes=(*entry.notes, *dict.fromkeys(note for part in parts for note in part.notes)),
+    )
+    if not transcript.responses:
+        raise NotApplicable(f"{name} has no recorded responses of {', '.join(options.audit)}")
+    identity: AuditRecord = {
+        "source": "recorded",
+        "data_checksum": digest([file_digest(path) for path in paths]),
+        "limit": options.limit,
+    }
+    whole_replay = entry.id == REPLAY and not options.limit  # A sample has no published figures.
+    return Source(transcript=transcript, identity=identity, record=identity, replays_note=whole_replay)
+
+
+def _replay(name: str, paths: Sequence[Path], options: ChoiceOptions) -> list[Transcript]:
+    """Each of the note's audits has one prompts file, which all its models answered."""
+    named = {path: found[1] if (found := _RECORDING.match(path.name)) else None for path in paths}
+    prompts = {"option_bias" in path.name: path for path, model in named.items() if not model}
+    pinned = ChoiceOptions(parser=options.parser, limit=options.limit)
+    return [
+        transcript
+        for path, model in named.items()
+        if model == name
+        for transcript in read_transcripts(path, pinned, prompts["option_bias" in path.name]).values()
+    ]
+
+
+def _recordings(entry: DataEntry, options: ChoiceOptions) -> dict[str, list[Callable[[], Transcript]]]:
+    """Named after the `model` column, with `data` where that differs too, or else after the file."""
+    reading = options.model_copy(update=dict(entry.reading(options)))
+    files = {path: read_transcripts(path, reading) for path in locate(entry)}
+    runs = [(path, run) for path, transcripts in files.items() for run in transcripts]
+    several_data = len({data for _, (_, data) in runs}) > 1
+    recordings: dict[str, list[Callable[[], Transcript]]] = {}
+    full_names: dict[str, str] = {}
+    for path, (model, data) in runs:
+        full = (model or path.stem) + (f"+{data}" if several_data else "")
+        if full_names.setdefault(slug(full), full) != full:
+            raise InputError(
+                f"{path}: {full!r} and {full_names[slug(full)]!r} would share an id. Rename one."
+            )
+        recordings.setdefault(slug(full), []).append(partial(files[path].__getitem__, (model, data)))
+    return recordings

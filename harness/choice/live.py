@@ -1,0 +1,137 @@
+"""The audit of a model that is asked now."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import cast
+
+from harness.choice.audit import Audit, AuditRecord, Source
+from harness.choice.options import ChoiceOptions
+from harness.choice.plan import Plan, plan, tokens_to_generate
+from harness.choice.prompts import wordings
+from harness.choice.records import Response, Transcript
+from harness.choice.variants import SEED
+from harness.core.digests import digest
+from harness.core.errors import NotApplicable
+from harness.core.evaluation import Answerer
+from harness.core.grouping import by_key
+from harness.core.records import Row, Weights
+from harness.data.messages import counted, some
+from harness.data.records import DataSet, Question
+from harness.data.requests import Reply
+from harness.data.review import review
+
+
+def live_audit(
+    model: str,
+    data: str,
+    questions: Callable[[], DataSet[Question]],
+    answerer: Answerer,
+    options: ChoiceOptions,
+    parse_tolerance: float = 0,
+) -> Audit:
+    """`parse_tolerance` is the registry entry's, which the user's option overrides."""
+    return Audit(model, data, lambda: _ask(questions(), answerer, options), options, parse_tolerance)
+
+
+def _ask(questions: DataSet[Question], answerer: Answerer, options: ChoiceOptions) -> Source:
+    planned = plan(questions.rows, options)
+    if not planned.prompts:
+        raise NotApplicable(" ".join(["Every question is left out.", *_left_out_notes(planned)]))
+    replies = answerer.answer(planned.requests)
+    answered = [
+        replace(
+            prompt, text=r.text, logprobs=r.logprobs or None, note=r.note, cut_off=r.cut_off, error=r.error
+        )
+        for prompt, r in zip(planned.prompts, replies, strict=True)
+    ]
+    responses = tuple(one for one, reply in zip(answered, replies, strict=True) if not reply.unsupported)
+    model = dict(answerer.record())
+    tables, notes = _reviewed(questions.rows)
+    tables["choice_left_out"] = _listed(planned.left_out)
+    tables["choice_unanswered"] = _listed(by_key(((r.variant, r.error), r.id) for r in answered if r.error))
+    if questions.limit:
+        notes.append(f"These are a seeded sample of {counted(questions.limit, 'question')}.")
+    if options.thinking:
+        notes.append("With --thinking only text is scored; the official prompt still uses likelihoods.")
+    notes = [*questions.warnings, *notes, *_left_out_notes(planned)]
+    notes += [*_unanswered_notes(answered, replies), *model.pop("notes", [])]
+    asking: AuditRecord = {
+        "data_checksum": questions.checksum,
+        "limit": questions.limit,
+        "max_tokens": tokens_to_generate(options),
+        "thinking": options.thinking,
+        "prompts": digest([(r.text, r.system, r.shots, r.chat) for r in planned.requests]),
+    }
+    as_run = model.pop("as_run", {})
+    shots = [(shot.context, shot.text, shot.options, shot.gold) for shot in planned.shots]
+    shown: AuditRecord = {
+        "source": "live",
+        "n_in_data": len(questions.rows),
+        "weights": cast(Weights, model),
+        "chat_template": None if options.no_chat_template else model.get("chat_template"),
+        "system": options.system,
+        "shots": [shot.id for shot in planned.shots],
+        "shots_checksum": digest(shots) if shots else None,
+        "shots_from": options.shots_from.name if options.shots_from else None,
+        "question_template": planned.layout.text,
+        "wordings": wordings()["wordings"],
+        "shuffle_seed": SEED,
+    }
+    return Source(
+        transcript=Transcript(responses=responses, asked=tuple(r.key for r in responses), notes=tuple(notes)),
+        identity={**answerer.identity(), **asking},
+        record=shown | asking | as_run,
+        tables=tables,
+        live=True,
+    )
+
+
+def _listed(questions: dict[tuple[str, str], list[str]]) -> list[Row]:
+    """A table of question ids, given by variant and reason."""
+    return [
+        {"variant": variant, "reason": reason, "count": len(ids), "ids": ", ".join(ids)}
+        for (variant, reason), ids in questions.items()
+    ]
+
+
+def _unanswered_notes(responses: Sequence[Response], replies: Sequence[Reply]) -> Iterator[str]:
+    """One sentence for each cause. What follows an error's first colon is the server's, and varies."""
+    pairs = zip(responses, replies, strict=True)
+    causes = by_key(((reply.unsupported, r.error.partition(":")[0]), r) for r, reply in pairs if r.error)
+    for (unsupported, _), found in causes.items():
+        if unsupported:
+            yield f"Left out {', '.join(dict.fromkeys(r.audit for r in found))}, as {found[0].error}."
+        else:
+            ids = list(dict.fromkeys(response.id for response in found))
+            yield (
+                f"Unanswered: {counted(len(found), 'prompt')} of {counted(len(ids), 'question')} "
+                f"({some(ids, 20)}), as {found[0].error}. choice_unanswered lists each."
+            )
+
+
+def _reviewed(questions: Sequence[Question]) -> tuple[dict[str, list[Row]], list[str]]:
+    found = review(questions)
+    keys = [
+        {"label": label, "count": count, "expected": found.expected_counts[label]}
+        for label, count in found.key_counts.items()
+    ]
+    problems = [
+        {"problem": p.kind, "ids": ", ".join(p.ids), "where": p.where, "detail": p.detail}
+        for p in found.problems
+    ]
+    balance = ", ".join(f"{key['label']} {key['count']} ({key['expected']:.0f})" for key in keys)
+    notes = [f"Keys by label, and what even keys would give: {balance}."]
+    if kinds := Counter(problem.kind for problem in found.problems):
+        listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+        notes.append(f"The review of the questions found {listed}; choice_review lists the rows.")
+    return {"choice_keys": keys, "choice_review": problems}, notes
+
+
+def _left_out_notes(planned: Plan) -> list[str]:
+    """One sentence for each set of questions and reason, however many variants leave them out."""
+    variants = by_key(((reason, tuple(ids)), name) for (name, reason), ids in planned.left_out.items())
+    return [
+        f"Left out of {', '.join(names)}: {counted(len(ids), 'question')} where {reason} ({some(ids)})."
+        for (reason, ids), names in variants.items()
+    ]
