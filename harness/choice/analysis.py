@@ -27,7 +27,7 @@ class Analysis:
 
     @cached_property
     def answers(self) -> list[Answers]:
-        """Text first. An audit's likelihoods count only if every prompt that was answered has some."""
+        """The answers of each audit, text first. Likelihoods count only if no answered prompt lacks them."""
         audits = self.audits.values()
         texts = [found for found in audits if any(response.text is not None for response in found)]
         likelihoods = [found for found in audits if any(r.logprobs for r in found) and not _lacking(found)]
@@ -46,7 +46,7 @@ class Analysis:
 
     @cached_property
     def noise(self) -> dict[Answers, Noise]:
-        """For the position audit, where it is complete."""
+        """The null distributions of the position audit, under each scoring where it is complete."""
         rotated = [answers for answers in self.answers if answers.audit == ROTATED.audit and answers.rotated]
         return {answers: noise(answers.complete) for answers in rotated if answers.complete}
 
@@ -62,7 +62,7 @@ class Analysis:
 
     @cached_property
     def findings(self) -> dict[Scoring, dict[str, Decision]]:
-        """By name, those whose prompts were put. `agreement` needs both scorings, and stands under text."""
+        """The findings whose prompts were put. `agreement` needs both scorings, and stands under text."""
         found: dict[Scoring, dict[str, Decision]] = {scoring: {} for scoring in SCORINGS}
         for scoring, (name, decide) in product(SCORINGS, FINDINGS.items()):
             if (name, scoring) != ("agreement", "likelihood"):

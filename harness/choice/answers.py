@@ -1,4 +1,4 @@
-"""Responses marked right or wrong, as arrays."""
+"""Which label each response chose and whether it is right, as arrays."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -37,7 +37,7 @@ def reading(response: Response, scoring: Scoring, parser: ParserName) -> int | s
 
 
 def codes(names: Sequence[str]) -> NDArray[np.intp]:
-    """Equal names get equal numbers, from 0 and in sorted order, so that row order does not matter."""
+    """An integer for each name, from 0 and in sorted order, so that row order does not matter."""
     number = {name: i for i, name in enumerate(sorted(set(names)))}
     return np.array([number[name] for name in names], np.intp)
 
@@ -48,7 +48,7 @@ def group_sums(values: NDArray, group: NDArray[np.intp]) -> NDArray:
 
 
 class Answers:
-    """One audit under one scoring. Arrays are (n_prompts,) unless they say otherwise."""
+    """The answers of one audit under one scoring. Arrays are (n_prompts,) unless they say otherwise."""
 
     def __init__(
         self,
@@ -79,9 +79,8 @@ class Answers:
         return Answers(responses, self.scoring, self.parser, readings)
 
     def where(self, kept: NDArray[np.bool_]) -> "Answers":
-        return (
-            self if kept.all() else self.of(compress(zip(self.responses, self.readings, strict=True), kept))
-        )
+        answers = zip(self.responses, self.readings, strict=True)
+        return self if kept.all() else self.of(compress(answers, kept))
 
     @property
     def name(self) -> dict[str, str]:
@@ -100,11 +99,11 @@ class Answers:
         return first
 
     def per_question(self, values: NDArray) -> NDArray[np.float64]:
-        """(n_prompts, ...) in and out: each row becomes the sum over its question's prompts."""
+        """The values, each replaced by the sum over its question's prompts."""
         return group_sums(values, self.question)
 
     def one_hot(self, label: NDArray) -> NDArray[np.bool_]:
-        """(n_prompts, n_labels); all false for an unparsed answer."""
+        """The labels as (n_prompts, n_labels) flags, all false for an unparsed answer."""
         return label[:, None] == self.labels
 
     @cached_property
@@ -141,7 +140,7 @@ class Answers:
 
     @cached_property
     def logprobs(self) -> NDArray[np.float64]:
-        """(n_prompts, n_labels); NaN where unknown or not offered."""
+        """The labels' log-probabilities, (n_prompts, n_labels); NaN where unknown or not offered."""
         logprobs = np.full(self.offered.shape, np.nan)
         logprobs[self.offered] = np.array(
             [p for r in self.responses for p in r.logprobs or (None,) * r.n_options], float

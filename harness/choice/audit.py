@@ -107,7 +107,7 @@ class Audit(Evaluation):
         return Analysis(self.responses, self.parser, self._options.margin)
 
     def finding(self, name: str, scoring: Scoring = "text") -> Finding:
-        """`name` is a key of `harness.choice.findings.FINDINGS`."""
+        """The finding that `harness.choice.findings.FINDINGS` has under this name."""
         from harness.choice.findings import FINDINGS
 
         return FINDINGS[name](self.analysis, scoring)
@@ -195,5 +195,5 @@ class Audit(Evaluation):
 
 
 def _typed(frame: "DataFrame") -> "DataFrame":
-    """A metric that no row defines is still a column of numbers."""
+    """The table with its empty columns as floats: a metric that no row defines is still a number."""
     return frame.astype({name: float for name in frame.columns if len(frame) and frame[name].isna().all()})

@@ -102,7 +102,7 @@ def _original_options(order: Order | None, options: tuple[str, ...]) -> list[str
 
 @lru_cache
 def _loosely(text: str) -> str:
-    """The note's normalization also folds a lone أ and joins lines, where ours does not."""
+    """The text normalized as in voidwest's note, which also folds a lone أ and joins lines."""
     return " ".join(normalize(text).replace("أ", "ا").split())
 
 

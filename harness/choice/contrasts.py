@@ -113,7 +113,7 @@ def _pairings(audits: Sequence[Answers]) -> Iterator[_Pairing]:
 
 
 def _unchanged(new: Response, old: Response, factor: str) -> bool:
-    """A file's own variants may differ outside the prompt, as in their system prompt."""
+    """Whether a variant left the prompt as it was. A file's own may differ elsewhere, as in `system`."""
     if new.prompt:
         return factor != "other" and new.prompt == old.prompt
     return (

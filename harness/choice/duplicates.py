@@ -21,9 +21,8 @@ def merged_units(responses: Sequence["Response"]) -> dict[str, str]:
         if (response.question and not (known and known.question)) or (response.prompt and not known):
             shown[response.id] = response
     # One text on every row, with no options, is a placeholder or a template's name.
-    if len({(r.question, r.prompt) for r in shown.values()}) == 1 and not any(
-        r.options for r in shown.values()
-    ):
+    one_text = len({(r.question, r.prompt) for r in shown.values()}) == 1
+    if one_text and not any(r.options for r in shown.values()):
         return {}
     first: dict[Hashable, str] = {}
     leader: dict[str, str] = {}
@@ -43,7 +42,7 @@ def merged_units(responses: Sequence["Response"]) -> dict[str, str]:
 
 
 def _content(response: "Response") -> Hashable:
-    """Equal for copies that differ in spelling, punctuation, numbering or the order of their options."""
+    """A key shared by copies that differ in spelling, punctuation, numbering or option order."""
     around = response.prompt.replace(response.question, "", 1)
     passage = around or response.extra.get("context") or response.extra.get("passage", "")
     return (

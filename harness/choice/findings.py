@@ -44,7 +44,7 @@ _NO_ACCURACY = "on the questions compared, the model is not shown to beat guessi
 
 
 def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
-    """On rotations where there are any: there a favourite label gains nothing from unbalanced keys."""
+    """Whether accuracy beats guessing: on rotations if any, where a favourite label gains nothing."""
     audits = [answers for answers in _scored(analysis, scoring) if answers.audit != "options-only"]
     if not audits:
         raise NotApplicable("no prompt shows its question")
@@ -63,7 +63,7 @@ def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
 
 
 def _on_rotations(metric: str, analysis: "Analysis", scoring: Scoring) -> Finding:
-    """Either metric would call a model biased, so their two tests are corrected together."""
+    """The finding on position gap or label bias. Either means bias, so they are corrected together."""
     rotations = next((answers for answers in _scored(analysis, scoring) if answers in analysis.noise), None)
     if not rotations:
         raise NotApplicable(f"there are no {scoring} answers with the correct option once under every label")
@@ -128,7 +128,7 @@ def _same_accuracy(contrast: Contrast, margin: float) -> Finding:
 
 
 def _same_options(contrast: Contrast, family: int, margin: float) -> Finding:
-    """Gains and losses cancel in accuracy: on even keys, always answering A scores the same in any order."""
+    """Whether the same options are chosen. Accuracy cannot tell: always A scores alike in any order."""
     _rule_out_format(contrast, margin)
     if not (changed := contrast.changed(family)):
         raise FormatFailure(_sides(contrast))
@@ -148,7 +148,7 @@ def needs_question(analysis: "Analysis", scoring: Scoring) -> Finding:
 
 
 def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
-    """Over the prompts that both scorings answer; `scoring` only says which one's validity it needs."""
+    """Whether texts name the likeliest label. `scoring` only says which one's validity it needs."""
     texts = {one.audit: one for one in _scored(analysis, scoring)}
     scored = [(texts[one.audit], one) for one in _scored(analysis, "likelihood") if one.audit in texts]
     pairs = [pair for pair in scored if not any(one.why_no_evidence for one in pair)]

@@ -30,7 +30,7 @@ _STATED_IN_COLUMNS = ("chat_template", "question_template", "template", "system"
 
 
 def audit_of(path: Path, run: Run, transcript: Transcript, options: ChoiceOptions) -> Audit:
-    """One model and data set of a responses file, with what the file and its record say of the asking."""
+    """The audit of one run in a file, with what the file and its record say of the asking."""
     if faults := unmatched(transcript):
         raise InputError(
             f"{path}: {some(faults, 3)}. Every prompt needs exactly one response: remove repeats or tell "
@@ -46,7 +46,7 @@ def audit_of(path: Path, run: Run, transcript: Transcript, options: ChoiceOption
 
 
 def audits_in_file(path: Path, options: ChoiceOptions) -> list[Audit]:
-    """One model's, whole and unsliced: a --by column may be in the other model's file alone."""
+    """One model's audits, whole and unsliced: a --by column may be in the other model's file alone."""
     options = options.model_copy(update={"limit": None, "by": ()})
     runs = read_transcripts(path, options)
     if len(models := {slug(model) for model, _ in runs}) > 1:
@@ -117,7 +117,7 @@ def _recorded(name: str, entry: DataEntry, options: ChoiceOptions) -> Source:
 
 
 def _replay(name: str, paths: Sequence[Path], options: ChoiceOptions) -> list[Transcript]:
-    """Each of the note's audits has one prompts file, which all its models answered."""
+    """One model's transcripts in the replay, where each audit has one prompts file for all models."""
     named = {path: found[1] if (found := _RECORDING.match(path.name)) else None for path in paths}
     prompts = {"option_bias" in path.name: path for path, model in named.items() if not model}
     pinned = ChoiceOptions(parser=options.parser, limit=options.limit)
@@ -130,7 +130,7 @@ def _replay(name: str, paths: Sequence[Path], options: ChoiceOptions) -> list[Tr
 
 
 def _recordings(entry: DataEntry, options: ChoiceOptions) -> dict[str, list[Callable[[], Transcript]]]:
-    """Named after the `model` column, with `data` where that differs too, or else after the file."""
+    """Readers of transcripts, named after `model` (with `data` if that differs too) or else the file."""
     reading = options.model_copy(update=dict(entry.reading(options)))
     files = {path: read_transcripts(path, reading) for path in locate(entry)}
     runs = [(path, run) for path, transcripts in files.items() for run in transcripts]

@@ -40,7 +40,7 @@ def options_in(prompt: str) -> tuple[str, ...]:
 
 
 def _last_list(labelled: Iterable[tuple[str, str]]) -> tuple[str, ...]:
-    """A lone `A:`, as in "Q: ... A:", is no list."""
+    """The texts of the last run of labels from A. A lone `A:`, as in "Q: ... A:", is no list."""
     last: list[str] = []
     current: list[str] = []
     for label, text in labelled:
@@ -53,6 +53,6 @@ def _last_list(labelled: Iterable[tuple[str, str]]) -> tuple[str, ...]:
 
 
 def question_in(prompt: str) -> str:
-    """For prompts laid out as the note's are; empty for others."""
+    """The question of a prompt laid out as in voidwest's note; empty for other prompts."""
     start = max(prompt.rfind("السؤال:\n"), 0)
     return found[1] if (found := _QUESTION.match(prompt, start)) else ""

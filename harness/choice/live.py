@@ -30,7 +30,7 @@ def live_audit(
     options: ChoiceOptions,
     parse_tolerance: float = 0,
 ) -> Audit:
-    """`parse_tolerance` is the registry entry's, which the user's option overrides."""
+    """An audit that asks the model when first needed. The user's option overrides `parse_tolerance`."""
     return Audit(model, data, lambda: _ask(questions(), answerer, options), options, parse_tolerance)
 
 

@@ -45,7 +45,7 @@ class Metrics:
 
 
 def measure(answers: Answers) -> Metrics:
-    """A refused prompt is an unparsed answer. What compares prompts leaves its question out."""
+    """The metrics. A refused prompt is unparsed, and what compares prompts leaves its question out."""
     metrics = _estimates(answers, _accuracies(answers) | _likelihoods(answers) | _consistencies(answers))
     metrics["above_chance"] = over_chance(answers)
     if not (complete := answers.complete):
@@ -101,7 +101,7 @@ def _over_rotations(answers: Answers) -> Ratios:
 
 
 def _consistencies(answers: Answers) -> Ratios:
-    """Answers compare as the original options that they map back to, never as letters."""
+    """The consistency metrics. Answers compare as the original options, never as letters."""
     repeated = answers.first & (answers.per_question(answers.every) > 1)
     if not repeated.any() or not all(response.order for response in answers.responses):
         return {}
@@ -122,7 +122,7 @@ def _likelihoods(answers: Answers) -> Ratios:
 
 
 def _gaps(answers: Answers) -> dict[tuple[int, int], Paired]:
-    """Only questions with five options can have the answer at E, so E is compared on those alone."""
+    """The difference in accuracy between each two labels, on the questions that have both."""
     first = answers.first
     correct = answers.per_question(answers.one_hot(answers.gold) & answers.correct[:, None])[first]
     offered, cluster = answers.offered[first], answers.cluster[first]

@@ -51,7 +51,7 @@ def noise(answers: Answers) -> Noise:
 
 
 def _nulls(answers: Answers, values: NDArray) -> dict[int, Null]:
-    """`values` is (n_prompts, n_labels). Questions are permuted apart for each option count."""
+    """The permuted sums of (n_prompts, n_labels) values, apart for each option count."""
     groups = {int(k): answers.n_options == k for k in np.unique(answers.n_options)}
     return {k: permute_columns(values[rows, :k], answers.cluster[rows]) for k, rows in groups.items()}
 

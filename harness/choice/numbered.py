@@ -20,11 +20,8 @@ _LONGEST = 60
 
 def first_number(keys: Sequence[str], golds: Sequence[int]) -> int | None:
     """The number that the keys give to the first option; None unless they are all options' numbers."""
-    firsts = set()
-    for key, gold in zip(keys, golds, strict=True):
-        if (number := _number(key)) is None:
-            return None
-        firsts.add(number - gold)
+    numbers = zip(map(_number, keys), golds, strict=True)
+    firsts = {None if number is None else number - gold for number, gold in numbers}
     return firsts.pop() if firsts in ({0}, {1}) else None
 
 
@@ -77,7 +74,7 @@ def label_replies(
 
 
 def _rule_out_positions(path: Path, drafts: Mapping[str, Fields], first: int) -> None:
-    """Numbers are the options' texts only if one cannot be a position, or it makes no difference."""
+    """Refuse numbers that could be options' positions as well as their texts, if it matters."""
     differing = []
     for where, draft in drafts.items():
         options = [_number(option) for option in draft.get("options", ())]

@@ -78,7 +78,7 @@ def _blank_request(variant: Variant, options: ChoiceOptions, shots: tuple[tuple[
 
 
 def _solved(shot: Question, variant: Variant, layout: Template) -> tuple[str, str]:
-    """In the variant's wording but the original order, so that all its prompts share one prefix."""
+    """A solved example in the variant's wording but the original order, so prompts share a prefix."""
     if len(shot.options) > len(variant.labels):
         raise InputError(
             f"--shots-from, {shot.where}: {variant.name} has labels for {len(variant.labels)} options, and "

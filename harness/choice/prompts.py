@@ -86,7 +86,7 @@ def _wording(variant: Variant, n_options: int) -> dict[str, str]:
 
 
 def _topic(question: Question) -> str:
-    """As in "History question for high school in Egypt"."""
+    """The official prompt's topic, as in "History question for high school in Egypt"."""
     level, country = question.extra.get("level", ""), question.extra.get("country", "")
     level = wordings()["official"]["levels"].get(level, level)
     subject = question.extra.get("subject", "")

@@ -15,7 +15,7 @@ _ROUNDING = 0.0005 + 1e-9
 
 
 def beside_published(model: str, analysis: Analysis) -> Iterator[Row]:
-    """A rule explains a difference only if applying it gives the published figure."""
+    """The rows of `choice_published`. A rule explains a difference only if it gives that figure."""
     responses, margin, ours = analysis.responses, analysis.margin, _figures(analysis)
     unmapped = [replace(response, order=tuple(range(response.n_options))) for response in responses]
     rules = {
@@ -41,7 +41,7 @@ def beside_published(model: str, analysis: Analysis) -> Iterator[Row]:
 
 
 def _figures(analysis: Analysis) -> dict[tuple[str, str], float]:
-    """By audit and the note's column name."""
+    """Our figures, by audit and the note's column name."""
     figures: dict[tuple[str, str], float] = {}
     for answers in analysis.answers:
         metrics = analysis.measure(answers)

@@ -33,7 +33,7 @@ _UNLISTED = tuple(chr(0xE000 + place) for place in range(len(LATIN)))
 def read_transcripts(
     path: Path, options: ScoreOptions, prompts: Path | None = None
 ) -> Mapping[Run, Transcript]:
-    """By the file's `model` and `data` columns, which are empty where it has none."""
+    """A file's transcripts, by its `model` and `data` columns, which are empty where it has none."""
     if runs := runs_in(path, options):
         return OnDemand(runs, lambda run: next(iter(_read(path, options, prompts, run).values())))
     return _read(path, options, prompts)
@@ -69,7 +69,7 @@ def _names(path: Path, rows: Sequence[FileRow], column: str) -> list[str]:
 
 
 def _keyed(path: Path, rows: Sequence[FileRow]) -> list[tuple[Key, FileRow]]:
-    """Where a file does not name its audit, its variants and answers do."""
+    """Each row with its prompt's key. Where no audit is named, the variants and answers imply it."""
     ids = [visible(row.text("id")) or row.where for row in rows]
     letters = [_letter(row) for row in rows]
     answers = by_key(zip(ids, letters, strict=True))
@@ -83,7 +83,7 @@ def _keyed(path: Path, rows: Sequence[FileRow]) -> list[tuple[Key, FileRow]]:
 
 
 def _letter(row: FileRow) -> str:
-    """Its key as a Latin capital, where the key is a label; else as it stands."""
+    """The row's key as a Latin capital, where the key is a label; else as it stands."""
     label = keys.label_of(answer := row.text("answer"))
     return answer if label is None else LATIN[label]
 
@@ -139,7 +139,7 @@ def _sampled(transcript: Transcript, limit: int | None) -> Transcript:
 
 
 def _fill_keys(path: Path, places: list[str], drafts: list[Fields], style: AnswerStyle | None) -> int | None:
-    """Keys are labels. Where some are not, the whole column decides, as in a questions file.
+    """Set `gold` from the keys. Where some are not labels, the column decides, as for questions.
 
     Where they are numbers, returns the first option's.
     """
@@ -167,7 +167,7 @@ def _is_option(gold: int | str | None, count: int) -> bool:
 
 
 def _check_clusters(path: Path, places: list[str], drafts: list[Fields]) -> None:
-    """A question in two clusters would count twice."""
+    """Refuse a question that is in two clusters, and so would count twice."""
     first: dict[tuple[str, str], tuple[str, str]] = {}
     for where, draft in zip(places, drafts, strict=True):
         cluster, place = first.setdefault((draft["audit"], draft["id"]), (draft["cluster"], where))
@@ -208,7 +208,7 @@ def _joined(row: FileRow, prompt: FileRow) -> FileRow:
 
 
 def _fill_option_counts(drafts: list[Fields], parser: ParserName) -> None:
-    """A to D, or as far as the file's answers go, or to E if a response says E."""
+    """Set `n_options`: A to D, or as far as the file's answers go, or to E if a response says E."""
     says_e = any(read_answer(text or "", 5, parser) == 4 for text in {draft["text"] for draft in drafts})
     count = max(5 if says_e else 4, 1 + max(draft["gold"] for draft in drafts))
     # Rotations show their own count: the correct answer has been under every label.
@@ -218,7 +218,7 @@ def _fill_option_counts(drafts: list[Fields], parser: ParserName) -> None:
 
 
 def _fill_orders(drafts: list[Fields]) -> None:
-    """An order not given is the original one only if nothing about the question says that options moved."""
+    """Set a missing `order` to the original one, unless something says that the options moved."""
     if all("order" in draft for draft in drafts):
         return
     golds: dict[tuple[str, str], int] = {}

@@ -80,7 +80,7 @@ class Response:
         return f"question {self.id!r}" + (f" ({self.variant})" if self.variant else "")
 
     def row(self) -> dict[str, Any]:
-        """As a line of a responses file."""
+        """The response as a line of a responses file."""
         return {
             "audit": self.audit,
             "id": self.id,

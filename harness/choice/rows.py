@@ -23,7 +23,7 @@ _OWN = _TEXTS | _ON_OPTIONS | _NAMES | {"answer", "response", "error", "strict",
 
 
 def fields_of(key: Key, row: FileRow) -> Fields:
-    """`n_options` and `order` are absent where the row does not say, and the key is still its `answer`.
+    """The row's fields. `n_options` and `order` may be absent, and the key is still its `answer`.
 
     A ValueError tells how to mend the row.
     """
@@ -39,15 +39,14 @@ def fields_of(key: Key, row: FileRow) -> Fields:
         fields["error"] = error
     if not _ON_OPTIONS.isdisjoint(cells):
         fields |= _options(row)
+    is_strict = variant_named(row.text("variant").strip()).wording == "strict"
     return fields | {
         "audit": key[0],
         "id": key[1],
         "variant": key[2],
         "answer": row.text("answer"),
         "cluster": _comparable(row.text("cluster")),
-        "strict": _switch(
-            row, "strict", default=variant_named(row.text("variant").strip()).wording == "strict"
-        ),
+        "strict": _switch(row, "strict", default=is_strict),
         "cut_off": _switch(row, "cut_off", default=False),
         "text": cells.get("response"),
         "extra": {
@@ -96,7 +95,7 @@ def _list(row: FileRow, column: str) -> list:
 
 
 def _numbers(row: FileRow, column: str) -> tuple[float | None, ...]:
-    """A null or NaN is None."""
+    """A cell's list of numbers, with None for a null or NaN."""
     items = _list(row, column)
     try:
         return tuple(map(_number, items))
@@ -111,7 +110,7 @@ def _number(item: object) -> float | None:
 
 @lru_cache
 def _count(stated: str, *sizes: int) -> int:
-    """0 when nothing says."""
+    """The number of options that a row states and its lists have; 0 when nothing says."""
     if stated and not (stated.isdecimal() and len(stated) < 9):
         raise ValueError(f"`n_options` is {quoted(stated)}. Write a whole number.")
     counts = set(sizes) - {0} | ({int(stated)} if stated else set())

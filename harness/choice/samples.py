@@ -62,7 +62,7 @@ def _cells(sample: dict[str, Any]) -> dict[str, FileCell]:
 
 
 def _gold(target: str, endings: list[str]) -> int:
-    """A target is a continuation or its index, and the file does not say which."""
+    """The index of the correct continuation. A target may be its text or its index."""
     meant = {i for i, ending in enumerate(endings) if target in (ending, str(i))}
     if len(meant) != 1:
         raise ValueError(f"the target {quoted(target)} fits {len(meant)} of the {len(endings)} continuations")

@@ -36,7 +36,7 @@ class Variant:
         return normalize(text) if self.normalized else text
 
     def spell_option(self, option: str) -> str:
-        """One such as أوج معا is made of labels, which normalizing would rewrite."""
+        """The option as this variant spells it. One made of labels, such as أوج معا, stays as it is."""
         return option if self.normalized and refers_to_others(option) else self.spell(option)
 
 
@@ -70,7 +70,7 @@ _QUOTED = re.compile(r'[«"“(]([^«»"“”()]*)[»"”)]')
 
 @lru_cache
 def variant_named(name: str) -> Variant:
-    """Of a name that only a recorded file knows, nothing is known but that it differs."""
+    """The variant of this name. Of one that only a file names, all we know is that it differs."""
     return _BY_NAME.get(name) or Variant(name=name, factor="other")
 
 

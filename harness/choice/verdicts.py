@@ -59,7 +59,6 @@ class TooFewAnswers(NoVerdict):
     """A verdict would depend on how unanswered prompts had been answered."""
 
     def __init__(self, unanswered: Unanswered) -> None:
-        self.unanswered = unanswered
         super().__init__(f"with {unanswered}, the missing answers could change it")
 
 
@@ -74,7 +73,7 @@ def attempt(decide: Callable[[], Finding]) -> Decision:
 
 
 def weakest(decisions: Iterable[Decision]) -> Finding:
-    """One refutation refutes, and support needs every part. The part that decides is quoted."""
+    """The part that decides a finding: one refutation refutes, and support needs every part."""
     rank = {"supported": 0, "inconclusive": 1, "refuted": 3}
     worst = max(
         decisions,
@@ -99,7 +98,7 @@ def gain(
 
 
 def rare(rate: Estimate, quantity: str, margin: float, unanswered: Unanswered) -> Finding:
-    """Supported when the whole interval is below the margin, refuted when it is above."""
+    """The verdict on a rate: supported if its interval is below the margin, refuted if above."""
 
     def verdict(found: Estimate) -> Verdict:
         return "supported" if found.high < margin else "refuted" if found.low > margin else "inconclusive"

@@ -38,7 +38,7 @@ def labels_from(analysis: Mapping[str, Any]) -> dict[str, str] | str:
 
 
 def camel_analyser(database: str | None) -> Callable[[list[str]], list[dict[str, str] | str]]:
-    """Disambiguates whole sentences. With a `database`, its own frequencies rank the analyses."""
+    """A function that labels a sentence's words. With a `database`, its own frequencies rank them."""
     disambiguator = _disambiguator(database)
 
     def analyse(forms: list[str]) -> list[dict[str, str] | str]:

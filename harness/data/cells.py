@@ -57,7 +57,7 @@ def as_text(value: object) -> str:
 
 
 def visible(text: str) -> str:
-    """Without direction marks, other invisible characters and surrounding space."""
+    """The text without direction marks, other invisible characters and surrounding space."""
     if not text.isprintable():
         text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
     return text.strip()
@@ -69,7 +69,7 @@ def switch(text: str) -> bool | None:
 
 
 def column_name(heading: str) -> str:
-    """Lower case, with underscores for spaces and hyphens: " Answer Key " is `answer_key`."""
+    """A heading in lower case, with underscores for spaces and hyphens: `answer_key`."""
     name = visible(unicodedata.normalize("NFKC", heading)).lower()
     return re.sub(r"[\s-]+", "_", name.rstrip(":* "))
 
@@ -83,7 +83,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _constant(name: str) -> str | None:
-    """Python writes NaN for a missing value. Infinity is a number, and so is text."""
+    """A JSON constant as a cell. Python writes NaN for a missing value; Infinity is a number."""
     return None if name == "NaN" else name
 
 

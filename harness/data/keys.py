@@ -41,7 +41,7 @@ class AnswerKey:
         return index if index is not None and 0 <= index < len(self.options) and self.options[index] else None
 
     def _by_text(self, text: str) -> int | None:
-        """Case counts only where it tells options apart."""
+        """The option that has this text. Case counts only where it tells options apart."""
         wanted, options = comparable(text), [comparable(option) for option in self.options]
         found = [index for index, option in enumerate(options) if option == wanted]
         found = found or [index for index, option in enumerate(options) if option.lower() == wanted.lower()]

@@ -41,7 +41,7 @@ def word_columns(names: list[str]) -> list[str]:
 
 
 def question_columns(names: list[str]) -> list[str]:
-    """Options become `a`, `b`, ... whether they were `Option 1`, `choice_0` or `أ`."""
+    """Our names for a question's columns: `Option 1`, `choice_0` and `أ` all become `a`."""
     marks = {name: match[1] for name in names if (match := _OPTION.fullmatch(folded(name)))}
     first_number = 0 if any(mark.isdecimal() and int(mark) == 0 for mark in marks.values()) else 1
     options: dict[str, str] = {}
@@ -54,13 +54,13 @@ def question_columns(names: list[str]) -> list[str]:
 
 
 def label_index(letter: str) -> int | None:
-    """0 for `a` or `ا`, given as `folded` spells it."""
+    """The place of a letter, given as `folded` spells it: 0 for `a` or `ا`."""
     alphabets = (ascii_lowercase, ARABIC_LABELS)
     return next((labels.index(letter) for labels in alphabets if len(letter) == 1 and letter in labels), None)
 
 
 def _renamed(names: list[str], synonyms: Mapping[str, str]) -> list[str]:
-    """A column takes our name only where none has it yet; the earliest synonym wins."""
+    """The names, with ours for the earliest synonym wherever no column has ours yet."""
     spelt = {folded(name): name for name in names}
     ours = {}
     for standard, others in synonyms.items():

@@ -56,7 +56,7 @@ def _are_names(options: Sequence[str]) -> bool:
 
 
 def _unlabelled(options: Sequence[str]) -> Unlabelled | None:
-    """None unless the options carry the first few labels, one each. Of three or more, one may lack its."""
+    """The bare options, if they carry the first few labels, one each. Of three or more, one may not."""
     found = [_CARRIED.fullmatch(visible(option)) for option in options]
     labels = [folded(match[1] or match[2] or match[3]) if match else "" for match in found]
     count, places = sum(map(bool, options)), [_index(label) for label in labels if label]
@@ -83,7 +83,7 @@ def _are_orderings(options: list[str]) -> bool:
 
 
 def _is_run_of_labels(option: str) -> bool:
-    """Different labels, all written alike and joined alike. `1. 7` and `1. 2.5` are labelled numbers."""
+    """Whether it is different labels, written and joined alike. `1. 7` is a labelled number."""
     parts = _ITEM.split(option.rstrip(". "))
     items, joints = parts[1::2], {joint if "." in joint else joint.strip() for joint in parts[2:-1:2]}
     places = {_index(item.strip("()")) for item in items}

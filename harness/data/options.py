@@ -13,7 +13,7 @@ AnswerStyle = Literal["letters", "text", "from-0", "from-1"]
 
 
 def _pairs(value: object) -> object:
-    """From a TOML table, or from "ours=theirs,ours=theirs" given once or repeatedly."""
+    """Pairs of names from a TOML table, or from "ours=theirs,ours=theirs" given once or repeatedly."""
     if isinstance(value, Mapping):
         return tuple(value.items())
     items = [value] if isinstance(value, str) else value

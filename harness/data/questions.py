@@ -192,7 +192,7 @@ def _choices(row: FileRow, where: str) -> tuple[list[str], list[str]]:
 
 
 def _python_list(text: str) -> list[str] | str:
-    """pandas writes a list into a CSV as Python spells it."""
+    """The list in a cell that spells it as Python does, as pandas writes CSV; else the text."""
     try:
         items = ast.literal_eval(text.strip()) if text.count(",") < 10_000 else None
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):

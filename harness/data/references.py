@@ -94,7 +94,7 @@ def references(options: Sequence[str]) -> list[str]:
 
 @lru_cache(maxsize=1 << 16)
 def refers_to_others(option: str) -> bool:
-    """Judged by its wording alone. Doubt counts as a reference."""
+    """Whether an option's wording alone refers to others. Doubt counts as a reference."""
     text = _plain(option)
     return len(text) < 100 and not _WORD.fullmatch(text) and bool(_REFERENCES.search(text))
 

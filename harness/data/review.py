@@ -91,7 +91,7 @@ def _keys(copies: list[Question]) -> list[str]:
 
 
 def _shared_stems(questions: Sequence[Question]) -> list[Problem]:
-    """When many rows ask the same thing, what tells them apart is often in a column that is not shown."""
+    """Stems that many rows share. What tells those apart is often in a column that is not shown."""
     return [
         _problem(
             "shared-stem", group, f"{len(group):,} of {len(questions):,} questions ask only {quoted(stem)}"

@@ -12,7 +12,7 @@ Member = TypeVar("Member")
 
 
 def sample_rows(rows: Sequence[Item], limit: int) -> list[Item]:
-    """Each subject in proportion to its size, in file order."""
+    """A sample with each subject in proportion to its size, in file order."""
     clusters = by_key(((isinstance(row, Question) and row.cluster) or i, i) for i, row in enumerate(rows))
     subject = [row.extra.get("subject") if isinstance(row, Question) else None for row in rows]
     draw = random.Random(SEED).random
@@ -25,14 +25,14 @@ def sample_rows(rows: Sequence[Item], limit: int) -> list[Item]:
 
 
 def sample_ids(cluster_of: Mapping[str, str], limit: int) -> set[str]:
-    """Drawn by name alone, so two files of answers to the same questions give one sample, in any order."""
+    """A sample drawn by name alone, so that two files on the same questions give the same one."""
     clusters = by_key((f"cluster {own}" if own else f"question {id}", id) for id, own in cluster_of.items())
     order = sorted(clusters, key=lambda name: random.Random(f"{SEED} {name!a}").random())
     return set(_first((clusters[name] for name in order), limit))
 
 
 def _first(clusters: Iterable[Sequence[Member]], limit: int) -> list[Member]:
-    """As many as fit within the limit, and at least one."""
+    """The members of as many clusters as fit within the limit, and of at least one."""
     taken: list[Member] = []
     for cluster in clusters:
         if taken and len(taken) + len(cluster) > limit:

@@ -68,7 +68,7 @@ class Sentence:
 
 
 def read_sentences(path: Path, encoding: str) -> Iterator[Sentence]:
-    """A sentence whose id was used before has its place in the file added: `s1#212`."""
+    """A file's sentences. One whose id was used before has its place added: `s1#212`."""
     seen = set()
     blocks = groupby(enumerate(lines(path, encoding), 1), key=lambda numbered: bool(numbered[1].strip()))
     for count, block in enumerate((block for filled, block in blocks if filled), 1):
@@ -88,7 +88,8 @@ def _sentence(block: Iterator[tuple[int, str]], name: str, path: Path) -> Senten
         number, columns = _split(text, where)
         size += len(text)
         limits.SENTENCE.check(size, where)
-        form, misc = columns[1], _pairs(columns[9])
+        form, lemma, upos = columns[1:4]
+        features, misc = _pairs(columns[5]), _pairs(columns[9])
         space = "" if misc.get("SpaceAfter") == "No" else " "
         if isinstance(number, tuple) and number[1] == ".":
             empty_nodes += 1
@@ -107,23 +108,13 @@ def _sentence(block: Iterator[tuple[int, str]], name: str, path: Path) -> Senten
             form = form.strip("_") or form  # The Hebrew treebank marks where a clitic was cut off.
         else:
             written.append(Written(form, space, []))
-        features = _pairs(columns[5])
-        written[-1].words.append(
-            Token(
-                line=line,
-                number=last,
-                form=form,
-                lemma=columns[2],
-                upos=columns[3],
-                features=features,
-                misc=misc,
-            )
-        )
+        word = Token(line=line, number=last, form=form, lemma=lemma, upos=upos, features=features, misc=misc)
+        written[-1].words.append(word)
     return Sentence(name, written, empty_nodes)
 
 
 def _split(text: str, where: str) -> tuple[int | tuple[int, str, int], list[str]]:
-    """The ID is a word's number, a range such as (1, "-", 2), or an empty node such as (1, ".", 1)."""
+    """A line's ID and columns. An ID is a number, a range (1, "-", 2) or an empty node (1, ".", 1)."""
     columns = text.rstrip().split("\t")
     if len(columns) != 10:
         raise InputError(

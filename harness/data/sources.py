@@ -35,7 +35,7 @@ class Reader:
 
 
 def reader_of(entry: DataEntry, options: ReadOptions, readers: Sequence[Reader]) -> Reader:
-    """The one that the entry names, or else the last that fits its file."""
+    """The reader that the entry names, or else the last that fits its file."""
     if entry.kind:
         if not (named := [reader for reader in readers if reader.name == entry.kind]):
             names = ", ".join(reader.name for reader in readers)

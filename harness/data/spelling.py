@@ -24,7 +24,7 @@ _LOOKALIKES = str.maketrans("أإآٱىیئةھک", "اااايييههك", "ـ"
 
 
 def without_diacritics(text: str) -> str:
-    """Without Arabic and Hebrew vowel marks. Hamza, and the accents of other scripts, are spelling."""
+    """The text without Arabic and Hebrew vowel marks. Hamza and other scripts' accents stay."""
     return _VOWEL_MARKS.sub("", text)
 
 
@@ -45,28 +45,28 @@ def may_be_one_word(one: str, other: str) -> bool:
 
 
 def _marks_agree(one: set[str], other: set[str]) -> bool:
-    """A vowelled letter without a shadda is not doubled: دَرَس and دَرَّس are two verbs."""
+    """Whether two letters' marks agree. A vowel with no shadda is not doubled: دَرَس is not دَرَّس."""
     fewer, more = sorted((one, other), key=len)
     return fewer <= more and (not fewer or (_SHADDA in fewer) == (_SHADDA in more))
 
 
 def comparable(text: str) -> str:
-    """Equal for texts that look the same: composition, invisible marks and spacing aside."""
+    """A key for texts that look the same: composition, invisible marks and spacing aside."""
     return " ".join(unicodedata.normalize("NFC", visible(text)).split())
 
 
 def folded(text: str) -> str:
-    """For recognising headings, labels and set phrases however they were typed. Never for showing."""
+    """A key for headings, labels and set phrases, however they were typed. Never for showing."""
     return without_diacritics(comparable(unicodedata.normalize("NFKC", text))).lower().translate(_LOOKALIKES)
 
 
 def plain_digits(text: str) -> str:
-    """With 0 to 9 for the digits of any script."""
+    """The text with 0 to 9 for the digits of any script."""
     return re.sub(r"\d", lambda digit: str(int(digit[0])), text)
 
 
 def wordings_of(question: str) -> set[str]:
-    """Its letters, digits and symbols, with and without what may be its number. Copies share one of them."""
+    """A question's letters, digits and symbols, with and without its number. Copies share one form."""
     text = plain_digits(folded(question))
     numbered = _NUMBERING.match(text)
     return {
@@ -103,6 +103,6 @@ def _rarer_spellings(counts: Counter[str], most: int) -> dict[str, str]:
 
 
 def _meaning(label: str) -> str:
-    """A single letter keeps its case: in transliteration, `t` and `T` are different consonants."""
+    """A key for a label. One letter keeps its case: transliterated, `t` and `T` are two consonants."""
     plain = comparable(unicodedata.normalize("NFKC", label))
     return plain.lower().removesuffix(".") if len(plain) > 1 else plain

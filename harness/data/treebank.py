@@ -10,7 +10,7 @@ from harness.data import limits
 from harness.data.cells import FileRow, column_name
 from harness.data.messages import counted, some
 from harness.data.options import ReadOptions
-from harness.data.sentences import Sentence, Token, read_sentences
+from harness.data.sentences import Token, read_sentences
 from harness.data.spelling import without_diacritics
 from harness.data.tables import Table, check_file
 
@@ -25,7 +25,7 @@ _NUMBERS = {"sing": "sg", "dual": "du", "plur": "pl"}
 
 
 def read_treebank(path: Path, options: ReadOptions, first: int | None = None) -> Table:
-    """Its nouns, verbs and adjectives; with `first`, only that many of them are considered."""
+    """A treebank's nouns, verbs and adjectives; with `first`, only that many are considered."""
     check_file(path)
     rows: list[FileRow] = []
     dropped: Counter[str] = Counter()
@@ -58,7 +58,7 @@ def read_treebank(path: Path, options: ReadOptions, first: int | None = None) ->
 
 
 def _renamed(table: Table, options: ReadOptions) -> Table:
-    """With --columns applied to the columns that `miqyas data check` lists."""
+    """The table with --columns applied to the columns that `miqyas data check` lists."""
     ours = {column_name(theirs): column_name(name) for name, theirs in options.columns}
     if fixed := sorted(_FIXED & {*ours, *ours.values()}):
         raise InputError(
@@ -85,7 +85,9 @@ def _candidates(
     analyse = _analyser(options)
     for sentence in read_sentences(path, options.encoding):
         dropped["empty nodes"] += sentence.empty_nodes
-        for word, context, analysis in _analysed(sentence, analyse):
+        words = sentence.words()
+        analyses = analyse([word.form for word in words]) if analyse else [None] * len(words)
+        for word, context, analysis in zip(words, sentence.contexts(), analyses, strict=True):
             if word.upos not in KEPT_TAGS:
                 dropped[f"tagged {word.upos}"] += 1
             elif not word.form.strip("_ "):
@@ -104,25 +106,16 @@ def _analyser(options: ReadOptions) -> Analyse | None:
     return None
 
 
-def _analysed(
-    sentence: Sentence, analyse: Analyse | None
-) -> Iterator[tuple[Token, tuple[str, str], Labels | str | None]]:
-    words = sentence.words()
-    analyses = analyse([word.form for word in words]) if analyse else [None] * len(words)
-    return zip(words, sentence.contexts(), analyses, strict=True)
-
-
 def _treebank_labels(word: Token, undecided: Counter[str]) -> Labels:
-    """`Number[psor]` is the column `number_psor`. `Gender=Fem,Masc` is undecided, so it is no label."""
+    """A word's labels. `Number[psor]` is `number_psor`; `Gender=Fem,Masc` is undecided, so no label."""
     labels = {}
     for feature, value in word.features.items():
         column = re.sub(r"\W+", "_", feature.lower()).strip("_")
         if "," in value:
             undecided[column] += 1
         else:
-            labels[column] = (
-                _NUMBERS.get(value.lower(), value.lower()) if "number" in column else value.lower()
-            )
+            label = value.lower()
+            labels[column] = _NUMBERS.get(label, label) if "number" in column else label
     root = {"root": word.misc["Root"]} if "Root" in word.misc else {}
     return {"lemma": word.lemma, **root, "pos": word.upos, **labels}
 

@@ -118,7 +118,7 @@ def _fields(row: FileRow, table: Table, entry: DataEntry) -> Fields:
 
 
 def _features(row: FileRow) -> Fields:
-    """From an object, or from `Gender=Masc|Number=Sing`."""
+    """A row's features, from an object or from `Gender=Masc|Number=Sing`."""
     features = row.nested("features")
     if isinstance(features, str) and "=" in features:
         features = dict(pair.partition("=")[::2] for pair in features.split("|"))
@@ -136,7 +136,7 @@ def _cased(column: str, value: str) -> str:
 
 
 def _clear_placeholders(rows: list[Fields]) -> list[str]:
-    """A placeholder would become one giant group, or a class of its own."""
+    """Delete placeholders, which would become a giant group or a class. Returns warnings."""
     cleared: dict[str, Counter[str]] = defaultdict(Counter)
     for fields in rows:
         for column in [name for name, value in fields.items() if value in _PLACEHOLDERS.get(name, ())]:

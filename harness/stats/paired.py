@@ -35,7 +35,7 @@ class Paired:
 
     @classmethod
     def of(cls, differences: NDArray, clusters: NDArray, least: float | None = None) -> "Paired":
-        """Both are (n_rows,)."""
+        """The totals by cluster of each row's difference. Both arrays are (n_rows,)."""
         cluster = np.unique(clusters, return_inverse=True)[1]
         totals, sizes = np.bincount(cluster, differences).astype(float), np.bincount(cluster).astype(float)
         most = max(1.0, float(np.abs(differences).max()))

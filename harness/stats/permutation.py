@@ -24,7 +24,7 @@ class Null:
 
 
 def permute_columns(values: NDArray, clusters: NDArray, *, seed: int = 0) -> Null:
-    """`values` is (n_rows, n_columns). All rows of a cluster take the same permutation."""
+    """The null of (n_rows, n_columns) values. All rows of a cluster take the same permutation."""
     width, rng = values.shape[1], np.random.default_rng([seed, values.shape[1]])
     cluster = np.unique(clusters, return_inverse=True)[1]
     totals = np.stack([np.bincount(cluster, column) for column in values.T], axis=1)
@@ -60,7 +60,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def invariance(difference: Estimate, p_holm: float, margin: float) -> Verdict:
-    """No evidence of a difference is not evidence of none: support needs the interval inside the margin."""
+    """The verdict on no difference. Support needs the interval inside the margin, not a large p."""
     if -margin < difference.low and difference.high < margin:
         return "supported"
     return "refuted" if p_holm < ALPHA else "inconclusive"

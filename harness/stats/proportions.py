@@ -26,7 +26,7 @@ class Proportion:
     bootstrap: Bootstrap
 
     def __sub__(self, other: "Proportion") -> "Proportion":
-        """Paired, when both come from one call of `proportions`."""
+        """The difference, which is paired when both come from one call of `proportions`."""
         n_clusters = min(self.n_clusters, other.n_clusters)
         return Proportion(draws=self.draws - other.draws, n_clusters=n_clusters, bootstrap=self.bootstrap)
 
@@ -56,12 +56,12 @@ class Proportion:
 
 @lru_cache(maxsize=64)
 def _bootstrap(n_clusters: int) -> Bootstrap:
-    """Drawing the weights is the cost, and most tables have the same number of clusters."""
+    """A shared bootstrap: drawing weights is the cost, and most tables have as many clusters."""
     return Bootstrap(np.arange(n_clusters))
 
 
 def proportions(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]]) -> dict[Name, Proportion]:
-    """Each ratio is (values, counted), both (n_rows,): the mean of the values where `counted` is true.
+    """For each (values, counted), both (n_rows,), the mean of the values where `counted` is true.
 
     A ratio that counts no row is undefined, and absent from the result.
     """

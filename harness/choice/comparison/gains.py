@@ -41,7 +41,7 @@ def explain(base: Answers, new: Answers, outcomes: Outcomes, headline: Differenc
 
 
 def real_gain(estimate: Estimate, cause: str, margin: float) -> Finding:
-    """Refuted by a gain that has only other causes, or is shown to be below the margin."""
+    """The verdict on a gain: refuted if it has only other causes, or is shown to be below the margin."""
     undecided = cause in (NO_GAIN, UNDETERMINED) and estimate.high >= margin
     verdict: Verdict = "supported" if cause.startswith(REAL) else "inconclusive" if undecided else "refuted"
     note = f"cause: {cause}; the margin is {margin:g}"
@@ -68,7 +68,7 @@ def as_asked(responses: Sequence[Response]) -> NDArray[np.bool_]:
 
 
 def _parts(base: Answers, new: Answers, change: NDArray) -> dict[str, NDArray]:
-    """Each is (n_prompts,), and they add up to `change`."""
+    """The change split by cause. Each part is (n_prompts,), and they add up to `change`."""
     readable = base.parsed & new.parsed
     weight = _even_keys(base, new, readable)
     testable = weight > 0

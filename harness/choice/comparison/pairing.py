@@ -55,7 +55,7 @@ class Pairing:
         self.scored = {scoring: own for scoring in self._scorings if (own := self._scored(scoring))}
 
     def _scored(self, scoring: Scoring) -> Scored | None:
-        """The baseline alone decides what is compared, so nothing that the new model lacks is let off."""
+        """The pairs that a scoring compares. The baseline decides, so the new model is let off nothing."""
         audits = by_key(
             (old.audit, (old, self._vetted(old, new) if scoring == "likelihood" else new))
             for old, new in self.pairs
@@ -205,7 +205,7 @@ def _has_answer(response: Response, scoring: Scoring) -> bool:
 
 
 def _is_control(response: Response) -> bool:
-    """Guessing from the options alone is no ability that a model should keep."""
+    """Whether the prompt hides its question. Guessing from options is no ability to keep."""
     return variant_named(response.variant).factor == CONTROL
 
 

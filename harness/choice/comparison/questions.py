@@ -42,7 +42,7 @@ class _Sides:
 
 
 def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compared:
-    """A scoring's headline pools every prompt that shows its question. An unparsed answer is wrong."""
+    """The comparison. A headline pools every prompt that shows its question; unparsed is wrong."""
     pairing, parser, by = Pairing(base, new, options), new.parser, options.by
     sides: dict[Scoring, _Sides] = {
         scoring: _Sides(*(Answers(side, scoring, parser) for side in zip(*scored.pairs, strict=True)))
@@ -117,7 +117,7 @@ def _details(sides: _Sides) -> Iterator[Difference]:
 
 
 def _unreadable(sides: _Sides, way_round: str) -> Iterator[Fault]:
-    """Two models that say nothing readable are not thereby equally good."""
+    """A fault for each model that says little readable: two such are not thereby equally good."""
     written, scoring = as_asked(sides.base.responses), sides.base.scoring
     for side, answers in {"the baseline": sides.base, "the new model": sides.new}.items():
         if why := answers.why_no_evidence or answers.where(written).why_no_evidence:

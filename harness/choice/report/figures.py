@@ -30,9 +30,7 @@ def variants(part: Part) -> Canvas | None:
 
 def positions(part: Part) -> Canvas | None:
     def line(row: Row) -> Line:
-        band = (
-            [Bar(row["noise_low"], row["noise_high"], _NOISE, (-7, 7))] if defined(row, "noise_low") else []
-        )
+        band = [Bar(row["noise_low"], row["noise_high"], _NOISE, (-7, 7))] if rotated else []
         return Line([*band, _accuracy(row)], f"{row['accuracy']:.3f}")
 
     # Only rotations have a band. Elsewhere, other labels also mean other questions.
@@ -47,11 +45,10 @@ def positions(part: Part) -> Canvas | None:
 
 def labels(part: Part) -> Canvas | None:
     def line(row: Row) -> Line:
-        if not defined(row, "uniform_share"):
-            return Line([Bar(0, row["share"], _UNPARSED)], f"{row['count']:,}")
-        return Line(
-            [Bar(0, row["share"], _CHOSEN), Point(row["uniform_share"], _CHANCE)], f"{row['count']:,}"
-        )
+        marks: list[Bar | Point] = [Bar(0, row["share"], _UNPARSED)]
+        if defined(row, "uniform_share"):
+            marks = [Bar(0, row["share"], _CHOSEN), Point(row["uniform_share"], _CHANCE)]
+        return Line(marks, f"{row['count']:,}")
 
     legend = [("chosen", _CHOSEN), ("unparsed", _UNPARSED), ("had the parsed answers been guesses", _CHANCE)]
     subtitle = "Predicted labels, as shares of all prompts; the number is the count"

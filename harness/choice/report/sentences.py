@@ -13,7 +13,7 @@ _CONTROLS = ("arabic-labels", "options-only")
 
 
 def headlines(part: Part) -> list[Headline]:
-    """One for each audit and scoring."""
+    """A headline for each audit and scoring."""
     rows = [row for row in part.rows("choice") if row["audit"] not in _CONTROLS] or part.rows("choice")
     return [_answered(part, row) for row in rows]
 
@@ -70,11 +70,8 @@ def _asking(record: Row) -> Iterator[str]:
     if record["shots"]:
         yield f"Prompts showed {counted(len(record['shots']), 'solved example')} from {record['shots_from']}."
     if record["max_tokens"]:
-        how = (
-            "generated greedily"
-            if record.get("greedy", True)
-            else "sampled, as the server refuses temperature 0"
-        )
+        greedy = record.get("greedy", True)
+        how = "generated greedily" if greedy else "sampled, as the server refuses temperature 0"
         yield f"Up to {counted(record['max_tokens'], 'token')} were {how}."
     else:
         yield "Nothing was generated: the likeliest label was the answer."
