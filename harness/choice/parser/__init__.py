@@ -40,7 +40,7 @@ def read_response(response: Response, parser: ParserName) -> int | str:
     )
 
 
-@lru_cache(maxsize=1 << 17)
+@lru_cache(maxsize=1 << 19)
 def read_answer(
     text: str,
     n_options: int,
