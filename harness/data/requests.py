@@ -1,12 +1,15 @@
-"""What the audit asks of a model, and what comes back, whether from local weights or a server."""
+"""A request to a model and its reply, whether from local weights or a server."""
 
 from dataclasses import dataclass
+
+Mode = tuple[bool, bool]
+"""Whether a request is a chat, and whether it thinks. A server may treat each mode differently."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
     id: str
-    """Names the prompt in messages. It does not affect the reply."""
+    """The prompt's name in messages. It does not affect the reply."""
     text: str
     labels: tuple[tuple[str, ...], ...] = ()
     """For each option, the continuations whose probabilities add up to its label's: ("B", " B")."""
@@ -18,6 +21,10 @@ class Request:
     system: str = ""
     shots: tuple[tuple[str, str], ...] = ()
     """Solved examples, each a prompt and its answer, shown before `text`."""
+
+    @property
+    def mode(self) -> Mode:
+        return self.chat, self.thinking
 
     def messages(self) -> list[dict[str, str]]:
         turns = [("system", self.system)] if self.system else []
@@ -51,9 +58,9 @@ class Sent:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
-    text: str | None
+    text: str | None = None
     """None when no text was asked for."""
-    logprobs: tuple[float | None, ...] | None
+    logprobs: tuple[float | None, ...] | None = None
     """Natural log of each label's raw probability. None for one label is unknown, not zero."""
     note: str = ""
     """Why likelihoods are absent, when they were asked for."""
@@ -65,6 +72,10 @@ class Reply:
     """The server answers no prompt of this kind, as when it has no completions endpoint. `error` says why."""
     sent: Sent | None = None
     """None for local weights and for a prompt that the server refused."""
+
+    @property
+    def answered_as(self) -> str:
+        return self.sent.answered_as if self.sent else ""
 
     @property
     def answers(self) -> bool:

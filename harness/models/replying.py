@@ -12,7 +12,7 @@ Ask = Callable[[Sequence[Request]], Generator[dict[int, Reply], None, None]]
 
 
 def stored_replies(stored: StoredModel, requests: Sequence[Request]) -> list[Reply] | None:
-    """None unless every one is there."""
+    """The stored reply to each request, or None if any is missing."""
     known, keys = read_replies(stored), list(map(request_key, requests))
     return [known[key] for key in keys] if all(key in known for key in keys) else None
 

@@ -35,7 +35,8 @@ def server(url, **entry):
 
 
 def ask(model, *requests):
-    return {requests[i].id: reply for group in model.replies(requests) for i, reply in group.items()}
+    groups = model.replies({request.id: request for request in requests})
+    return {name: reply for group in groups for name, reply in group.items()}
 
 
 @pytest.fixture(scope="module")

@@ -120,5 +120,5 @@ class FakeServer(ThreadingHTTPServer):
     def ask(self, *steps, model=None, **fields):
         """The reply to one request."""
         self.script(*steps)
-        [group] = (model or self.model()).replies([request(**fields)])
+        [group] = (model or self.model()).replies({0: request(**fields)})
         return group[0]

@@ -68,7 +68,7 @@ def test_pauses_grow_and_honour_retry_after(fake, monkeypatch):
     monkeypatch.setattr(server_http, "PAUSES", (1, 2, 4, 8))
     fake.script(None, None, *(error(429, "", **{"Retry-After": wait}) for wait in (30, 86400)), chat())
     pauses = []
-    with server_http.Connection(fake.model()._entry, 1) as connection:
+    with server_http.Connection(fake.model().entry, 1) as connection:
         connection.stop.wait = pauses.append
         connection.post("completions", {}, bytes)
     assert pauses == [pytest.approx(1.125, abs=0.125), pytest.approx(2.25, abs=0.25), 30, 120]
@@ -79,7 +79,7 @@ def test_an_address_where_nothing_listens_fails_sooner(fake):
         reserved.bind(("127.0.0.1", 0))
         model = fake.model(base_url=f"http://127.0.0.1:{reserved.getsockname()[1]}/v1")
         with pytest.raises(InputError, match=r"3 attempts.*Check that the server is running"):
-            list(model.replies([request()]))
+            list(model.replies({0: request()}))
 
 
 def test_an_unknown_model_is_asked_for_only_twice(fake):
@@ -99,19 +99,19 @@ def test_concurrency_is_reached_and_bounded_and_replies_keep_their_index(fake):
         return chat(call.prompt)
 
     fake.respond = respond
-    groups = fake.model(concurrency=3).replies([request(str(n)) for n in range(30)])
+    groups = fake.model(concurrency=3).replies({n: request(str(n)) for n in range(30)})
     texts = sorted((index, reply.text) for group in groups for index, reply in group.items())
     assert texts == [(n, str(n)) for n in range(30)]
     assert max(counts) == 3
 
 
 def test_no_requests_make_no_calls(fake):
-    assert (list(fake.model().replies([])), fake.calls) == ([], [])
+    assert (list(fake.model().replies({})), fake.calls) == ([], [])
 
 
 def until_error(model, count):
     kept = {}
-    groups = model.replies([request(str(n)) for n in range(count)])
+    groups = model.replies({n: request(str(n)) for n in range(count)})
     with pytest.raises(InputError) as caught:
         list(map(kept.update, groups))
     return sorted(kept), str(caught.value)
@@ -139,7 +139,7 @@ def test_after_an_error_a_slow_reply_is_kept_and_a_silent_one_is_left(fake, monk
 
 def test_a_reply_is_handed_over_while_another_is_awaited(fake):
     fake.respond = lambda call: fake.hang(call) if call.prompt == "0" else chat()
-    groups = fake.model().replies([request("0"), request("1")])
+    groups = fake.model().replies({0: request("0"), 1: request("1")})
     assert list(next(groups)) == [1]
     groups.close()
 
@@ -154,7 +154,7 @@ from harness.models.server.client import Server
 signal.signal(signal.SIGINT, signal.default_int_handler)
 server_pool.GROUP_SECONDS = 600
 server = Server(ModelEntry(source="tiny", base_url=sys.argv[1]), ModelOptions(concurrency=1))
-for group in server.replies([Request(id="q", text="q")] * 5):
+for group in server.replies(dict.fromkeys(range(5), Request(id="q", text="q"))):
     print(*group)
 """
 

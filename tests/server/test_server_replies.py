@@ -137,7 +137,8 @@ def rejecting(*names):
 def test_rejected_switches_are_dropped_once_and_recorded(fake):
     model = fake.model(concurrency=1, revision="v1")
     fake.respond = rejecting("reasoning_effort", "repeat_penalty")
-    replies = [reply for group in model.replies([request("1"), request("2")]) for reply in group.values()]
+    groups = model.replies({1: request("1"), 2: request("2")})
+    replies = [reply for group in groups for reply in group.values()]
     assert [call.prompt for call in fake.calls] == ["1"] * 5 + ["2"]
     assert fake.calls[-1].body["chat_template_kwargs"] == {"enable_thinking": False}
     assert [list(dict(reply.sent.refused)) for reply in replies] == [

@@ -17,7 +17,7 @@ CORE = "0123456789"
 
 def everything_shown(caught):
     """The message, each chained exception, and the locals of the product's frames."""
-    product = caught.traceback.filter(lambda entry: entry.path.parent.name == "models")
+    product = caught.traceback.filter(lambda entry: entry.path.match("models/server/*.py"))
     return str(caught.getrepr(showlocals=True, truncate_locals=False, tbfilter=lambda _: product))
 
 

@@ -1,122 +1,79 @@
-"""A model behind an OpenAI-compatible server: llama.cpp, vLLM, Ollama or a hosted API."""
+"""A client for one model on an OpenAI-compatible server: llama.cpp, vLLM, Ollama or a hosted API."""
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
-from harness.core.errors import InputError
-from harness.data.requests import Reply, Request, Sent
+from harness.data.requests import Mode, Reply, Request, Sent
 from harness.models.options import ModelEntry, ModelOptions
-from harness.models.server import formats, ollama, thoughts
-from harness.models.server.errors import Cause, Refused, Unavailable
-from harness.models.server.fitting import Fitter, Kind, Unanswered, kind, short_question
-from harness.models.server.formats import Completion
+from harness.models.server import formats, ollama, reasoning
+from harness.models.server.errors import Cause, NoEndpoint, Refused, Unanswered, Unavailable
 from harness.models.server.http import Connection, public_url
 from harness.models.server.parameters import THINKING_ROOM, Parameters
-from harness.models.server.pool import in_groups
+from harness.models.server.pool import Key, ReplyGroups, in_groups
+from harness.models.server.session import Session, short_question
 from harness.runtime.progress import say
-
-_ADVICE = {
-    Cause.QUOTA: "Add credit, or wait for the quota to be renewed.",
-    Cause.MOVED: "Give the final address as --base-url.",
-    Cause.NO_ENDPOINT: "Check the model's name and the URL, which usually ends in /v1.",
-}
-_LACKS = {
-    True: "the server takes no chat: {}. --no-chat-template sends every prompt as plain text",
-    False: "the server takes no plain prompt: {}",
-}
-
-
-class NoEndpoint(InputError):
-    """The server takes no request of this kind. It may still take others."""
-
-    def __init__(self, message: str, reason: str) -> None:
-        super().__init__(message)
-        self.reason = reason
 
 
 class Server:
-    """Constructing one touches neither the network nor the key."""
+    """A served model, and what this run has learned about it. Making one reads no key and sends nothing."""
 
     def __init__(self, entry: ModelEntry, options: ModelOptions) -> None:
-        self._entry = entry
-        self._concurrency = options.concurrency
+        self.entry, self._concurrency = entry, options.concurrency
         self.where = f"{entry.source} at {public_url(entry)}"
-        self.answered: dict[Kind, Request] = {}
-        """A request of each kind that it is known to answer."""
+        self.answered: dict[Mode, Request] = {}
+        """A request in each mode that it is known to answer."""
+        self.accepted: dict[Mode, Parameters] = {}
         self.answers_as = ""
         """The model name in its first answer. A reply under another name is stored as unanswered."""
-        self._whole_replies: dict[Kind, str] = {}
-        self._others: set[str] = set()
-        self._finding_out = threading.Lock()
+        self._other_names: set[str] = set()
+        self._whole_replies: dict[Mode, str] = {}
+        self._whole_replies_lock = threading.Lock()
 
     def fingerprint(self) -> str | None:
         """What pins the weights: the user's revision, else the server's digest. None if nothing does."""
-        return self._entry.revision or self._digest
+        return self.entry.revision or self.ollama.digest
 
-    def replies(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
-        """Replies by index, in groups as they finish. What has finished comes before any error."""
+    def replies(self, requests: Mapping[Key, Request]) -> ReplyGroups[Key]:
+        """Replies in groups, as they finish. What has finished comes before any error."""
         if requests:
-            _ = self._fitter  # Made once, before the threads start.
-            with Connection(self._entry, self._concurrency) as connection:
-                ask = partial(self._ask, connection)
+            _ = self.ollama  # Detected once, before the threads start.
+            with Connection(self.entry, self._concurrency) as connection:
+                ask = partial(self._ask, Session(self, connection))
                 yield from in_groups(ask, requests, self._concurrency, connection.stop)
 
-    @cached_property
-    def is_ollama(self) -> bool:
-        with Connection(self._entry, 1) as connection:
-            return ollama.is_running(connection)
-
-    @cached_property
-    def has_ollama_api(self) -> bool:
-        if not self.is_ollama:
-            return False
-        with Connection(self._entry, 1) as connection:
-            return ollama.has_own_api(connection)
-
-    @cached_property
-    def _fitter(self) -> Fitter:
-        return Fitter(self._entry.source, self.answered, ollama_api=self.has_ollama_api)
-
-    @cached_property
-    def _digest(self) -> str | None:
-        if not self.is_ollama:
-            return None
-        with Connection(self._entry, 1) as connection:
-            return ollama.model_digest(connection, self._entry.source)
-
-    def _ask(self, connection: Connection, request: Request) -> Reply:
+    def _ask(self, session: Session, request: Request) -> Reply:
+        where = f"{self.where}, prompt {request.id}"
         try:
-            return self._reply(connection, request)
+            return self._of_one_model(request, self._reply(session, request))
         except Unanswered as reason:
-            return Reply(text=None, logprobs=None, error=str(reason))
-        except (Refused, Unavailable) as failure:
-            raise self._explained(request, failure) from None
+            return Reply(error=str(reason))
+        except Refused as refusal:
+            raise refusal.explained(where, self.entry.api_key_env, chat=request.chat) from None
+        except Unavailable as failure:
+            raise failure.explained(where) from None
 
-    def _reply(self, connection: Connection, request: Request) -> Reply:
-        taken = self._fitter.parameters.get(kind(request))
-        completion, parameters = self._fitter.complete(connection, request, taken)
-        text = self._text(connection, request, completion)
-        cut_short = completion.cut_off and (thoughts.is_unfinished(text) or not text)
+    def _reply(self, session: Session, request: Request) -> Reply:
+        accepted, hide = self.accepted.get(request.mode), session.connection.hide
+        completion, parameters = session.complete(request, accepted or Parameters())
+        text = self._text(session, request, completion)
+        cut_short = completion.cut_off and (reasoning.is_unfinished(text) or not text)
         if cut_short and request.max_tokens and not (request.thinking or parameters.thinking_room):
             roomy = replace(parameters, thinking_room=THINKING_ROOM)
-            if taken is None:  # It thinks from the first, so it will for all.
-                self._fitter.parameters[kind(request)] = roomy
+            if accepted is None:  # It thinks from the first, so it will for all.
+                self.accepted[request.mode] = roomy
                 say(f"{self.where} thinks unasked, so each answer may take {THINKING_ROOM} more tokens.")
-            completion, parameters = self._fitter.complete(connection, request, roomy)
-            text = self._text(connection, request, completion)
-        if not self.has_ollama_api and (
-            self.is_ollama or completion.system_fingerprint == ollama.FINGERPRINT
-        ):
-            self._check_ollama_saw_the_prompt(connection, request, parameters, completion.prompt_tokens)
-        refused_logprobs = "logprobs" in parameters.dropped
-        reply = formats.reply(request, completion, connection.hide(text), refused_logprobs=refused_logprobs)
-        if reply.error:
-            raise Unanswered(connection.hide(reply.error)[:300])
-        path, fields = self._fitter.addressed(request, parameters)
+            completion, parameters = session.complete(request, roomy)
+            text = self._text(session, request, completion)
+        is_ollama = self.ollama.is_running or completion.system_fingerprint == ollama.FINGERPRINT
+        if is_ollama and not self.ollama.has_api:
+            self._check_ollama_saw_the_prompt(session, request, parameters, completion.prompt_tokens)
+        if refusal := completion.choices[0].refusal():
+            raise Unanswered(hide(refusal)[:300])
+        path, fields = session.endpoint(request, parameters)
         sent = Sent(
             endpoint=path,
             parameters=json.dumps(fields),
@@ -124,71 +81,59 @@ class Server:
             top_logprobs=parameters.top_logprobs if "logprobs" in fields else 0,
             temperature=None if "temperature" in parameters.dropped else parameters.temperature,
             refused=parameters.refused,
-            answered_as=connection.hide(completion.model or ""),
-            thought=thoughts.is_marked(text),
+            answered_as=hide(completion.model or ""),
+            thought=reasoning.is_marked(text),
         )
-        self.answers_as = self.answers_as or sent.answered_as
-        if not formats.is_same_model(self.answers_as, sent.answered_as):
-            error = f"another model answered: {sent.answered_as!r} in place of {self.answers_as!r}"
-            if sent.answered_as not in self._others:
-                say(f"{self.where}: {error}. To score that one instead, give a new --revision.")
-            self._others.add(sent.answered_as)
-            return Reply(text=None, logprobs=None, error=error, sent=sent)
-        self.answered[kind(request)] = request
+        reply = formats.reply(
+            request, completion, hide(text), refused_logprobs="logprobs" in parameters.dropped
+        )
         return replace(reply, sent=sent)
 
-    def _text(self, connection: Connection, request: Request, completion: Completion) -> str:
-        """With an opening tag where it starts inside reasoning, as when the chat template wrote that tag."""
+    def _of_one_model(self, request: Request, reply: Reply) -> Reply:
+        """The reply, or an error in its place if it names another model than the first answer did."""
+        name = reply.answered_as
+        self.answers_as = self.answers_as or name
+        if formats.is_same_model(self.answers_as, name):
+            self.answered[request.mode] = request
+            return reply
+        error = f"another model answered: {name!r} in place of {self.answers_as!r}"
+        if name not in self._other_names:
+            self._other_names.add(name)
+            say(f"{self.where}: {error}. To score that one instead, give a new --revision.")
+        return Reply(error=error, sent=reply.sent)
+
+    def _text(self, session: Session, request: Request, completion: formats.Completion) -> str:
+        """The completion's text, with an opening tag added if the chat template opened its reasoning."""
         text = completion.text()
-        inside = thoughts.was_opened_by_template(text)
-        if request.chat and completion.cut_off and not thoughts.is_marked(text):
-            whole = self._whole_reply(connection, request)
+        inside = reasoning.was_opened_by_template(text)
+        if request.chat and completion.cut_off and not reasoning.is_marked(text):
             # One token is too few to show a tag that takes several.
-            inside = (
-                thoughts.was_opened_by_template(whole) if request.max_tokens else thoughts.is_marked(whole)
-            )
+            shows = reasoning.was_opened_by_template if request.max_tokens else reasoning.is_marked
+            inside = shows(self._whole_reply(session, request))
         return f"<think>{text}" if inside else text
 
-    def _whole_reply(self, connection: Connection, request: Request) -> str:
-        """To a short question of this kind, asked once. It shows whether the model thinks first."""
-        with self._finding_out:
-            if kind(request) not in self._whole_replies:
-                roomy = replace(self._fitter.parameters[kind(request)], thinking_room=THINKING_ROOM)
-                text = ""
+    def _whole_reply(self, session: Session, request: Request) -> str:
+        """The uncut reply to a short question, asked once a mode. It shows whether the model thinks first."""
+        with self._whole_replies_lock:
+            if request.mode not in self._whole_replies:
+                roomy, text = replace(self.accepted[request.mode], thinking_room=THINKING_ROOM), ""
                 with suppress(Unanswered):  # As when the context has no such room.
-                    text = self._fitter.complete(connection, short_question(request), roomy)[0].text()
-                self._whole_replies[kind(request)] = text
-            return self._whole_replies[kind(request)]
+                    text = session.complete(short_question(request), roomy)[0].text()
+                self._whole_replies[request.mode] = text
+            return self._whole_replies[request.mode]
 
     def _check_ollama_saw_the_prompt(
-        self, connection: Connection, request: Request, parameters: Parameters, tokens: int
+        self, session: Session, request: Request, parameters: Parameters, tokens: int
     ) -> None:
-        """Its /v1 cuts a long prompt from the front. Words added there then add no tokens."""
+        """Refuse what Ollama's /v1 alters. It cuts a long prompt's front, where more words add no tokens."""
         if not request.chat:
             reason = "Ollama's /v1/completions applies the chat template to a plain prompt"
             advice = "Give the address of Ollama itself, version 0.12.11 or later, or keep the template on."
             raise NoEndpoint(f"{self.where}: {reason}. {advice}", reason)
-        if ollama.may_be_cut(request, tokens):
-            longer = self._fitter.post(connection, ollama.lengthened(request), parameters)
-            if longer.prompt_tokens <= tokens:
-                raise Unanswered(f"{Cause.TOO_LONG.value}: Ollama cut it to {tokens} tokens")
+        may_be_cut = tokens >= 250 or (tokens and request.shots)  # Solved examples are dropped whole.
+        if may_be_cut and session.post(ollama.lengthened(request), parameters).prompt_tokens <= tokens:
+            raise Unanswered(f"{Cause.TOO_LONG.value}: Ollama cut it to {tokens} tokens")
 
-    def _explained(self, request: Request, failure: Refused | Unavailable) -> InputError:
-        where = f"{self.where}, prompt {request.id}"
-        if isinstance(failure, Unavailable):
-            remedy = "the account's quota" if failure.status == 429 else "that the server is running"
-            return InputError(
-                f"{where}: {failure}. Check {remedy}, or lower --concurrency if it is overloaded."
-            )
-        cause, remedy = failure.cause, f"Put a valid key in ${self._entry.api_key_env}"
-        if cause is Cause.BAD_KEY:  # Its message is left out: it often quotes part of the key.
-            message = f"{where}: {cause.value} (HTTP {failure.status}). {remedy}."
-        elif cause is Cause.FORBIDDEN:
-            message = f"{where}: {cause.value}: {failure}. {remedy}, one that may use this model."
-        elif cause is Cause.UNKNOWN:
-            message = f"{where}: the server now refuses prompts that it has answered: {failure}."
-        else:
-            message = f"{where}: {cause.value}: {failure}. {_ADVICE.get(cause, '')}".strip()
-        if cause in (Cause.NO_ENDPOINT, Cause.FORBIDDEN):
-            return NoEndpoint(message, _LACKS[request.chat].format(failure))
-        return InputError(message)
+    @cached_property
+    def ollama(self) -> ollama.Ollama:
+        return ollama.detect(self.entry)

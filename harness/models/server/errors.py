@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from enum import Enum
 
+from harness.core.errors import InputError
+
 
 class Cause(Enum):
     TOO_LONG = "the prompt is too long"
@@ -35,6 +37,13 @@ _STATUSES = {
     **dict.fromkeys((404, 405, 501), Cause.NO_ENDPOINT),
     **dict.fromkeys(range(300, 400), Cause.MOVED),
 }
+_ADVICE = {
+    Cause.QUOTA: "Add credit, or wait for the quota to be renewed.",
+    Cause.FORBIDDEN: "Put a valid key in ${}, one that may use this model.",
+    Cause.MOVED: "Give the final address as --base-url.",
+    Cause.NO_ENDPOINT: "Check the model's name and the URL, which usually ends in /v1.",
+}
+_NO_CHAT = "the server takes no chat: {}. --no-chat-template sends every prompt as plain text"
 
 
 class Refused(Exception):
@@ -42,15 +51,9 @@ class Refused(Exception):
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(f"HTTP {status} {message[:300]!r}")
-        self.status = status
-        self.message = message
-
-    @property
-    def cause(self) -> Cause:
-        named = (cause for cause, words in _WORDS.items() if re.search(words, self.message, re.IGNORECASE))
-        return _STATUSES.get(self.status) or next(
-            named, Cause.FORBIDDEN if self.status == 403 else Cause.UNKNOWN
-        )
+        self.status, self.message = status, message
+        named = (cause for cause, words in _WORDS.items() if re.search(words, message, re.IGNORECASE))
+        self.cause = _STATUSES.get(status) or next(named, Cause.FORBIDDEN if status == 403 else Cause.UNKNOWN)
 
     @property
     def may_pass(self) -> bool:
@@ -60,20 +63,50 @@ class Refused(Exception):
         lasting = self.status == 501 or self.cause in (Cause.TOO_LONG, Cause.FILTERED)
         return self.status in (200, 408) or (self.status >= 500 and not lasting)
 
+    def explained(self, where: str, key_env: str, *, chat: bool) -> InputError:
+        cause = self.cause
+        if cause is Cause.BAD_KEY:  # Its message is left out: it often quotes part of the key.
+            return InputError(f"{where}: {cause.value} (HTTP {self.status}). Put a valid key in ${key_env}.")
+        if cause is Cause.UNKNOWN:
+            return InputError(f"{where}: the server now refuses prompts that it has answered: {self}.")
+        message = f"{where}: {cause.value}: {self}. {_ADVICE.get(cause, '').format(key_env)}".strip()
+        if cause in (Cause.NO_ENDPOINT, Cause.FORBIDDEN):
+            return NoEndpoint(
+                message, (_NO_CHAT if chat else "the server takes no plain prompt: {}").format(self)
+            )
+        return InputError(message)
+
 
 class Unavailable(Exception):
-    """Every attempt failed."""
+    """A fault that may pass, such as an overloaded server or a cut connection."""
 
-    def __init__(self, attempts: int, last: str, status: int | None, *, hurried: bool = False) -> None:
-        super().__init__(f"no answer in {attempts} attempts; the last gave {last}")
-        self.last = last
-        self.hurried = hurried
-        """The attempts were made without the full pauses."""
-        self.status = status
+    def __init__(self, last: str, status: int | None = None, retry_after: float = 0) -> None:
+        self.last, self.status, self.retry_after, self.attempts = last, status, retry_after, 1
+        self.needs_no_pause = status in (200, 500) and not retry_after
+        """One prompt can cause this fault, and then waiting would not help."""
+
+    def explained(self, where: str) -> InputError:
+        remedy = "the account's quota" if self.status == 429 else "that the server is running"
+        return InputError(
+            f"{where}: no answer in {self.attempts} attempts; the last gave {self.last}. "
+            f"Check {remedy}, or lower --concurrency if it is overloaded."
+        )
+
+
+class Unanswered(Exception):
+    """This prompt gets no answer, and the others may."""
+
+
+class NoEndpoint(InputError):
+    """The server takes no request in this mode. It may still take others."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 def read_error(status: int, text: str, hide: Callable[[str], str]) -> Refused:
-    """OpenRouter sends a provider's failure with status 200, and the real status as the error's code."""
+    """The error in a response. OpenRouter sends status 200, with the real status as the error's code."""
     error = _error_in(text)
     code = error.get("code") if isinstance(error, dict) else None
     if status == 200 and isinstance(code, int) and 400 <= code < 600:
@@ -92,7 +125,7 @@ def _error_in(text: str) -> object:
 
 
 def _reason(error: object) -> str:
-    """JSON is rewritten in one known way, so that no choice of escapes disguises a secret."""
+    """An error as text. JSON is rewritten in one known way, so that no escape disguises a secret."""
     if not (isinstance(error, dict) and error.get("message")):
         return error if isinstance(error, str) else json.dumps(error)
     reason = _reason(error["message"])

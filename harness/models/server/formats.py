@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from harness.data.requests import Reply, Request
-from harness.models.server import thoughts
+from harness.models.server import reasoning
 
 UNRANKED = -9999
 """OpenAI's stand-in for a log-probability that it does not give."""
@@ -21,7 +21,7 @@ class Json(BaseModel):
 
 
 Logprob = Annotated[float, Field(le=1e-3)] | None
-"""Rounding can put a certain token just above zero. JSON has no minus infinity, so that arrives as null."""
+"""A log-probability. Rounding can put one just above zero, and minus infinity arrives as null."""
 
 
 class Token(Json):
@@ -32,7 +32,7 @@ class Token(Json):
     top_logprobs: list["Token"] | None = None
 
     def spelling(self) -> str:
-        """From the bytes, as `token` may leave out half a character at its end."""
+        """The token's text, from its bytes, as `token` may leave out half a character at its end."""
         return bytes(self.utf8).decode(errors="replace") if self.utf8 else self.token
 
 
@@ -47,7 +47,7 @@ class _Logprobs(Json):
 
 
 class _Chunk(Json):
-    """Mistral's API gives a reasoning model's content as a list of these."""
+    """A part of a message, as Mistral's API gives a reasoning model's content."""
 
     text: str = ""
     thinking: "list[_Chunk] | str" = ""
@@ -125,7 +125,7 @@ class Completion(Json):
         return (self.usage and self.usage.prompt_tokens) or 0
 
     def text(self) -> str:
-        """As the model wrote it: reasoning that the server took out goes back between its tags."""
+        """The text as the model wrote it: reasoning that the server took out goes back between its tags."""
         choice = self.choices[0]
         details = self.usage.completion_tokens_details if self.usage else None
         if choice.thought() or (details and details.reasoning_tokens):
@@ -133,8 +133,8 @@ class Completion(Json):
             return f"<think>{choice.thought()}" + (f"</think>{choice.answer()}" if closed else "")
         # A server that strips special tokens from the text still lists them with their logprobs.
         written = "".join((choice.logprobs or _Logprobs()).written())
-        stripped = thoughts.has_tags(written) and not thoughts.has_tags(choice.answer())
-        return thoughts.retagged(written if stripped else choice.answer())
+        stripped = reasoning.has_tags(written) and not reasoning.has_tags(choice.answer())
+        return reasoning.retagged(written if stripped else choice.answer())
 
 
 def is_same_model(one: str, other: str) -> bool:
@@ -144,15 +144,11 @@ def is_same_model(one: str, other: str) -> bool:
 
 
 def reply(request: Request, completion: Completion, text: str, *, refused_logprobs: bool) -> Reply:
-    """`text` is the completion's, with any reasoning in it tagged."""
-    if refusal := completion.choices[0].refusal():
-        return Reply(text=None, logprobs=None, error=refusal)
-    written = Reply(text=text, logprobs=None, cut_off=completion.cut_off)
-    if not request.max_tokens:
-        written = Reply(text=None, logprobs=None)
+    """A completion as a reply. `text` is its text, with any reasoning in it tagged."""
+    written = Reply(text=text, cut_off=completion.cut_off) if request.max_tokens else Reply()
     if not request.labels:
         return written
-    if thoughts.is_marked(text) or (request.thinking and request.chat):
+    if reasoning.is_marked(text) or (request.thinking and request.chat):
         return replace(written, note=THINKS)
     top = REFUSES_LOGPROBS if refused_logprobs else _first_token(completion)
     if isinstance(top, str):
@@ -175,7 +171,7 @@ def _first_token(completion: Completion) -> list[tuple[str, Logprob]] | str:
 
 
 def _label_logprob(spellings: tuple[str, ...], top: list[tuple[str, Logprob]]) -> float | None:
-    """Only a token that is a whole spelling counts, so a prefix never stands in for a label."""
+    """The summed log-probability of a label's whole spellings. A prefix never stands in for one."""
     known = [value for token, value in top if token in spellings and value is not None and value > UNRANKED]
     if not known:
         return None

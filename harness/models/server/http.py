@@ -12,9 +12,9 @@ import re
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from harness.core.errors import InputError
@@ -25,26 +25,24 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
 Parsed = TypeVar("Parsed")
-Retry = Literal["never", "at once", "patiently"]
-"""How a failed request is repeated. "at once" skips the pauses for faults that one prompt can cause."""
 
 PAUSES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 """Seconds between attempts. Together they outlast a rate limit that is counted by the minute."""
 LONGEST_PAUSE = 120.0
-HURRIED_ATTEMPTS = 4
+ATTEMPTS_AT_ONCE = 4
 UNREACHED_ATTEMPTS = 3
-"""An address that has never taken a connection is more likely mistyped than busy."""
+"""The limit for an address that has never taken a connection: it is more likely mistyped than busy."""
 REPLY_SECONDS = 600.0
 CONNECT_SECONDS = 10.0
 SHORTEST_SECRET = 8
-"""Hiding a placeholder key such as "A" in a model's text would change its answers."""
+"""The shortest secret hidden in a model's text. Hiding a placeholder such as "A" would change answers."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Setback:
-    what: str
-    retry_after: float = 0
-    status: int | None = None
+class Retry(Enum):
+    NEVER = auto()
+    AT_ONCE = auto()
+    """Without pauses, for faults that one prompt can cause. Patiently for the others."""
+    PATIENTLY = auto()
 
 
 def public_url(entry: ModelEntry) -> str:
@@ -99,14 +97,14 @@ def _credentials(entry: ModelEntry) -> tuple[dict[str, str], list[str]]:
 
 @cache
 def _certificates() -> "SSLContext":
-    """Reading them takes longer than a request to a local server."""
+    """The TLS context, made once: that takes longer than a request to a local server."""
     import httpx2
 
     return httpx2.create_ssl_context()
 
 
 class Connection:
-    """Safe to share between threads. It follows no redirect, so the key goes to one host only."""
+    """An HTTP client that threads may share. It follows no redirect, so the key goes to one host only."""
 
     def __init__(self, entry: ModelEntry, concurrency: int) -> None:
         import httpx2
@@ -145,7 +143,7 @@ class Connection:
         return text
 
     def peek(self, path: str) -> bytes:
-        """One GET, not retried. Empty unless it succeeds."""
+        """The body from one GET, which is not retried. Empty unless it succeeds."""
         import httpx2
 
         with suppress(httpx2.RequestError):
@@ -155,18 +153,19 @@ class Connection:
         return b""
 
     def post(
-        self, path: str, body: dict[str, Any], parse: Callable[[bytes], Parsed], retry: Retry = "patiently"
+        self, path: str, body: object, parse: Callable[[bytes], Parsed], retry: Retry = Retry.PATIENTLY
     ) -> Parsed:
         """POST until `parse` takes the response without a ValueError."""
         attempts = 0
-        while isinstance(outcome := self._attempt(path, body, parse), _Setback):
-            attempts += 1
-            unreached = attempts >= UNREACHED_ATTEMPTS and not self._reached
-            if retry == "at once" and outcome.status in (200, 500) and not outcome.retry_after:
-                if attempts >= HURRIED_ATTEMPTS or self.stop.is_set():
-                    raise Unavailable(attempts, outcome.what, outcome.status, hurried=not self.stop.is_set())
-            elif retry == "never" or unreached or not self.pause(attempts, outcome.retry_after):
-                raise Unavailable(attempts, outcome.what, outcome.status)
+        while isinstance(outcome := self._attempt(path, body, parse), Unavailable):
+            attempts = outcome.attempts = attempts + 1
+            if retry is Retry.AT_ONCE and outcome.needs_no_pause:
+                again = attempts < ATTEMPTS_AT_ONCE and not self.stop.is_set()
+            else:
+                hopeless = retry is Retry.NEVER or (attempts >= UNREACHED_ATTEMPTS and not self._reached)
+                again = not hopeless and self.pause(attempts, outcome.retry_after)
+            if not again:
+                raise outcome
         return outcome
 
     def pause(self, attempts: int, at_least: float = 0) -> bool:
@@ -176,16 +175,14 @@ class Connection:
         seconds = max(PAUSES[attempts - 1] * random.uniform(1, 1.25), at_least)
         return not self.stop.wait(min(seconds, LONGEST_PAUSE))
 
-    def _attempt(
-        self, path: str, body: dict[str, Any], parse: Callable[[bytes], Parsed]
-    ) -> Parsed | _Setback:
+    def _attempt(self, path: str, body: object, parse: Callable[[bytes], Parsed]) -> Parsed | Unavailable:
         import httpx2
 
         try:
             response = self._client.post(self._join(path), json=body)
         except httpx2.RequestError as error:
             self._reached |= not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-            return _Setback(f"{type(error).__name__} {self.hide(str(error), short=True)[:300]!r}")
+            return Unavailable(f"{type(error).__name__} {self.hide(str(error), short=True)[:300]!r}")
         self._reached = True
         if response.status_code == 200:
             with suppress(ValueError):
@@ -195,14 +192,14 @@ class Connection:
             raise refusal
         seconds = re.fullmatch(r"\d+(\.\d+)?", response.headers.get("retry-after", ""))
         what = f"{refusal}, which is not a completion" if refusal.status == 200 else str(refusal)
-        return _Setback(what, float(seconds[0]) if seconds else 0, refusal.status)
+        return Unavailable(what, refusal.status, float(seconds[0]) if seconds else 0)
 
     def _join(self, path: str) -> str:
-        """A path that starts with a slash lies beside /v1, and any other under it."""
+        """The URL of a path. One that starts with a slash lies beside /v1, and any other under it."""
         url = self._url.removesuffix("/v1") if path.startswith("/") else f"{self._url}/"
         return f"{url}{path}?{self._query}".removesuffix("?")
 
     def _hide_in_log(self, record: logging.LogRecord) -> bool:
-        """httpx2 logs each URL whole."""
+        """Take secrets out of a log record, as httpx2 logs each URL whole."""
         record.msg, record.args = self.hide(re.sub(r"\?\S+", "", record.getMessage())), ()
         return True

@@ -3,33 +3,29 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from harness.core.errors import InputError, NotStored
 from harness.data.requests import Reply, Request
 from harness.models.options import ModelEntry, ModelOptions
-from harness.models.server.asker import Asker
 from harness.models.server.client import Server
+from harness.models.server.http import public_url
 from harness.models.server.pinned import PinnedAnswers
-from harness.models.server.record import describe
-from harness.models.server.runs import Run, UnpinnedAnswers
+from harness.models.server.record import ServerWeights, describe
+from harness.models.server.unpinned import UnpinnedAnswers
 from harness.store.models import Store
 from harness.store.replies import request_key
 
 
 class ServedModel:
-    """Weights can change behind one name, so a finished run is reused only under a digest or a revision.
-
-    With neither, one instance is one run.
-    """
+    """An answerer on a server. Runs share answers only if a digest or a revision pins its weights."""
 
     def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store) -> None:
         self._entry, self._options, self._store, self._server = entry, options, store, Server(entry, options)
-        self._asker = Asker(entry, self._server)
+        self._unpinned = UnpinnedAnswers(self._server, store)
         self._described = describe([], [])
 
     def check(self, requests: Sequence[Request]) -> None:
-        """Raise InputError for a wrong address, key or model name. It asks one prompt of each kind."""
+        """Raise InputError for a wrong address, key or model name. It asks one prompt in each mode."""
         if self._options.stored_only:
             self.answer(requests)
         else:
@@ -37,31 +33,30 @@ class ServedModel:
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         keys = list(map(request_key, requests))
-        ask = self._stored().stored if self._options.stored_only else self._answers.answer
+        ask = self._pinned(self._entry.revision).stored if self._options.stored_only else self._answers.answer
         found = ask(dict(zip(keys, requests, strict=True)))
         replies = [found[key] for key in keys]
         if replies and not any(reply.answers for reply in replies):
-            raise InputError(
-                f"{self._server.where} answered no prompt: {replies[0].error or replies[0].note}."
-            )
+            reason = replies[0].error or replies[0].note
+            raise InputError(f"{self._server.where} answered no prompt: {reason}.")
         self._described = describe(requests, replies)
         return replies
 
     def finish(self, requests: Sequence[Request]) -> None:
         """Declare that the command which asked these has all its answers, so no later one resumes it."""
         if not (self._entry.revision or self._options.stored_only):
-            for run in Run.stored(self._store, self._asker.model):
-                run.finish(list(dict.fromkeys(map(request_key, requests))))
+            self._unpinned.finish({request_key(request): request for request in requests})
 
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, str | None]:
         return {"source": self._entry.source, "revision": self._server.fingerprint()}
 
-    def record(self) -> dict[str, Any]:
-        """Of the latest answers."""
+    def record(self) -> ServerWeights:
+        """The model, and how its latest answers were asked for."""
         return {
             "backend": "server",
-            **self.identity(),
-            "base_url": self._asker.model["url"],
+            "source": self._entry.source,
+            "revision": self._server.fingerprint(),
+            "base_url": public_url(self._entry),
             "model": self._entry.source,
             "fingerprint": self._server.fingerprint(),
             "stored_as": self._answers.stored_as,
@@ -72,20 +67,16 @@ class ServedModel:
 
     @cached_property
     def _answers(self) -> PinnedAnswers | UnpinnedAnswers:
-        if revision := self._server.fingerprint():
-            return self._pinned(revision)
-        return UnpinnedAnswers(self._asker, self._store)
+        revision = self._server.fingerprint()
+        return self._pinned(revision) if revision else self._unpinned
 
-    def _stored(self) -> PinnedAnswers:
-        if self._entry.revision:
-            return self._pinned(self._entry.revision)
-        raise NotStored(
-            f"--stored-only: stored replies of {self._entry.id} are found by --revision. State it."
-            + self._stored_runs()
-        )
-
-    def _pinned(self, revision: str) -> PinnedAnswers:
-        answers = PinnedAnswers(self._asker, self._store, revision)
+    def _pinned(self, revision: str | None) -> PinnedAnswers:
+        if not revision:
+            raise NotStored(
+                f"--stored-only: stored replies of {self._entry.id} are found by --revision. State it."
+                + self._stored_runs()
+            )
+        answers = PinnedAnswers(self._server, self._store, revision)
         if re.fullmatch(r"run-\w{4,}", revision) and not answers.exist():
             raise InputError(
                 f"{self._store.path} holds no run of {self._entry.id} as {revision}. Check that tag, or for "
@@ -94,5 +85,5 @@ class ServedModel:
         return answers
 
     def _stored_runs(self) -> str:
-        runs = ", ".join(run.revision for run in Run.stored(self._store, self._asker.model))
+        runs = ", ".join(run.identity["revision"] for run in self._unpinned.runs())
         return runs and f" Runs that had no revision are stored as {runs}."

@@ -7,16 +7,17 @@ a word, and the model's repeat penalty cannot be turned off.
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from harness.data.requests import Request
+from harness.models.options import ModelEntry
 from harness.models.server.formats import Completion, Json, Token
 from harness.models.server.http import Connection
 
 FIRST_VERSION = (0, 12, 11)
-"""From this one on, its own API takes `logprobs` and `truncate`."""
+"""The first version whose own API takes `logprobs` and `truncate`."""
 FINGERPRINT = "fp_ollama"
 """The `system_fingerprint` of every response from its /v1."""
 _OPTIONS = ("temperature", "frequency_penalty", "presence_penalty", "repeat_penalty")
@@ -46,28 +47,35 @@ class _Response(Json):
     logprobs: list[Token] | None = None
 
 
-def is_running(connection: Connection) -> bool:
-    """Its imitators serve the same paths, with digests that do not follow the weights."""
-    return connection.peek("/") == b"Ollama is running"
+class Ollama(NamedTuple):
+    """What is known of Ollama at a server's address."""
+
+    is_running: bool = False
+    has_api: bool = False
+    digest: str | None = None
+    """The manifest's digest, which pins weights, template and parameters. None for a cloud model."""
 
 
-def has_own_api(connection: Connection) -> bool:
-    version = re.search(rb"(\d+)\.(\d+)\.(\d+)", connection.peek("/api/version"))
-    return bool(version and tuple(map(int, version.groups())) >= FIRST_VERSION)
+def detect(entry: ModelEntry) -> Ollama:
+    with Connection(entry, 1) as connection:
+        # Its imitators serve the same paths, with digests that do not follow the weights.
+        if connection.peek("/") != b"Ollama is running":
+            return Ollama()
+        version = re.search(rb"(\d+)\.(\d+)\.(\d+)", connection.peek("/api/version"))
+        has_api = bool(version and tuple(map(int, version.groups())) >= FIRST_VERSION)
+        with suppress(ValidationError):
+            for model in _Tags.model_validate_json(connection.peek("/api/tags")).models:
+                named = entry.source.lower() in (
+                    model.name.lower(),
+                    model.name.lower().removesuffix(":latest"),
+                )
+                if named and not model.remote_host and re.fullmatch("[0-9a-f]{64}", model.digest):
+                    return Ollama(True, has_api, f"sha256:{model.digest}")
+        return Ollama(True, has_api)
 
 
-def model_digest(connection: Connection, name: str) -> str | None:
-    """Of the manifest, which pins weights, template and parameters. A cloud model's pins only a pointer."""
-    with suppress(ValidationError):
-        for model in _Tags.model_validate_json(connection.peek("/api/tags")).models:
-            named = model.name.lower() in (name.lower(), f"{name.lower()}:latest")
-            if named and not model.remote_host and re.fullmatch("[0-9a-f]{64}", model.digest):
-                return f"sha256:{model.digest}"
-    return None
-
-
-def translated(fields: dict[str, Any], *, chat: bool) -> dict[str, Any]:
-    """OpenAI's parameters as /api/chat or /api/generate takes them."""
+def endpoint(fields: dict[str, Any], *, chat: bool) -> tuple[str, dict[str, Any]]:
+    """The path in Ollama's own API, and OpenAI's parameters as that path takes them."""
     options = {name: fields[name] for name in _OPTIONS if name in fields}
     own = {"stream": False, "truncate": False, "shift": False}
     if not chat:
@@ -76,7 +84,8 @@ def translated(fields: dict[str, Any], *, chat: bool) -> dict[str, Any]:
         own["think"] = fields["reasoning_effort"] != "none"
     top = fields.get("top_logprobs" if chat else "logprobs")
     likelihoods = {"logprobs": True, "top_logprobs": top} if top else {}
-    return own | likelihoods | {"options": options | {"num_predict": fields["max_tokens"]}}
+    options["num_predict"] = fields["max_tokens"]
+    return "/api/chat" if chat else "/api/generate", own | likelihoods | {"options": options}
 
 
 def completion(content: bytes) -> Completion:
@@ -90,13 +99,8 @@ def completion(content: bytes) -> Completion:
     return Completion.model_validate({"model": found.model, "choices": [choice]})
 
 
-def may_be_cut(request: Request, tokens: int) -> bool:
-    """Whether a prompt that /v1 counted as so many tokens may have been cut. Examples are dropped whole."""
-    return tokens >= 250 or bool(tokens and request.shots)
-
-
 def lengthened(request: Request) -> Request:
-    """With more words at the start of its first turn, and asking for one token."""
+    """The request with more words at the start of its first turn, and asking for one token."""
     (first, answer), *rest = *request.shots, (request.text, "")
     *shots, (text, _) = (f"One two three. {first}", answer), *rest
     return replace(request, text=text, shots=tuple(shots), max_tokens=0)

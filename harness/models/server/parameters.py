@@ -1,4 +1,4 @@
-"""The parameters of a request, and how they give way to what a server refuses."""
+"""The parameters of a request, and how they change when a server refuses one."""
 
 import re
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ TOP = 20
 COMMON_TOP = 5
 """The cap to try when a server refuses 20 and names no other."""
 LEAST_TEMPERATURE = 0.01
-"""For a server that wants one above zero."""
+"""The temperature for a server that wants one above zero."""
 THINKING_ROOM = 1024
 """Tokens added to the limit of a model that thinks though it was told not to."""
 PENALTIES = {
@@ -36,13 +36,13 @@ _NUMBER = re.compile(r"(?<![\w.-])\d+(?![\w-]|\.\d)")
 
 
 def thinking_switches(on: bool) -> dict[str, Any]:
-    """llama.cpp and vLLM read the first; Ollama and hosted APIs read the second."""
+    """Both switches for thinking: llama.cpp and vLLM read the first, Ollama and hosted APIs the second."""
     return {"chat_template_kwargs": {"enable_thinking": on}, "reasoning_effort": "medium" if on else "none"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Parameters:
-    """What one server takes. The defaults are what is wanted."""
+    """The parameters that one server accepts. The defaults are those that are tried first."""
 
     top_logprobs: int = TOP
     temperature: float = 0
@@ -74,7 +74,7 @@ class Parameters:
                 return min(places, key=places.__getitem__)
         return None
 
-    def giving_way(self, name: str, message: str) -> Self | None:
+    def relaxed(self, name: str, message: str) -> Self | None:
         """The least change that may satisfy a server that refuses `name`. None if there is none left."""
         changed = replace(self, refused=tuple((dict(self.refused) | {name: message[:300]}).items()))
         if name == "max_tokens":

@@ -1,14 +1,16 @@
-"""Run blocking calls a few at a time, and hand over their results as they finish."""
+"""A pool of threads that asks a few requests at a time, and hands over replies as they finish."""
 
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from harness.data.requests import Reply, Request
+
+Key = TypeVar("Key")
+ReplyGroups = Generator[dict[Key, Reply], None, None]
 
 GROUP_SECONDS = 0.25
 GRACE_SECONDS = 5.0
@@ -16,31 +18,31 @@ GRACE_SECONDS = 5.0
 
 
 def in_groups(
-    call: Callable[[Item], Result], items: Sequence[Item], concurrency: int, stop: threading.Event
-) -> Iterator[dict[int, Result]]:
-    """Results by index. After an error or Ctrl-C, yields what has finished, sets `stop` and raises.
+    ask: Callable[[Request], Reply], requests: Mapping[Key, Request], concurrency: int, stop: threading.Event
+) -> ReplyGroups[Key]:
+    """Replies by key. After an error or Ctrl-C, yields what has finished, sets `stop` and raises.
 
     The threads are daemons. An executor's are joined at exit, which a silent server would hold up.
     """
-    waiting = deque(enumerate(items))
-    finished: deque[tuple[int, Result]] = deque()
+    waiting = deque(requests.items())
+    finished: deque[tuple[Key, Reply]] = deque()
     errors: list[BaseException] = []
 
     def work() -> None:
         with suppress(IndexError):  # Nothing is waiting.
             while not stop.is_set():
-                index, item = waiting.popleft()
+                key, request = waiting.popleft()
                 try:
-                    finished.append((index, call(item)))
+                    finished.append((key, ask(request)))
                 except Exception as error:
                     errors.append(error)
                     stop.set()
 
-    def group() -> Iterator[dict[int, Result]]:
+    def group() -> ReplyGroups[Key]:
         if finished:
             yield dict(finished.popleft() for _ in range(len(finished)))
 
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(concurrency, len(items)))]
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(concurrency, len(requests)))]
     try:
         for thread in threads:
             thread.start()
@@ -57,7 +59,7 @@ def in_groups(
 
 
 def _join(threads: Sequence[threading.Thread], seconds: float) -> bool:
-    """Whether all of them ended in that time."""
+    """Wait for the threads, and say whether all ended in that time."""
     deadline = time.monotonic() + seconds
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))

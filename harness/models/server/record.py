@@ -2,16 +2,33 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
+from harness.core.records import Weights
 from harness.data.messages import counted
 from harness.data.requests import Reply, Request, Sent
 from harness.models.server.formats import is_same_model
 from harness.models.server.parameters import PENALTIES, TOP, thinking_switches
 
 
-def describe(requests: Sequence[Request], replies: Sequence[Reply]) -> dict[str, Any]:
+class ServerWeights(Weights, total=False):
+    """A record's account of a served model. docs/servers.md explains its keys."""
+
+    model: str
+    fingerprint: str | None
+    stored_as: str
+    decoding: dict[str, object]
+    top_logprobs: int
+    thinking_off: dict[str, object]
+    thinking_on: dict[str, object]
+    refused_parameters: list[str]
+    sent: list[dict[str, object]]
+    as_run: dict[str, int]
+    """The options that the server or the model did not keep to."""
+    notes: list[str]
+
+
+def describe(requests: Sequence[Request], replies: Sequence[Reply]) -> ServerWeights:
     asked = [(request, reply.sent) for request, reply in zip(requests, replies, strict=True) if reply.sent]
     ways = Counter(sent for _, sent in asked)
     refused = {name: reason for sent in ways for name, reason in sent.refused}
@@ -19,10 +36,13 @@ def describe(requests: Sequence[Request], replies: Sequence[Reply]) -> dict[str,
     temperature = None if None in temperatures else max(filter(None, temperatures), default=0)
     bodies = Counter((sent.endpoint, sent.parameters) for _, sent in asked)
 
-    def taken(fields: dict[str, Any]) -> dict[str, Any]:
+    def taken(fields: Mapping[str, object]) -> dict[str, object]:
         return {name: value for name, value in fields.items() if name not in refused}
 
-    as_run = _as_run(asked) | ({} if temperature == 0 else {"greedy": False})
+    unasked = [sent for request, sent in asked if sent.thought and not request.thinking]
+    limits = [sent.max_tokens for request, sent in asked if 0 < request.max_tokens < sent.max_tokens]
+    as_run = {"max_tokens": max(limits)} if limits else {}
+    as_run |= ({"thinking": True} if unasked else {}) | ({} if temperature == 0 else {"greedy": False})
     return {
         "decoding": {"temperature": temperature, **taken(PENALTIES)},
         "top_logprobs": max((sent.top_logprobs for sent in ways), default=TOP),
@@ -36,7 +56,7 @@ def describe(requests: Sequence[Request], replies: Sequence[Reply]) -> dict[str,
             for (endpoint, parameters), count in sorted(bodies.items())
         ],
         "as_run": as_run,
-        "notes": [*_notes(asked, refused), *_unrecorded(replies)],
+        "notes": list(_notes(replies, refused, unasked)),
     }
 
 
@@ -49,40 +69,27 @@ def _by_model(ways: Counter[Sent]) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def _as_run(asked: Sequence[tuple[Request, Sent]]) -> dict[str, Any]:
-    """The options that the server or the model did not keep to."""
-    limits = [sent.max_tokens for request, sent in asked if 0 < request.max_tokens < sent.max_tokens]
-    return ({"max_tokens": max(limits)} if limits else {}) | ({"thinking": True} if _unbidden(asked) else {})
-
-
-def _unbidden(asked: Sequence[tuple[Request, Sent]]) -> list[Sent]:
-    return [sent for request, sent in asked if sent.thought and not request.thinking]
-
-
-def _notes(asked: Sequence[tuple[Request, Sent]], refused: dict[str, str]) -> Iterator[str]:
+def _notes(replies: Sequence[Reply], refused: dict[str, str], unasked: Sequence[Sent]) -> Iterator[str]:
+    """Notes for the user. `unasked` stands for the replies that had reasoning with thinking off."""
+    ways = {reply.sent for reply in replies if reply.sent}
     for name in ("logprobs", "max_tokens", "temperature"):
-        changes = {_change(name, sent) for _, sent in asked if name in dict(sent.refused)}
-        if changes:
+        if changes := {_change(name, sent) for sent in ways if name in dict(sent.refused)}:
             yield f"The server refused {name} as sent ({refused[name]!r}), so {' or '.join(sorted(changes))}."
-    if thought := _unbidden(asked):
-        limit = counted(max(sent.max_tokens for sent in thought), "token")
+    if unasked:
+        limit = counted(max(sent.max_tokens for sent in unasked), "token")
         yield (
-            f"The model thought before {counted(len(thought), 'answer')}, though thinking was switched off. "
+            f"The model thought before {counted(len(unasked), 'answer')}, though thinking was switched off. "
             f"Those had up to {limit}, and have no likelihoods."
         )
+    if count := sum(not (reply.sent or reply.error) for reply in replies):
+        yield f"An earlier Miqyas stored {counted(count, 'answer')}, without the parameters that were sent."
 
 
 def _change(name: str, sent: Sent) -> str:
     if name == "max_tokens":
         return f"the limit was {counted(sent.max_tokens, 'token')}"
     if name == "logprobs":
-        return (
-            f"the {sent.top_logprobs} likeliest tokens were read" if sent.top_logprobs else "none were read"
-        )
+        top = sent.top_logprobs
+        return f"the {top} likeliest tokens were read" if top else "none were read"
     temperature = "its own temperature" if sent.temperature is None else f"temperature {sent.temperature}"
     return f"answers were sampled at {temperature}, and another run may give others"
-
-
-def _unrecorded(replies: Sequence[Reply]) -> Iterator[str]:
-    if count := sum(not (reply.sent or reply.error) for reply in replies):
-        yield f"An earlier Miqyas stored {counted(count, 'answer')}, without the parameters that were sent."
