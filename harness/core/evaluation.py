@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from harness.core.checks import Check, rule_out
 from harness.core.claims import Claim, Pair
-from harness.core.records import Record
+from harness.core.records import Record, Weights
 from harness.data.requests import Reply, Request
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class Described(Protocol):
     def identity(self) -> dict[str, Any]:
         """What decides a model's states and replies, for a snapshot's identity: revision, dtype and so on."""
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Weights:
         """The identity and more; `chat_template` is a digest, or None where the model has none.
 
         An answerer may add `notes` for the user, and under `as_run` the options that it could not keep to.

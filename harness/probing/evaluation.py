@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from harness.core.evaluation import Evaluation, Extractor, Freezable
 from harness.core.records import Record, Weights
@@ -67,7 +67,7 @@ class Probing(Evaluation):
     def weights(self) -> Weights:
         """The part of the record that describes the model whose bundle is analysed."""
         self.load()
-        return cast(Weights, self._extractor.record())
+        return self._extractor.record()
 
     def record(self) -> Record:
         from harness.probing.record import record_of
