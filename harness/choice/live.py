@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from harness.choice.audit import Audit, AuditRecord, Source
 from harness.choice.options import ChoiceOptions
@@ -46,7 +46,7 @@ def _ask(questions: DataSet[Question], answerer: Answerer, options: ChoiceOption
         for prompt, r in zip(planned.prompts, replies, strict=True)
     ]
     responses = tuple(one for one, reply in zip(answered, replies, strict=True) if not reply.unsupported)
-    model = dict(answerer.record())
+    model: dict[str, Any] = dict(answerer.record())
     tables, notes = _reviewed(questions.rows)
     tables["choice_left_out"] = _listed(planned.left_out)
     tables["choice_unanswered"] = _listed(by_key(((r.variant, r.error), r.id) for r in answered if r.error))
