@@ -32,6 +32,7 @@ def _model(record: Row) -> str:
         "dtype": "{}",
         "quantize": "quantized as {}",
         "backend": "{} back end",
+        "answered_as": "answering as {0[0]}",
     }
     known = ", ".join(text.format(weights[key]) for key, text in facts.items() if weights.get(key))
     against = f" with {record['baseline']}" if record.get("baseline") else ""

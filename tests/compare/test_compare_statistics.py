@@ -53,6 +53,11 @@ def test_it_seldom_passes_on_unequal_clusters():
     assert simulated.clustered_pass_rate(400, 0.02, 200) <= 0.05
 
 
+def test_a_whole_audit_passes_an_equal_model_and_not_one_that_is_worse_in_one_place():
+    assert simulated.audit_verdicts(1000, 0.02, 10)["not worse"] >= 0.8
+    assert simulated.audit_verdicts(1000, 0.1, 10, 0.08, simulated.AUDIT[1:2])["worse"] == 1
+
+
 def test_probes_worse_by_the_margin_seldom_pass():
     assert simulated.probe_pass_rate(300, (0.5, 0.3, 0.2), 0, 100) <= 0.05
 
