@@ -1,11 +1,10 @@
-"""From replies to scores, each step done a second way. Each check lists what it found wrong."""
+"""Checks that do each step from replies to scores a second way. Each lists what it found wrong."""
 
 import html
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from harness.choice.labels import ARABIC, LATIN
 from harness.choice.options import ParserName
@@ -13,10 +12,11 @@ from harness.choice.parser import read_response
 from harness.choice.records import Response
 from harness.core.errors import NotApplicable
 from harness.core.precision import precision
+from harness.core.records import Row, Weights
 from harness.data.messages import quoted
 
 _TOLERANCE = {"float32": 0.002, "float16": 0.05, "bfloat16": 0.25}
-"""Of a log-probability, for each unit of 1 + its size. In half precision only gross faults stand out."""
+"""Error allowed in a log-probability, per unit of 1 + its size. Half precision shows only gross faults."""
 _TRAPS = {
     "Answer: Depends": None,
     "A good question": None,
@@ -49,7 +49,7 @@ _OTHER_NAMES = (
 )
 
 
-def departures(responses: Sequence[Response], weights: Mapping[str, Any]) -> list[str]:
+def departures(responses: Sequence[Response], weights: Weights) -> list[str]:
     """Prompts whose likelihoods are not those in the `run_alone` of the record's `weights`."""
     if not (alone := weights.get("run_alone")):
         raise NotApplicable("none of these prompts was also run alone on local weights")
@@ -84,8 +84,8 @@ def misread(responses: Sequence[Response], parser: ParserName) -> list[str]:
     return faults
 
 
-def miscounted(responses: Sequence[Response], parser: ParserName, rows: Iterable[Mapping]) -> list[str]:
-    """`rows` are those of the table `choice`."""
+def miscounted(responses: Sequence[Response], parser: ParserName, rows: Iterable[Row]) -> list[str]:
+    """Metrics in `rows`, of the table `choice`, that differ from a plain recount of the responses."""
     return [
         f"{row['audit']}, by {row['scoring']}: {name} is {row[name]:.4f}, and the responses give {value:.4f}"
         for row in rows
@@ -112,7 +112,7 @@ def _recount(responses: Sequence[Response], scoring: str, parser: ParserName) ->
 
 
 def _chosen(response: Response, scoring: str, parser: ParserName) -> int:
-    """-1 where there is no answer."""
+    """The index of the label chosen, or -1 where there is none."""
     if scoring == "text":
         label = read_response(response, parser)
         return label if isinstance(label, int) else -1
@@ -144,7 +144,7 @@ def _unescaped(text: str) -> str:
 
 
 def _spaced(text: str) -> str:
-    """Its words and numbers between spaces, with no marks. A capital starts a word, as in "OptionB"."""
+    """The words and numbers between spaces, with no marks. A capital starts a word, as in "OptionB"."""
     parts = "".join(unicodedata.normalize("NFKD", char) for char in text).translate(_LOOK_ALIKES)
     bare = "".join(char for char in parts if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
     found = re.findall(r"\d+|[^\W\d_]+", re.sub("(?<=[a-z])(?=[^\x00-@[-\x7f])", " ", bare))

@@ -1,26 +1,23 @@
-"""Reads which option a response chooses, or says why it chooses none.
-
-The stages are `reasoning`, `normalize` and `markup`, `run_on`, `candidates` and `resolve`.
-"""
+"""The answer parser: which option a response chooses, or why it chooses none. See docs/parser.md."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 
-from harness.choice.labels import ARABIC, LATIN
+from harness.choice.labels import LATIN
 from harness.choice.options import ParserName
 from harness.choice.parser.candidates import collect
-from harness.choice.parser.markup import plain_text
-from harness.choice.parser.reasoning import final_part
+from harness.choice.parser.normalize import plain_text
+from harness.choice.parser.references import INDEX
 from harness.choice.parser.reply import Reply
 from harness.choice.parser.resolve import resolve
-from harness.choice.parser.run_on import next_question
+from harness.choice.parser.trimming import final_part, next_question
 from harness.choice.records import Response
 
 _JUST_A_LABEL = re.compile(
     r"\s*+(?:(?:Answer:|The (?:correct )?answer is|(?:الإجابة|الجواب)(?: الصحيحة)?(?::| هي:?)) )?"
     r"(?:\*\*)?\(?(?P<letter>[A-HJ-Zأبجد])(?:[.)] (?P<text>\w[^\n*]*+)|\)?\.?)(?:\*\*)?\.?\s*+"
 )
-_INDEX = {letter: index for labels in (LATIN, ARABIC) for index, letter in enumerate(labels)}
 _NO_LETTER = re.compile(r"[-$(]?(?:\d|[^\W_ـ][\u064b-\u0652]*[^\W_ـ]|A [a-z]{2})")
 """The start of an option that cannot be taken for a label."""
 
@@ -29,15 +26,8 @@ def read_response(response: Response, parser: ParserName) -> int | str:
     """The index of the option that a response's text chooses, or why there is none."""
     if response.text is None:
         return "unanswered" if response.error else "no response"
-    return read_answer(
-        response.text,
-        response.n_options,
-        parser,
-        options=response.options,
-        question=response.question,
-        prompt=response.prompt,
-        cut_off=response.cut_off,
-    )
+    shown = response.options, response.question, response.prompt
+    return read_answer(response.text, response.n_options, parser, *shown, response.cut_off)
 
 
 @lru_cache(maxsize=1 << 19)
@@ -45,7 +35,6 @@ def read_answer(
     text: str,
     n_options: int,
     parser: ParserName,
-    *,
     options: tuple[str, ...] = (),
     question: str = "",
     prompt: str = "",
@@ -53,7 +42,7 @@ def read_answer(
 ) -> int | str:
     """The index of the chosen option, or why there is none: no label, ambiguous, cut off, out of range.
 
-    The keywords are as in `Response`. Without `options`, only labels and named positions are read.
+    The last four arguments are as in `Response`. Without `options`, only labels and named positions are read.
     """
     first_label = parser == "first-label"
     if (label := _plain_label(text, options, cut_off, first_label)) is not None and label < n_options:
@@ -65,16 +54,17 @@ def read_answer(
     )
     candidates = collect(reply)
     if candidates and (end := next_question(reply, candidates)) is not None:
-        reply = reply.up_to(end)
+        # What is left is whole, even if the run-on was cut off.
+        reply = replace(reply, text=reply.text[:end].rstrip(), cut_off=False)
         candidates = collect(reply)
     return resolve(reply, candidates, first_label=first_label)
 
 
 def _plain_label(text: str, options: tuple[str, ...], cut_off: bool, first_label: bool) -> int | None:
-    """A shortcut past the stages for the commonest replies: a label, alone or with its option's text."""
+    """The label of a reply that is only that, or that and its option's text: a shortcut past the stages."""
     if not (short := _JUST_A_LABEL.fullmatch(text)) or not all(map(_NO_LETTER.match, options)):
         return None
-    letter, label = short["letter"], _INDEX[short["letter"]]
+    letter, label = short["letter"], INDEX[short["letter"]]
     if short["text"]:
         said, own = short["text"].rstrip(". "), "".join(options[label : label + 1]).rstrip(". ")
         return label if not first_label and (own.startswith(said) if cut_off else own == said) else None

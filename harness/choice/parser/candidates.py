@@ -1,43 +1,42 @@
-"""Collects the places where a reply chooses or rejects an option, each with how firmly it does."""
+"""The places where a reply chooses or rejects an option, each with how firmly it does."""
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from harness.choice.parser import words
-from harness.choice.parser.lists import listed
 from harness.choice.parser.mentions import is_supposed, uncued_choice
 from harness.choice.parser.normalize import pattern
 from harness.choice.parser.opening import ARABIC_AFTER_LATIN, opening, starts_a_plan
-from harness.choice.parser.records import Candidate, Reference, Strength
-from harness.choice.parser.references import begins_own_text, is_complete, reference_at
+from harness.choice.parser.references import begins_own_text, is_complete, reference_at, single_reference_at
 from harness.choice.parser.remarks import VERB, remark_on
-from harness.choice.parser.reply import Reply
+from harness.choice.parser.reply import Candidate, Reference, Reply, Strength
 
 _CUE = pattern(
     rf"(?<!\w)(?:[وف](?=\w\w))??(?:(?P<states>(?:final )?(?:{words.STATES}))|(?P<chooses>{words.CHOOSES}:?)"
-    rf"|(?P<names>(?:final )?{words.NAMES_ANSWER})|(?P<denies>{words.DENIES})|(?P<hedges>{words.HEDGES})"
-    rf"|(?P<implies>{words.IMPLIES})|(?P<points>{words.POINTS})|(?P<clause>{words.JOINS_CLAUSES}))"
-    r"|(?P<line>\n)(?!\n)|(?P<sentence>[.!?] )|(?P<comma>[,;:] )|(?P<aside> (?=\(option))"
+    rf"|(?P<names>(?:final )?{words.NAMES_ANSWER})|(?P<denies>{words.DENIES})|(?P<hedges>{words.HEDGES},?)"
+    rf"|(?P<implies>{words.IMPLIES}{words.ASIDE}[,:]?)|(?P<points>{words.POINTS})"
+    rf"|(?P<clause>{words.JOINS_CLAUSES}))|(?P<line>\n)(?!\n)|(?P<sentence>[.!?] )|(?P<comma>[,;:] )"
+    r"|(?P<aside> (?=\(option))"
 )
 """Every place after which an option may be named."""
 _FINAL = pattern("final|نهائي")
 _CLAUSE_START = pattern(rf"[.!?,;:\n]|(?-i:(?<=[ A-Z)]))- ?$|\b[وف]?{words.NEW_CLAUSE}")
 _OWN_CLAUSE = pattern(rf"ف|و?{words.NEW_CLAUSE}|{words.CORRECTS}")
-_UNASSERTED = pattern(rf"\b[وف]?{words.UNASSERTED}")
 _EXAMPLE = pattern(r"(?:for example,?|e\.g\.,?|format|like this|بصيغة|(?:example|مثال|مثلا):)\W*$")
 _CONDITION = pattern(r"(?:^\W*|[:,] |but |أما )(?:if|و?لو|و?إذا كانت?)\b")
-_RANKS_LOW = pattern(rf"\b{words.RANKS_LOW}")
 _WOULD = pattern(r"\bwould\b")
 _REVIEWS = pattern(r"(?:\b(?:each|every|the) (?:option|choice)s?|الخيارات|كل خيار)[^.:\n]{0,20}[.:]\s*\(?$")
 _AS_FOR = pattern(r"\b(?:whereas|while|و?أما|بينما)\b")
 _CONCLUDES = pattern(rf"\W*[وف]?{words.CONCLUDES}")
-_OR = pattern(words.OR)
 _NEXT_WORD = re.compile(r"(?<=[B-HJ-Z]) (?:[A-Z][a-z]|the |it |is |with |when |if )|(?<=[أبج]) (?!او\b)\w\w")
-"""After "the answer is", a word that does not make one term with the letter, as "cells" does with B."""
+"""A word after "the answer is B" that does not make one term with the letter, as "cells" would."""
+_LINE_START = re.compile(r"(?m)^(?=.)")
+_INLINE_LIST = re.compile(r"(?i)\(?[aأ][.)] .{1,200}?[ (][bب][.)] ")
 
 
 def collect(reply: Reply) -> list[Candidate]:
-    """In the order of the text."""
+    """The reply's candidates, in the order of the text."""
     found = [first] if (first := opening(reply)) else []
     read_to = first.reference.end if first else 0
     for cue in _CUE.finditer(reply.text, read_to):
@@ -53,8 +52,31 @@ def collect(reply: Reply) -> list[Candidate]:
     ]
     if all(one.strength == Strength.REJECTED for one in found) and (uncued := uncued_choice(reply)):
         found = sorted([*found, uncued], key=lambda one: one.reference.start)
-    neighbours = listed(reply) if found else {}
+    neighbours = _list_items(reply) if found else {}
     return [_as_item(candidate, neighbours) for candidate in found]
+
+
+def _list_items(reply: Reply) -> dict[int, int]:
+    """The items of a list of the options, which choose none: for each one's start, a neighbour's option."""
+    neighbours = {int(reply.text[0] == "("): 1} if _INLINE_LIST.match(reply.text) else {}
+    if "\n" not in reply.text:
+        return neighbours
+    heads = (single_reference_at(reply, line.start()) for line in _LINE_START.finditer(reply.text))
+    offered = (head for head in heads if head and head.options[0] < reply.n_options)
+    items = [head for head in offered if head.marked or is_complete(reply, head)]
+    for one, other in pairwise(items):
+        between = reply.text[one.end : other.start]
+        in_order = other.options[0] == one.options[0] + 1
+        if one.options == other.options or not (in_order or between.count("\n") == 1):
+            continue
+        if one.letter.isascii() != other.letter.isascii():
+            continue
+        neighbours[other.start] = one.options[0]
+        set_apart = between.count("\n") > 1 and len(reply.line_from(other.start).split()) > 2
+        stands_first = one is items[0] and reply.ends_line(one.end) and not reply.ends_line(other.end)
+        if not (stands_first and (set_apart or not one.marked)):  # Else it is the answer, before a review.
+            neighbours[one.start] = other.options[0]
+    return neighbours
 
 
 def _as_item(candidate: Candidate, neighbours: dict[int, int]) -> Candidate:
@@ -72,9 +94,10 @@ def _after_cue(reply: Reply, cue: re.Match[str], reference: Reference) -> Candid
     if kind in ("line", "sentence", "comma"):
         return remark_on(reply, reference, cue.end()) or _standing_alone(reply, cue, reference)
     clause = "" if _OWN_CLAUSE.match(cue[0]) else _CLAUSE_START.split(reply.before(start))[-1]
-    if _UNASSERTED.search(clause) or reply.text.startswith("?", reference.end):
+    if pattern(rf"\b[وف]?{words.UNASSERTED}").search(clause) or reply.text.startswith("?", reference.end):
         return None
-    if (low := _RANKS_LOW.search(clause)) and kind == "points" and low[0].lower() not in reply.question_words:
+    low = kind == "points" and pattern(rf"\b{words.RANKS_LOW}").search(clause)
+    if low and low[0].lower() not in reply.question_words:
         return None
     if kind in ("states", "chooses"):
         return _stated(reply, cue, reference)
@@ -88,12 +111,12 @@ def _after_cue(reply: Reply, cue: re.Match[str], reference: Reference) -> Candid
         return _stated(reply, cue, reference) if heads else None
     if not (_is_chosen_text if reference.by == "text" else _is_plainly_a_label)(reply, reference, kind):
         return None
-    alternative = kind == "hedges" and _OR.match(cue[0])
+    alternative = kind == "hedges" and pattern(words.OR).match(cue[0])
     return Candidate(reference, Strength.LISTED if alternative else Strength.IMPLIED, start, kind == "hedges")
 
 
 def _stated(reply: Reply, cue: re.Match[str], reference: Reference) -> Candidate | None:
-    """What follows "the answer is", if the phrase ends with it and does not go on to call it wrong."""
+    """The option after "the answer is", if the phrase ends with it and does not go on to call it wrong."""
     text, end, whole = reply.text, reference.end, _is_whole(reply, reference)
     own_line = "\n" in text[cue.end() : reference.start]
     if (own_line and starts_a_plan(reply, reference)) or _EXAMPLE.search(reply.before(cue.start(), 20)):
@@ -143,7 +166,7 @@ def _standing_alone(reply: Reply, cue: re.Match[str], reference: Reference) -> C
 
 
 def _is_plainly_a_label(reply: Reply, reference: Reference, kind: str | None) -> bool:
-    """After a weak cue, a letter may be a variable, a vitamin or a pronoun."""
+    """Whether a letter after a weak cue is a label, and no variable, vitamin or pronoun."""
     following = reply.line_from(reference.end, 1)
     if reference.letter == "I" and not reference.marked:
         return following == "."
@@ -156,7 +179,7 @@ def _is_plainly_a_label(reply: Reply, reference: Reference, kind: str | None) ->
 
 
 def _is_chosen_text(reply: Reply, reference: Reference, kind: str | None) -> bool:
-    """After a weak cue, an option's text is a passing mention unless it ends the first or last sentence."""
+    """Whether an option's text after a weak cue is a choice: it must end the first or last sentence."""
     if kind == "hedges":
         return True
     sentence = reply.sentence_to(reference.start)

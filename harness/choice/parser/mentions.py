@@ -1,4 +1,4 @@
-"""Weighs the labels that no cue leads up to, by the clause that each is in.
+"""The labels that no cue leads up to, each weighed by the clause that it is in.
 
 Cues are a finite list, so this is the safety net: an answer is in doubt if the reply goes on to name
 another option, unless it plainly does so to dismiss or explain it.
@@ -10,9 +10,8 @@ from dataclasses import replace
 
 from harness.choice.parser import words
 from harness.choice.parser.normalize import pattern
-from harness.choice.parser.records import Candidate, Reference, Strength
 from harness.choice.parser.references import reference_at
-from harness.choice.parser.reply import Reply, words_in
+from harness.choice.parser.reply import Candidate, Reference, Reply, Strength, words_in
 
 _LETTER = re.compile(r"(?:(?<![^\s(\[\"':,])|(?<=\bو))[A-Zأبجد](?![\w'^/(+*=-]|\.\w| [=+*/<>^])")
 _NO_LABEL = pattern(
@@ -36,7 +35,7 @@ _REACH = 200
 
 
 def is_supposed(reply: Reply, reference: Reference) -> bool:
-    """Whether it is the answer to another question, or only at first sight: "If it were…, B"."""
+    """Whether an option answers another question, or only at first sight: "If it were…, B"."""
     sentence = _OWN_VIEW.split(reply.sentence_to(reference.start))[-1]
     return bool(_SUPPOSES.search(sentence) or _CONDITION_FOLLOWS.match(reply.text, reference.end))
 
@@ -72,11 +71,6 @@ def _favours(reply: Reply, clause: str) -> bool:
     return bool(_FAVOURS.search(clause)) or (len(said) > 1 and said <= reply.question_words)
 
 
-def _may_start_a_word(reply: Reply, label: Reference) -> bool:
-    """Many files do not say that a reply was cut off."""
-    return label.end == len(reply.text) and not (label.marked or label.letter.isascii())
-
-
 def rivals_of(reply: Reply, answer: Candidate) -> set[int]:
     """The other options that the reply names in a way that may overrule `answer`."""
     chosen, rivals = answer.reference, set()
@@ -86,11 +80,13 @@ def rivals_of(reply: Reply, answer: Candidate) -> set[int]:
             continue
         sentence, lead = reply.sentence_to(label.start), _lead_up(reply, label)
         explained = not sentence.strip("( ") or sentence.endswith(" (")  # An item of a list, or an aside.
-        explained = explained or (_may_start_a_word(reply, label) and not _LINKS.search(lead))
+        # A last Arabic letter may start a word: many files do not say that a reply was cut off.
+        fragment = label.end == len(reply.text) and not (label.marked or label.letter.isascii())
+        explained = explained or (fragment and not _LINKS.search(lead))
         if (
             _TURNS.search(sentence)
             or (reply.ends_sentence(label.end) and not explained)
-            or (_FAVOURS.search(f"{lead} {_rest(reply, label)}") and not reply.asks_for_the_false)
+            or (_FAVOURS.search(f"{lead} {_clause_from(reply, label.end)}") and not reply.asks_for_the_false)
             or (answer.hedged and label.start < chosen.start and not explained)
             or (0 < label.start - chosen.end < 6 and reply.before(label.start, 4).endswith(("and ", "و")))
         ):
@@ -99,9 +95,9 @@ def rivals_of(reply: Reply, answer: Candidate) -> set[int]:
 
 
 def _rivals_by_text(reply: Reply, chosen: Reference) -> set[int]:
-    """As in "B, but Jupiter is larger". Explanations name other options' texts too, so it takes a turn."""
+    """Another option's text after a turn, as in "B, but Jupiter is larger". Without one, it only explains."""
     for turn in _TURNS.finditer(reply.text, chosen.end, chosen.end + _REACH):
-        clause = _CLAUSE_END.split(reply.line_from(turn.end()).lstrip(","), maxsplit=1)[0]
+        clause = _clause_from(reply, turn.end())
         named = reply.options_in(clause)
         if len(named) != 1 or named & set(chosen.options) or _DISMISSES.search(clause):
             continue
@@ -130,12 +126,12 @@ def _lead_up(reply: Reply, label: Reference) -> str:
     return _CLAUSE.split(_LEAD.sub("", reply.sentence_to(label.start)))[-1]
 
 
-def _rest(reply: Reply, label: Reference) -> str:
-    return _CLAUSE_END.split(reply.line_from(label.end).lstrip(","), maxsplit=1)[0]
+def _clause_from(reply: Reply, position: int) -> str:
+    return _CLAUSE_END.split(reply.line_from(position).lstrip(","), maxsplit=1)[0]
 
 
 def _is_dismissed(reply: Reply, label: Reference) -> bool:
-    clause = f"{_lead_up(reply, label)}| {_rest(reply, label)}"
+    clause = f"{_lead_up(reply, label)}| {_clause_from(reply, label.end)}"
     return bool(_DISMISSES.search(clause)) or is_supposed(reply, label)
 
 

@@ -1,7 +1,9 @@
-"""Gives replies, options and the parser's own words one spelling."""
+"""One spelling, free of markup, for replies, options and the parser's own words."""
 
+import html
 import re
 import unicodedata
+from functools import cache
 
 _SAME = {
     "ه": "ةھہە",
@@ -50,17 +52,68 @@ class _Characters(dict[int, str]):
 
 _CHARACTERS = _Characters()
 _TATWEEL = re.compile(r"""(?<!\bب)ـ|ـ(?! ?["(]| \w)""")
-"""It stays on the preposition بـ, which is no label."""
+"""Any tatweel but that of the preposition بـ, which is no label."""
 _HAMZA_IN_WORD = re.compile(r"أ(?:(?=\w)|(?<=\w\w))")
-"""A lone أ keeps its hamza: it is a label, where a lone ا may be the start of any word."""
+"""أ within a word. A lone أ keeps its hamza: it is a label, where a lone ا may be the start of any word."""
 
 
 def normalize(text: str) -> str:
-    """Without vowels, direction marks and variant letters, digits or punctuation. Case is kept."""
+    """The text without vowels, direction marks and variant letters, digits or punctuation. Case is kept."""
     text = text.replace("ا\u0654", "أ").translate(_CHARACTERS)
     return text if text.isascii() else _HAMZA_IN_WORD.sub("ا", _TATWEEL.sub("", text))
 
 
+@cache
 def pattern(source: str) -> re.Pattern[str]:
-    """Compiles a pattern for normalized text, in any case. Its Arabic words may be in ordinary spelling."""
+    """A compiled pattern for normalized text, in any case. Its Arabic words may be in ordinary spelling."""
     return re.compile(normalize(source), re.IGNORECASE)
+
+
+_CUE = " final answer: "
+_ONLY_WORDS = re.compile(r"(?:[A-Za-z0-9\u0621-\u063a\u0641-\u064a]++\.? ?)*+")
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_ENTITY = re.compile(r"&#?\w{1,8};")
+_FIELD = pattern(
+    r"""[{,]\s*+(["'])(?:(?:final|correct|best|selected|predicted|chosen|my)[_ ]?)?"""
+    r"(?:(?P<answer>answer|(?:ال)?(?:إجابة|جواب)(?:[_ ]ال\w{4,7})?)"
+    r"|choice|option|letter|label|prediction|result|الخيار)"
+    r"(?:[_ ]?(?:letter|label|choice|option|key))?\1\s*+:\s*+"
+    r"""(?P<value>"[^"\n]*+"?|'[^'\n]*+'?|\[[^][{}]*+\]|\w++)"""
+)
+_REWRITES = [
+    (pattern(source), plain)
+    for source, plain in (
+        (r"\\(?:boxed|fbox)\b|<(?:(?:final_?)?answer|choice|result)>|<\|begin_of_box\|>", _CUE),
+        (r"<\|end\|>[\s\S]*+", ""),
+        (r"<\|\w{1,30}\|>|</?(?:p|br|div|li|ul|ol|h\d|tr|response|output|solution)\b[^<>]{0,200}>", "\n"),
+        (r"</(?:(?:final_?)?answer|choice|result)>", "\n"),
+        (r"(?m)~~[^~\n]{1,200}~~|^[-*] \[(?: \].*|x\])", ""),  # Struck out, or a box left unticked.
+        # <B> is a label in brackets, and <b> is bold.
+        (r"</\w{1,12}>|<(?-i:[biu]|em|strong|span|code|mark|font|td)(?: [^<>]{0,200})?>", ""),
+        (r"\\(?:text|math)[a-z]{0,6} ?\{([^{}]*+)\}", r"\1"),
+        (r"\\(?:(?:text|math)[a-z]{0,6}|left|right|displaystyle|bf|[][()])|```\w*+|[`$]", ""),
+        (r"\\(?:[ ,;!]|quad)", " "),
+        (r"(?<![\w*])[*_]++(?=\S)(?<!___)|(?<=[^\s*_])[*_]++(?![^\W_])", ""),
+        (r"(?<!\S)\) ?(\w) ?\(", r"(\1)"),  # Brackets as right-to-left text is often typed.
+        (r"  ++", " "),
+        (r" (?=[.,;:!?](?:\s|$))", ""),
+        (r"(?m)^ ?(?:(?:[-+*•>]|#++) |[•✓👉] ?|#++(?!\d))*+| $", ""),
+        (r"\n\n\n++", "\n\n"),
+    )
+]
+_MARKED_UP = re.compile(r"[\\<`$*_~#•>✓👉\n(]| [ .,;:!?]|^ ?[-+] ")
+
+
+def plain_text(text: str) -> str:
+    """The normalized text without JSON, LaTeX, HTML or Markdown. What they mark as the answer gets a cue."""
+    if _ONLY_WORDS.fullmatch(text):
+        return normalize(text).strip()
+    text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
+    text = normalize(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    if fields := list(_FIELD.finditer(text)):
+        answers = [field for field in fields if field["answer"]] or fields
+        text = "\n".join(_CUE + field["value"] for field in answers)
+    if _MARKED_UP.search(text):
+        for markup, plain in _REWRITES:
+            text = markup.sub(plain, text)
+    return text.strip()

@@ -1,21 +1,19 @@
-"""Reads the option that a reply starts with, where no cue says that it is one."""
+"""The option that a reply starts with, where no cue says that it is one."""
 
 import re
 
 from harness.choice.parser import words
 from harness.choice.parser.normalize import pattern
-from harness.choice.parser.records import Candidate, Reference, Strength
-from harness.choice.parser.references import begins_own_text, is_complete, reference_at
+from harness.choice.parser.references import STARTS_A_SENTENCE, begins_own_text, is_complete, reference_at
 from harness.choice.parser.remarks import VERB, remark_on
-from harness.choice.parser.reply import Reply, words_in
+from harness.choice.parser.reply import Candidate, Reference, Reply, Strength, words_in
 
 _SCAFFOLD = pattern(r"(?:A|ج|assistant):\s")
-"""It answers "Q:" or "س:"."""
+"""The heading of an answer, which pairs with "Q:" or "س:"."""
 _PLAN = pattern(rf"[.:]? {words.STARTS_A_PLAN}")
 _SURNAME = re.compile(r"\. ([A-Z][a-z]+)(?:'s)? (?!of )[a-z]{2}")
-_SENTENCE = pattern(words.STARTS_A_SENTENCE)
 ARABIC_AFTER_LATIN = re.compile(r"(?<=[A-Z]) (?![وأا]و?\b)[\u0621-\u064a]")
-"""A Latin capital before an Arabic word is no English word."""
+"""An Arabic word after a Latin capital, which is then no English word."""
 
 
 def opening(reply: Reply) -> Candidate | None:
@@ -35,7 +33,7 @@ def opening(reply: Reply) -> Candidate | None:
 
 
 def starts_a_plan(reply: Reply, label: Reference) -> bool:
-    """As in "A. First, compare…"."""
+    """Whether a label only numbers the first step of a plan, as in "A. First, compare…"."""
     return label.options == (0,) and bool(_PLAN.match(reply.text, label.end))
 
 
@@ -47,20 +45,20 @@ def _is_label(reply: Reply, label: Reference) -> bool:
     if starts_a_plan(reply, label):
         return False
     if label.letter in "aiI" and reply.options and not reply.options_in(reply.line_from(label.start)):
-        return label.letter == "I" and bool(_SENTENCE.match(rest.lstrip(". ")))
+        return label.letter == "I" and bool(STARTS_A_SENTENCE.match(rest.lstrip(". ")))
     if label.marked:
         return is_complete(reply, label) or (label.start <= 1 and not rest.startswith("?"))
     if rest.startswith(",") and (label.letter == "I" or ", is " in rest):
         return False
     if label.letter.islower() and (reply.options or not rest.startswith(". ")):
         return False
-    if reply.options and (name := _SURNAME.match(rest)) and not _SENTENCE.match(name[1]):
+    if reply.options and (name := _SURNAME.match(rest)) and not STARTS_A_SENTENCE.match(name[1]):
         return bool(reply.options_in(rest))
     return is_complete(reply, label) or bool(ARABIC_AFTER_LATIN.match(reply.text, label.end))
 
 
 def _is_implied(reply: Reply, reference: Reference) -> bool:
-    """As in "The second option, since…", and in "Mars, since…" where no other option comes up."""
+    """Whether the opening implies a choice: "The second option, since…", or "Mars, since…" with no rival."""
     if reference.by == "label":
         return _restates_question(reply, reference)
     if reference.by == "position":
@@ -72,7 +70,7 @@ def _is_implied(reply: Reply, reference: Reference) -> bool:
 
 
 def _restates_question(reply: Reply, subject: Reference) -> bool:
-    """As in "Mars is the red planet", when the red planet is what was asked for."""
+    """Whether the sentence goes on in the question's own words, as in "Mars is the red planet"."""
     if reply.cut_off or not (verb := VERB.match(reply.text, subject.end)):
         return False
     said = words_in(reply.line_from(verb.end()).partition(". ")[0])

@@ -1,4 +1,4 @@
-"""Reads the options that a reply names at a given place: by label, by their own text or by position."""
+"""The options that a reply names at a given place: by label, by their own text or by position."""
 
 import re
 from dataclasses import replace
@@ -6,10 +6,9 @@ from dataclasses import replace
 from harness.choice.labels import LATIN
 from harness.choice.parser import words
 from harness.choice.parser.normalize import pattern
-from harness.choice.parser.records import Reference
-from harness.choice.parser.reply import Reply, words_in
+from harness.choice.parser.reply import Reference, Reply, words_in
 
-_INDEX = {letter: i for i, letter in enumerate(LATIN)} | {"أ": 0, "ا": 0, "ب": 1, "ج": 2, "د": 3, "ه": 4}
+INDEX = {letter: i for i, letter in enumerate(LATIN)} | {"أ": 0, "ا": 0, "ب": 1, "ج": 2, "د": 3, "ه": 4}
 _OPEN = r"""[ (\[{<"']{0,12}+"""
 _LEAD = pattern(
     rf"(?P<open>\s{{0,3}}+{_OPEN})(?P<the>(?:the|la|either|both|إما) {_OPEN})?"
@@ -18,12 +17,11 @@ _LEAD = pattern(
 )
 _KIND = pattern(rf"{words.KIND} ")
 _LETTER = re.compile(r"(?<!\w')(?:[A-Za-z]|[أابجده])(?![\w\ufffd]|'(?!s the (?:answer|right|correct))\w)")
-_POSITIONS = [*words.ORDINALS, *words.LETTER_NAMES, words.LAST]
+_PLACES = {word: i for names in (words.ORDINALS, words.LETTER_NAMES) for i, word in enumerate(names)}
 _POSITION = pattern(
-    rf"(?:(?P<digits>\d\d?)|(?P<the>ال)?(?P<word>{'|'.join(_POSITIONS)}))(?![\w\ufffd])"
+    rf"(?:(?P<digits>\d\d?)|(?P<the>ال)?(?P<word>{'|'.join(_PLACES)}|{words.LAST}))(?![\w\ufffd])"
     rf"(?P<noun> (?:one\b|{words.OPTION}|{words.ANSWER}))?"
 )
-_POSITION_WORDS = [pattern(word) for word in _POSITIONS]
 _NUMERIC = pattern(rf"\d|\b(?:ال)?(?:{words.NUMBER}|(?:{'|'.join(words.ORDINALS)}|{words.LAST})\b)")
 _ALPHABETIC = pattern(rf"^\w$|\b(?:ال)?(?:{'|'.join(words.LETTER_NAMES)})\b")
 
@@ -37,7 +35,7 @@ _STOP = pattern(rf"{_ENDS}| \((?!\d)| {words.EXPLAINS}| and (?=\w)")
 _HARD_STOP = re.compile(r"[.!]?(?:$|\n)|\. ")
 _LETTER_STOP = pattern(r"\.(?![^\W\d]\b)|[,:]| ?-(?: |$|(?=[\u0621-\u064a]))| \(")
 _AND = r"and\b|و(?![\u0623ابجده]\b)|(?<=[\u0621-\u064a] )و|(?<=[\u0621-\u064a], )و"
-"""و may touch the next label, as in أ وب, but not in "A) وه", where it starts the option's text."""
+"""The word "and". و may touch the next label, as in أ وب, but not in "A) وه", where it starts an option."""
 _JOIN = pattern(
     rf"(?:(?:,? \(?|\. |\()(?P<or>{words.OR}),?|,? (?:{_AND})| ?[/&+]"
     rf"|(?<=\))(?=\()|(?:,| (?=\S))(?! ?{words.ANSWER}))"
@@ -47,11 +45,11 @@ _ARTICLE_GOES_ON = re.compile(r" \((?![^()]{1,200}\)(?:$|[\n.,]| because| is))| 
 
 _INITIALS = re.compile(r"\. ?[A-Z]\. ?[A-Z][a-z]")
 _ABBREVIATES = {"latin": re.compile(r"\. ([a-z]{3,})"), "arabic": re.compile(r"\. ?([\u0621-\u064a ]{4,})")}
-_SENTENCE = pattern(words.STARTS_A_SENTENCE)
+STARTS_A_SENTENCE = pattern(words.STARTS_A_SENTENCE)
 
 
 def reference_at(reply: Reply, position: int) -> Reference | None:
-    """What is named from `position`, together with any options joined to it, as in "B or C"."""
+    """The option named from `position`, together with any that are joined to it, as in "B or C"."""
     if not (found := single_reference_at(reply, position)):
         return None
     last = found
@@ -69,7 +67,7 @@ def reference_at(reply: Reply, position: int) -> Reference | None:
 
 
 def is_complete(reply: Reply, reference: Reference) -> bool:
-    """Whether its phrase ends with it. "B cells" and "2 + 2" go on, so they name no option."""
+    """Whether a phrase ends with the reference. "B cells" and "2 + 2" go on, so they name no option."""
     text, end, letter = reply.text, reference.end, reference.letter
     if reference.by == "position" and not reference.marked:
         return bool(_HARD_STOP.match(text, end))
@@ -78,7 +76,7 @@ def is_complete(reply: Reply, reference: Reference) -> bool:
     if letter and not reference.marked:
         if letter in "aAiI" and (goes_on := _ARTICLE_GOES_ON.match(text, end)):
             return letter == "A" and goes_on[0] != " ("
-        if letter in "AQج" and text.startswith(":", end) and reply.before(reference.start, 1) in ("", "\n"):
+        if letter in "AQج" and text.startswith(":", end) and reply.starts_line(reference.start):
             return False  # They head a question and its answer.
     return bool(_STOP.match(text, end) or (letter and _LETTER_STOP.match(text, end)))
 
@@ -86,23 +84,22 @@ def is_complete(reply: Reply, reference: Reference) -> bool:
 def single_reference_at(reply: Reply, position: int) -> Reference | None:
     lead = _LEAD.match(reply.text, position)
     assert lead  # Every part of it is optional.
-    start, label = lead.end(), None
-    if _LETTER.match(reply.text, start):
-        label = _label(reply, start, named=bool(lead["noun"]))
+    start, named = lead.end(), bool(lead["noun"])
+    label = _label(reply, start, named=named) if _LETTER.match(reply.text, start) else None
     starts = dict.fromkeys([*range(position, lead.end("open") + 1), max(position, lead.end("the")), start])
     if kind := _KIND.match(reply.text, start):
         starts[kind.end()] = None
     text = next(filter(None, (_option_text(reply, start) for start in starts)), None)
     if label and text:
         return _label_or_text(reply, label, text)
-    place = None if label else _position(reply, start, named=bool(lead["noun"]))
+    place = None if label else _position(reply, start, named=named)
     if place and (not text or (place.marked and text.end <= place.end and text.start >= start)):
         return place
     return label or (text and _with_its_label(reply, text))
 
 
 def _continues_list(reply: Reply, reference: Reference) -> bool:
-    """In "C, a noun" and "B, and A is wrong", the second letter starts a new phrase."""
+    """Whether a joined reference is a list's next item, as it is not in "C, a noun" or "B, and A is…"."""
     rest = reply.line_from(reference.end, 12)
     if reference.letter.islower() or reference.letter == "I":
         return rest[:1] in ("", ".", ",", ")")
@@ -121,7 +118,7 @@ def _closed(reply: Reply, position: int) -> int:
 def _label(reply: Reply, start: int, *, named: bool) -> Reference | None:
     """A letter, with the option's text if that follows it."""
     letter, end = reply.text[start], _closed(reply, start + 1)
-    index = _INDEX[letter.upper()]
+    index = INDEX[letter.upper()]
     bracketed = any(bracket in reply.text[start:end] for bracket in ")]")
     label = Reference((index,), start, end, "label", named or bracketed, letter)
     gap = _TO_TEXT.match(reply.text, end)
@@ -156,21 +153,21 @@ def begins_own_text(reply: Reply, label: Reference) -> bool:
 
 
 def _as_start(fragment: str) -> str:
-    """Spelt as it would be at the start of an option's text, where its last letter is not a word."""
+    """The fragment as it is spelt at the start of an option's text, where its last letter is not a word."""
     fragment = fragment.rstrip("\ufffd").lower()
     return fragment[:-1] + "ا" if fragment.endswith(" أ") else fragment
 
 
 def _is_abbreviation(reply: Reply, label: Reference) -> bool:
-    """As in "C. S. Lewis", "E. coli" and "د. طه". The last two show only where the options are known."""
+    """Whether a letter is an initial, as in "C. S. Lewis" or, given the options, "E. coli" and "د. طه"."""
     if label.letter.isascii() and _INITIALS.match(reply.text, label.end):
         return True
     if not reply.options or label.letter in "بجه":
         return False
     name = _ABBREVIATES["latin" if label.letter.isascii() else "arabic"].match(reply.text, label.end)
-    if not name or _SENTENCE.match(name[1]) or label.options[0] in reply.options_in(name[1]):
+    if not name or STARTS_A_SENTENCE.match(name[1]) or label.options[0] in reply.options_in(name[1]):
         return False
-    return reply.before(label.start, 1) in ("", "\n") or len(reply.line_from(label.end).split()) <= 4
+    return reply.starts_line(label.start) or len(reply.line_from(label.end).split()) <= 4
 
 
 def _option_text(reply: Reply, start: int) -> Reference | None:
@@ -194,20 +191,20 @@ def _option_text(reply: Reply, start: int) -> Reference | None:
 
 
 def _with_its_label(reply: Reply, text: Reference) -> Reference:
-    """As in "Mars (B)"."""
+    """An option's text together with a label that follows it, as in "Mars (B)"."""
     gap = _TO_LABEL.match(reply.text, text.end)
     lead = gap and _LEAD.match(reply.text, gap.end())
     if not lead or not _LETTER.match(reply.text, lead.end()):
         return text
     letter, end = reply.text[lead.end()], _closed(reply, lead.end() + 1)
-    if end == lead.end() + 1 or (index := _INDEX[letter.upper()]) >= reply.n_options:
+    if end == lead.end() + 1 or (index := INDEX[letter.upper()]) >= reply.n_options:
         return text
     options = (index,) if index in text.options else (index, *text.options)
     return Reference(options, text.start, end, "label", True, letter)
 
 
 def _label_or_text(reply: Reply, label: Reference, text: Reference) -> Reference:
-    """Decides between two readings of one place, as where an option is "E. coli", or the blood group A."""
+    """The better of two readings of one place, as where an option is "E. coli", or the blood group A."""
     if text.end > label.end or (text.end == label.end and len(reply.options[text.options[0]]) > 3):
         return _with_its_label(reply, text)
     if label.marked or label.end > text.end or reply.line_from(label.end, 3)[:2] in (". ", "- "):
@@ -228,7 +225,9 @@ def _position(reply: Reply, start: int, *, named: bool) -> Reference | None:
     if not (place := _POSITION.match(reply.text, start)):
         return None
     digits, named = place["digits"], named or bool(place["noun"])
-    index, rivals = (int(digits) - 1, _NUMERIC) if digits else _place_of(reply, place["word"])
+    word = next((word for word in _PLACES if pattern(word).fullmatch(place["word"] or "")), words.LAST)
+    index = int(digits) - 1 if digits else _PLACES.get(word, len(reply.options) - 1)
+    rivals = _ALPHABETIC if word in words.LETTER_NAMES else _NUMERIC  # Options that it might spell out.
     indefinite = not (place[0].isascii() or place["the"] or named or rivals is _ALPHABETIC)
     if indefinite or not 0 <= index < reply.n_options:
         return None
@@ -243,13 +242,3 @@ def _position(reply: Reply, start: int, *, named: bool) -> Reference | None:
     if sure or (reply.options and not any(map(rivals.search, reply.options))):
         return Reference((index,), start, end, "position", named)
     return None
-
-
-def _place_of(reply: Reply, word: str) -> tuple[int, re.Pattern[str]]:
-    """The index that an ordinal or a letter's name gives, and the pattern of options that it might mean."""
-    index = next(i for i, known in enumerate(_POSITION_WORDS) if known.fullmatch(word))
-    if index < len(words.ORDINALS):
-        return index, _NUMERIC
-    if index < len(_POSITIONS) - 1:
-        return index - len(words.ORDINALS), _ALPHABETIC
-    return len(reply.options) - 1, _NUMERIC

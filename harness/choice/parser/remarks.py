@@ -1,12 +1,12 @@
-"""Reads the words after an option that call it right or wrong, as in "B is correct"."""
+"""The words after an option that call it right or wrong, as in "B is correct"."""
 
 from harness.choice.parser import words
 from harness.choice.parser.normalize import pattern
-from harness.choice.parser.records import Candidate, Reference, Strength
 from harness.choice.parser.references import begins_own_text
-from harness.choice.parser.reply import Reply
+from harness.choice.parser.reply import Candidate, Reference, Reply, Strength
 
 _IS_THE_ANSWER, _IS_RIGHT, _IS_WRONG = map(pattern, (words.IS_THE_ANSWER, words.IS_RIGHT, words.IS_WRONG))
+_TICKS = {"✓": Strength.IMPLIED, "✗": Strength.REJECTED}
 _PLURAL = pattern(r"\bare\b|صحيحت?ان")
 VERB = pattern(r" (?:is|are|was|ه[يو]) ")
 
@@ -14,14 +14,13 @@ VERB = pattern(r" (?:is|are|was|ه[يو]) ")
 def remark_on(reply: Reply, reference: Reference, start: int) -> Candidate | None:
     """The candidate that a remark makes of `reference`, whose clause begins at `start`."""
     text, end = reply.text, reference.end
-    if not reference.marked and (
-        reference.letter.islower() or not _may_follow(text[end : end + 1], reference)
-    ):
+    # A label may have its full stop before a remark. After an option's text, that ends the sentence.
+    may_follow = reference.by == "label" or text.startswith((" ", ":"), end)
+    if not reference.marked and (reference.letter.islower() or not may_follow):
         return None
-    if reference.by == "label" and reply.before(reference.start, 1) in ("", "\n"):
-        tick = {"✓": Strength.IMPLIED, "✗": Strength.REJECTED}.get(reply.line_from(end)[-1:])
-        if tick is not None and reference.marked:
-            return Candidate(reference, tick, start, verdict=True)
+    is_item = reference.by == "label" and reference.marked and reply.starts_line(reference.start)
+    if is_item and (tick := reply.line_from(end)[-1:]) in _TICKS:
+        return Candidate(reference, _TICKS[tick], start, verdict=True)
     remark = _IS_WRONG.match(text, end) or _IS_THE_ANSWER.match(text, end) or _IS_RIGHT.match(text, end)
     if not remark or text.startswith("?", remark.end()):
         return None
@@ -39,8 +38,3 @@ def remark_on(reply: Reply, reference: Reference, start: int) -> Candidate | Non
     strength = Strength.LISTED if remark["possible"] else Strength.IMPLIED
     hedged = bool(remark["also"] or remark["too"] or remark["possible"])
     return Candidate(reference, strength, start, hedged, verdict=True)
-
-
-def _may_follow(character: str, reference: Reference) -> bool:
-    """A label may have its full stop before a remark. After an option's text, that ends the sentence."""
-    return reference.by == "label" or character in (" ", ":")

@@ -1,31 +1,76 @@
-"""A reply as the parser's later stages see it, with what the model was shown."""
+"""A reply as the parser's later stages see it, and the references and candidates that they find in it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property, lru_cache
+from typing import Literal
 from unicodedata import normalize
 
 from harness.choice.parser import words
-from harness.choice.parser.markup import plain_text
-from harness.choice.parser.normalize import pattern
+from harness.choice.parser.normalize import pattern, plain_text
 
 _WORD = re.compile(r"\w+")
 _VOWELLED_WORD = re.compile(r"[\w\u064b-\u065f\u0670]+")
 _LONE_LETTER = re.compile(r"\b(?!(?<![a-z] )A [a-z])\w\b")
 _SENTENCE_START = re.compile(r"""[.!?]["']? |\n""")
-_ASKS_FOR_THE_FALSE = pattern(rf"\b{words.ASKS_FOR_THE_FALSE}")
 _FIRST_LABEL = re.compile(r"(?m)^\(?(A|أ|1)[.):-] ?\S.*\n\(?(?:B|ب|2)[.):-]")
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """One or more options, as a stretch of the reply names them."""
+
+    options: tuple[int, ...]
+    """Their indices: several when it lists them, or when its label and its text are different options'."""
+    start: int
+    end: int
+    by: Literal["label", "text", "position"]
+    marked: bool = False
+    """Whether brackets, a word such as "option", or the option's own text show it to be no ordinary word."""
+    letter: str = ""
+
+
+class Strength(IntEnum):
+    """How firmly a reply chooses an option."""
+
+    REJECTED = 0
+    """As in "not B" and "B is wrong"."""
+    LISTED = 1
+    """An item in a list of the options, or an alternative, as in "or B"."""
+    IMPLIED = 2
+    """As in "so B" and "B is correct"."""
+    ALONE = 3
+    """It opens the reply, or is its last line."""
+    STATED = 4
+    """As in "the answer is B"."""
+    FINAL = 5
+    """Called final, or put in a box, a tag or a JSON field."""
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A place where a reply chooses or rejects an option."""
+
+    reference: Reference
+    strength: Strength
+    start: int
+    """Where its cue starts."""
+    hedged: bool = False
+    """Whether it is offered as one possibility."""
+    verdict: bool = False
+    """Whether the option is only called correct, which is no choice where the false one is asked for."""
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
-    """Plain and normalized. Every position in the parser is an index into it."""
+    """The reply, plain and normalized. Every position in the parser is an index into it."""
     written: str
-    """As the model wrote it, after its thinking."""
+    """The reply as the model wrote it, after its thinking."""
     n_options: int
     written_options: tuple[str, ...]
-    """Empty when they are unknown."""
+    """The options as shown; empty when they are unknown."""
     question: str
     prompt: str
     cut_off: bool
@@ -52,28 +97,26 @@ class Reply:
 
     @cached_property
     def asks_for_the_false(self) -> bool:
-        return bool(_ASKS_FOR_THE_FALSE.search(plain_text(self.question)))
+        return bool(pattern(rf"\b{words.ASKS_FOR_THE_FALSE}").search(plain_text(self.question)))
 
     @cached_property
     def letters_shown(self) -> set[str]:
         """The letters that the question or its options use as names: variables, blood groups, statements."""
         return set(_LONE_LETTER.findall("\n".join((self.question, *self.written_options))))
 
-    def up_to(self, end: int) -> "Reply":
-        """The reply without its run-on. What is left is whole, even if the run-on was cut off."""
-        return replace(self, text=self.text[:end].rstrip(), cut_off=False)
-
     def before(self, position: int, length: int = 100) -> str:
         """The text that leads up to `position`. Looking no further keeps the parser's time linear."""
         return self.text[max(0, position - length) : position]
 
     def line_from(self, position: int, length: int = 200) -> str:
-        """The rest of the line, as far as `length`."""
         return self.text[position : position + length].partition("\n")[0]
 
     def sentence_to(self, position: int) -> str:
         """The start of the sentence that `position` is in."""
         return _SENTENCE_START.split(self.before(position, 300))[-1]
+
+    def starts_line(self, position: int) -> bool:
+        return self.before(position, 1) in ("", "\n")
 
     def ends_line(self, position: int) -> bool:
         """Whether only punctuation is left on the line."""
@@ -105,7 +148,7 @@ def _spaced(text: str) -> str:
 
 
 def _as_written(text: str) -> str:
-    """Its words, spaced. NFC lets shadda and fatha come in either order."""
+    """The words with their vowels, between spaces. NFC lets shadda and fatha come in either order."""
     return f" {' '.join(normalize('NFC', word[:100]) for word in _VOWELLED_WORD.findall(text))} "
 
 

@@ -1,14 +1,12 @@
-"""Decides among a reply's candidates. Where it cannot tell which the model meant, it takes none."""
+"""The choice among a reply's candidates. Where it is unclear which the model meant, there is none."""
 
 from dataclasses import replace
 
 from harness.choice.labels import LATIN
 from harness.choice.parser import words
-from harness.choice.parser.markup import plain_text
 from harness.choice.parser.mentions import rivals_of
-from harness.choice.parser.normalize import pattern
-from harness.choice.parser.records import Candidate, Strength
-from harness.choice.parser.reply import Reply
+from harness.choice.parser.normalize import pattern, plain_text
+from harness.choice.parser.reply import Candidate, Reply, Strength
 
 _CORRECTS = pattern(rf"\b{words.CORRECTS}")
 _CONCLUDES = pattern(rf"\b[وف]?{words.CONCLUDES}")
@@ -80,7 +78,7 @@ def _choices(reply: Reply, candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _is_stray(reply: Reply, candidate: Candidate) -> bool:
-    """A letter that no option has, given in passing or as the X of "the answer is (X)"."""
+    """Whether it is a letter that no option has, given in passing or as the X of "the answer is (X)"."""
     index = min(candidate.reference.options)
     return index >= reply.n_options and (candidate.strength < Strength.STATED or LATIN[index] == "X")
 
@@ -113,7 +111,7 @@ def _settled(reply: Reply, candidates: list[Candidate], *, cut_off: bool) -> tup
 
 
 def _corrected(reply: Reply, old: Candidate, new: Candidate) -> bool:
-    """Whether a word such as "wait" or "عفوا" comes shortly before the new one."""
+    """Whether a word such as "wait" or "عفوا" comes shortly before the new candidate."""
     reach = 80 if new.strength >= Strength.STATED else 25
     start = max(old.reference.end, new.start - reach)
     return bool(_CORRECTS.search(reply.text, start, new.reference.start))
@@ -125,7 +123,7 @@ def _withdraws(reply: Reply, old: Candidate, rejection: Candidate) -> bool:
 
 
 def _supersedes(reply: Reply, old: Candidate, new: Candidate, disputed_to: int) -> bool:
-    """Whether the new one replaces the old. `disputed_to` is where the old one's last rival ends, or 0."""
+    """Whether the new candidate replaces the old. `disputed_to` is where the old's last rival ends, or 0."""
     if new.strength > old.strength and old.strength <= Strength.IMPLIED:
         return True
     if new.strength == Strength.LISTED or (new.hedged and not old.hedged):
@@ -146,7 +144,7 @@ def _supersedes(reply: Reply, old: Candidate, new: Candidate, disputed_to: int) 
 
 
 def _contradicts(old: Candidate, new: Candidate) -> bool:
-    """A passing mention does not unsettle a firm answer, unless it comes at once as another possibility."""
+    """Whether the new candidate unsettles the old: it is as firm, or comes at once as another possibility."""
     if new.hedged and new.start - old.reference.end < 60:
         return True
     return new.strength >= min(old.strength, Strength.ALONE)

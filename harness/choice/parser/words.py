@@ -31,7 +31,7 @@ NUMBER = any_of(
 OPTION = any_of("option choice alternative letter lettre (?:ال)?(?:خيار|اختيار|بديل|حرف|رمز|فقرة)")
 ANSWER = any_of("answer (?:ال)?(?:إجابة|جواب)")
 KIND = any_of("(?:city|country|planet|year)(?:~of)? مدينة دولة بلاد نهر جبل بحر كوكب عام سنة")
-"""May stand before an option's text, as in مدينة الرباط."""
+"""Nouns that may stand before an option's text, as in مدينة الرباط."""
 
 _GOOD = any_of(
     r"""correct right best final closest nearest (?:most|more)~(?!un|in|tempting|common)(?:\w+ly~)?\w+
@@ -44,38 +44,36 @@ _SURELY = any_of(
     still again here of~course in~fact I~think I~believe approximately about hence
     بالتأكيد بالطبع طبعا أكيد غالبا حتما إذن إذا هنا بلا~شك على~الأرجح في~رأيي برأيي ديالي بتاعتي تبعي"""
 )
-_ASIDE = rf"(?:,? {_SURELY},?){{0,3}}"
+ASIDE = rf"(?:,? {_SURELY},?){{0,3}}"
 _IS = any_of(
     r"""is (?:would(?:~have~to)?|must|should|will|has~to|seems~to|appears~to)(?:~\w+ly)?~be remains
     becomes est ه[يو][اهي]? اه[يو] هما (?:[سهحب]|رح~|راح~|غادي~)?[يت](?:كون|بقى) بكون h[ei]+y+a h[ou]+w+a"""
 )
-_ANSWER = (
-    any_of(
-        rf"""answers? ans r[ée]ponse(?:~correcte)? [ae]l~?(?:[ei][gj]aba|[gj]awab)
-        (?:{_GOOD}|my)~(?:option|choice|letter|one|response|pick|guess|match|selection|statement)
-        (?:ال)?(?:إجابة|جواب) إجابتي جوابي اختياري خياري الحل الصحيح الصح الصواب الأصح
-        (?:ال)?(?:خيار|اختيار|بديل|حرف|عبارة)~{_GOOD}"""
-    )
-    + rf"(?: (?:choice|option|letter)\b)?(?: {_GOOD}){{0,2}}"
+_ANSWER_NOUN = any_of(
+    rf"""answers? ans r[ée]ponse(?:~correcte)? [ae]l~?(?:[ei][gj]aba|[gj]awab)
+    (?:{_GOOD}|my)~(?:option|choice|letter|one|response|pick|guess|match|selection|statement)
+    (?:ال)?(?:إجابة|جواب) إجابتي جوابي اختياري خياري الحل الصحيح الصح الصواب الأصح
+    (?:ال)?(?:خيار|اختيار|بديل|حرف|عبارة)~{_GOOD}"""
 )
+_ANSWER = rf"{_ANSWER_NOUN}(?: (?:choice|option|letter)\b)?(?: {_GOOD}){{0,2}}"
 _ABOUT = (
     rf" {any_of('to for from among that which based given you على عن لهذا للسؤال السؤال من')}[^.:\n]{{0,80}}?"
 )
 _COLON = r"""["']? ?(?:[-=]>|[:=→⇒←]-?|-(?!\d))"""
 
 STATES = (
-    rf"{_ANSWER}(?:(?:{_ABOUT})??(?:{_ASIDE}(?: {_IS}|'s){_ASIDE}(?: {_IS})?(?:{_COLON}|\.\.\.)?|{_COLON}))"
+    rf"{_ANSWER}(?:(?:{_ABOUT})??(?:{ASIDE}(?: {_IS}|'s){ASIDE}(?: {_IS})?(?:{_COLON}|\.\.\.)?|{_COLON}))"
     rf"|(?<![^\n])(?:choice|option|solution|response|result|correct|الخيار|الاختيار) ?:"
 )
-"""Says that what follows is the answer."""
+"""Cues that say that what follows is the answer."""
 CHOOSES = any_of(
     r"""choose pick select go(?:ing)?~(?:with|for) opt~for lean(?:ing)?~towards?
     I(?:'d|~would|~will|'ll)?~(?:say|guess|answer|chose)
     (?:[سهحب]|ها|حا|كن|بن)?[ان]?ختار chang\w+~(?:my~answer|it)~(?:from~\w~)?to
     اخترت أرجح أرشح [أب]ميل~إلى أقول"""
 )
-NAMES_ANSWER = rf"{_ANSWER}{_ASIDE}(?:(?<=ans)\.)?"
-"""With no verb or colon, as in الجواب ب. It may also begin a remark about one option."""
+NAMES_ANSWER = rf"{_ANSWER}{ASIDE}(?:(?<=ans)\.)?"
+"""A cue with no verb or colon, as in الجواب ب. It may also begin a remark about one option."""
 CONCLUDES = any_of("so therefore thus hence overall in~conclusion لذا لذلك إذن إذا بالتالي وعليه [يت]بقى")
 TAKES_BACK = any_of(
     r"""sorry(?=[,.!]) oops correction(?=:) I~meant scratch~that my~(?:mistake|bad) I~was~wrong
@@ -83,30 +81,24 @@ TAKES_BACK = any_of(
     that(?:(?:'s|~is|~was)~(?:wrong|incorrect|not~(?:right|correct))|~can't~be~right)(?=[,.!])
     no,?~(?:wait|no) عفوا عذرا آسف معذرة تصحيح(?=:) قصدي أخطأت لا,?~(?:لا|استنى|لحظة)"""
 )
-"""The answer just given no longer stands."""
+"""Phrases that withdraw the answer just given."""
 CORRECTS = any_of(
     rf"""{TAKES_BACK} wait actually I~mean on~(?:second~thoughts?|reflection) chang\w+~my~answer no(?=[,.!])
     that(?:'s|~is|~was)~(?:wrong|incorrect|a~mistake) أقصد بل لحظة مهلا استنى في~الواقع لا(?=[,.!])"""
 )
-"""An answer that follows replaces the one before."""
-IMPLIES = (
-    any_of(
-        rf"""(?:it|that|this|which)(?:'s|~{_IS}) {CONCLUDES} {CORRECTS} but yes
-        leav(?:es|ing)(?:~us~with)?(?:~only)?
-        (?:I|we)~(?:think|believe)(?:~that)? probably definitely
-        إنما إن(?:ها|ه|و) د[يه] أي(?=~الخيار) أعتقد أظن أتوقع [بك]ن?(?:ظن|عتقد) أكيد غالبا طبعا \Aه[يو]"""
-    )
-    + rf"{_ASIDE}[,:]?"
+"""Phrases after which a new answer replaces the one before."""
+IMPLIES = any_of(
+    rf"""(?:it|that|this|which)(?:'s|~{_IS}) {CONCLUDES} {CORRECTS} but yes
+    leav(?:es|ing)(?:~us~with)?(?:~only)?
+    (?:I|we)~(?:think|believe)(?:~that)? probably definitely
+    إنما إن(?:ها|ه|و) د[يه] أي(?=~الخيار) أعتقد أظن أتوقع [بك]ن?(?:ظن|عتقد) أكيد غالبا طبعا \Aه[يو]"""
 )
-"""Leads up to the answer without calling it one."""
-POINTS = rf"{_IS}{_ASIDE}:?|{any_of('correspond(?:s|ing)~(?:to|with) match(?:es|ing) يطابق يوافق')}"
-"""Leads up to anything at all, so what follows must be plainly an option."""
-HEDGES = (
-    any_of(
-        r"""(?:could|might|may|can)(?:~also|~well)?~be (?:or~)?(?:maybe|perhaps|possibly) or
-        (?:أو~)?(?:ربما|يمكن|ممكن|قد)(?:~[يت]كون)? أو"""
-    )
-    + ",?"
+"""Cues that lead up to the answer without calling it one."""
+POINTS = rf"{_IS}{ASIDE}:?|{any_of('correspond(?:s|ing)~(?:to|with) match(?:es|ing) يطابق يوافق')}"
+"""Cues that may lead up to anything at all, so what follows must be plainly an option."""
+HEDGES = any_of(
+    r"""(?:could|might|may|can)(?:~also|~well)?~be (?:or~)?(?:maybe|perhaps|possibly) or
+    (?:أو~)?(?:ربما|يمكن|ممكن|قد)(?:~[يت]كون)? أو"""
 )
 _NOT = any_of("not never cannot neither nor ليست? مش مو ماشي مب")
 DENIES = rf"(?:{_NOT}|(?:is|ca)n't)(?: be| ه[يو])?|" + any_of(
@@ -123,7 +115,7 @@ UNASSERTED = any_of(
     لا(?!~شك) لن لم لو هل إذا~كانت? إن~كانت? ما(?=~$|~\w{{0,2}}(?:ظن|عتقد|توقع)) م[اأ]?\w{{2,6}}(?<=[نده]|و)ش
     [يم]ستحيل الخطأ البعض يظن يعتقد يقول ظننت كنت \w*فترض\w*"""
 )
-"""In the clause before a cue, these keep the cue from being the model's own word."""
+"""Words that, in the clause before a cue, keep the cue from being the model's own word."""
 JOINS_CLAUSES = any_of("and that only (?:al)?though mak(?:es|ing) أن لكن")
 NEW_CLAUSE = any_of(f"{CONCLUDES}(?!~كان) but then and because since (?-i:The) لكن بل إنما فإن")
 
@@ -144,15 +136,13 @@ IS_RIGHT = (
     )
     + r")(?! (?:answer|option|choice|only|if)\b)(?P<too> too| as well| أيضا)?"
 )
-IS_WRONG = rf"{_LINK}(?:(?:{_SURELY}|also) )?(?:✗|" + (
-    any_of(
-        rf"""wrong incorrect false no(?!~\w) (?:an?|the)~(?:wrong|incorrect|distractor) unlikely
-        (?<=is~)(?:not|too) (?<=are~)not not~(?:correct|right|true) (?:is|are|does|ca)n't
-        does~not cannot (?:can~be~)?(?:ruled~out|eliminated|excluded) (?:ال)?(?:خاطئة?|خطأ|غلط) مستبعدة?
-        (?:غير|{_NOT})~(?:ه[يو]~)?(?:{_GOOD}|الإجابة|الجواب) (?<=\w~)ليست?~\w\w+"""
-    )
-    + ")"
+_WRONG = any_of(
+    rf"""wrong incorrect false no(?!~\w) (?:an?|the)~(?:wrong|incorrect|distractor) unlikely
+    (?<=is~)(?:not|too) (?<=are~)not not~(?:correct|right|true) (?:is|are|does|ca)n't
+    does~not cannot (?:can~be~)?(?:ruled~out|eliminated|excluded) (?:ال)?(?:خاطئة?|خطأ|غلط) مستبعدة?
+    (?:غير|{_NOT})~(?:ه[يو]~)?(?:{_GOOD}|الإجابة|الجواب) (?<=\w~)ليست?~\w\w+"""
 )
+IS_WRONG = rf"{_LINK}(?:(?:{_SURELY}|also) )?(?:✗|{_WRONG})"
 
 EXPLAINS = any_of(
     r"""because since as which given based due but so though although however according not rather
@@ -160,7 +150,7 @@ EXPLAINS = any_of(
     [لف]أن\w* لا?ن[هو] عشان علشان حيت حيث لاحقاش بسبب إذ فه[يو] وه[يو] وذلك و?ليست? و?مش
     و?مو و?لكن طبعا أكيد بالتأكيد فقط والله يا حسب أي"""
 )
-"""After an option, these start the reason for it: the option's name has ended."""
+"""Words that start the reason for an option, and so show that the option's name has ended."""
 STARTS_A_SENTENCE = any_of(
     rf"{EXPLAINS} the a an it its this that these they there he she we in all explanation "
     "if had were when while for with without only otherwise note many some "
@@ -172,7 +162,7 @@ SUPPOSES = any_of(
     (?<![^:]~)(?:had|were)~\w+ otherwise,?~[^.,]{0,30}?would at~first initially my~(?:first|initial)~\w+
     لو(?!~(?:سمحت|خيرت)) لولا لكانت? للوهلة لأول~وهلة في~البداية,?~(?:ظن|ت?بد|اعتقد|كن|اختر)\w*"""
 )
-"""Earlier in its sentence, these make an answer one to another question, or a first impression."""
+"""Phrases that make a later answer in their sentence one to another question, or a first impression."""
 ONLY_IF = any_of(r"only~(?:if|when) if~[^.,]{0,60}?\b(?:were|had|asked|instead) had~(?:the|it) at~first لو")
 DISMISSES = any_of(
     r"""wrong\w* incorrect\w* false mistak\w+ errors? confus\w+ distract\w+ traps? mislead\w+ misconception
@@ -190,7 +180,7 @@ LINKS = any_of(
     rf"""{_IS} [اإ]نه[وا]? to on with towards? opinion view إلى ب?رأيي بلي أرى الأغلب مع
     هنا و?الأ(?:قرب|صح|نسب|رجح|دق)"""
 )
-"""A bare letter after one of these is no part of a name."""
+"""Words after which a bare letter is no part of a name."""
 RANKS_LOW = any_of("least (?:ال)?أقل")
 HAS_A_LETTER = any_of(
     "vitamins? hepatitis type group class point plan figure grade degrees? فيتامين فصيلة النقطة المجموعة"
