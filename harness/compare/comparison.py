@@ -94,13 +94,8 @@ class Comparison:
         """Whether the first headline is above the baseline's by more than `beyond`."""
         headline = self._headline(self.compared.headlines[0].name.get("scoring"))
         estimate = headline.estimate
-        verdict: Verdict = (
-            "supported"
-            if estimate.low > beyond
-            else "refuted"
-            if estimate.high <= max(beyond, MARGIN)
-            else "inconclusive"
-        )
+        otherwise: Verdict = "refuted" if estimate.high <= max(beyond, MARGIN) else "inconclusive"
+        verdict: Verdict = "supported" if estimate.low > beyond else otherwise
         return Finding(verdict=verdict, quantity=f"{headline} less {self.baseline}'s", estimate=estimate)
 
     def real_gain(self, scoring: str) -> Finding:
@@ -126,9 +121,8 @@ class Comparison:
             own = self.gates[number] if self.gates else None
             row |= {"gate": own and own.verdict, "questions_needed": own and own.needed}
         tables = {"compare": rows, **compared.tables}
-        return {
-            name: [{"baseline": self.baseline} | row for row in rows] for name, rows in tables.items() if rows
-        }
+        owner = {"baseline": self.baseline, "of": self.pair.kind}
+        return {name: [owner | row for row in rows] for name, rows in tables.items() if rows}
 
     def record(self) -> ComparisonRecord:
         verdict = None

@@ -1,6 +1,5 @@
 """Differences between two models, which every kind of evaluation gives in the same form."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.compare.records import Fault
+from harness.core.grouping import by_key
 from harness.core.records import Row
 from harness.stats.estimates import Estimate, Finding, cells
 from harness.stats.paired import Paired
@@ -111,9 +111,7 @@ class Outcomes:
 
     def slices(self, name: Row, column: str, values: Sequence[str]) -> list[Row]:
         """A row for each of the (n_rows,) `values`, corrected together."""
-        members = defaultdict(list)
-        for row, value in enumerate(values):
-            members[value].append(row)
+        members = by_key((value, row) for row, value in enumerate(values))
         differences = [
             self[rows].difference(name | {"column": column, "value": value})
             for value, rows in sorted(members.items())

@@ -14,6 +14,7 @@ from harness.core.evaluation import EvaluationResult
 from harness.core.records import OWNER, Record
 from harness.report.compare_tables import KIND
 from harness.report.keeping import Destination
+from harness.report.parts import owned
 from harness.report.publishing import revise
 from harness.report.results import Results, assemble
 
@@ -37,7 +38,7 @@ def with_comparisons(results: Results, comparisons: Sequence[ComparisonRecord], 
         ]
         evaluations += own.record["evaluations"]
         for name in [name for name in tables if name.startswith(KIND)]:
-            tables[name] = tables[name][tables[name][list(OWNER)].ne(owner).any(axis=1)]
+            tables[name] = tables[name][~owned(tables[name], own.record["evaluations"][0])]
         for name, table in own.tables.items():
             tables[name] = pd.concat([tables.get(name), table], ignore_index=True)
     kept = {name: table for name, table in tables.items() if len(table) or not name.startswith(KIND)}

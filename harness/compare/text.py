@@ -83,8 +83,5 @@ def _named(row: Row, column: str, spoilt: set[str]) -> str:
 
 
 def _interval(row: Row) -> str:
-    if row["difference"] is None:
-        return ""
-    if row["difference_low"] is None:
-        return f"{row['difference']:+z.3f}"
-    return with_interval(row["difference"], row["difference_low"], row["difference_high"], "+")
+    value, low, high = (row[f"difference{end}"] for end in ("", "_low", "_high"))
+    return "" if value is None else with_interval(value, low, high, "+")

@@ -5,8 +5,8 @@ from typing import Any, TypedDict
 
 Row = dict[str, Any]
 """One row of a result table, by column."""
-OWNER = ("model", "data", "baseline")
-"""The columns that tie a row to its evaluation. Only a comparison has a `baseline`."""
+OWNER = ("model", "data", "baseline", "of")
+"""The columns that tie a row to its evaluation. Only a comparison has a `baseline`, and is `of` a kind."""
 _NO_LABELS = (
     *OWNER,
     "status",

@@ -1,6 +1,6 @@
 """Checks of saved fits against the protocol, written out here a second time, plainly and on a sample."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,6 +13,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from harness.core.grouping import by_key
 from harness.probing import controls
 from harness.probing.analysis import Analysis
 from harness.probing.design import Case, Design, Labels, labelled
@@ -156,9 +157,7 @@ def rivals(analysis: Analysis) -> Iterator[str]:
 
 def _looked_up(keys: list[str], labels: Labels, fold: Fold) -> list[int]:
     train = labelled(np.append(fold.train, fold.development), labels)
-    votes = defaultdict(list)
-    for row, label in zip(train.tolist(), labels[train].tolist(), strict=True):
-        votes[keys[row]].append(label)
+    votes = by_key(zip((keys[row] for row in train.tolist()), labels[train].tolist(), strict=True))
     otherwise = commonest(labels[train].tolist())
     asked = (keys[row] for row in labelled(fold.test, labels))
     return [commonest(votes[key]) if key and key in votes else otherwise for key in asked]

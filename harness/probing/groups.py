@@ -1,11 +1,11 @@
 """Which rows are held out together, when keys are missing or spelt in several ways."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from harness.core.grouping import by_key
 from harness.data.records import Word
 from harness.data.spelling import may_be_one_word, skeleton
 
@@ -48,9 +48,7 @@ def _spelt(words: Sequence[Word], column: str, exact: bool) -> list[str]:
     if exact or column not in _LEXICAL:
         return keys
     plain = {key: key.translate(_NO_SEPARATORS) if column == "root" else key for key in set(keys) - {""}}
-    alike = defaultdict(list)
-    for key, letters in plain.items():
-        alike[skeleton(letters)].append(key)
+    alike = by_key((skeleton(letters), key) for key, letters in plain.items())
     usual: dict[str, str] = {}
     for spellings in (spellings for spellings in alike.values() if len(spellings) > 1):
         same = DisjointSet(spellings)

@@ -1,6 +1,6 @@
 """The probing protocol: fit every block on train, choose one on development, refit it, and test once."""
 
-from collections import ChainMap, defaultdict
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from harness.core.grouping import by_key
 from harness.probing import metrics
 from harness.probing.design import Labels
 from harness.probing.interfaces import States
@@ -100,7 +101,4 @@ class Prober:
 
 def _sharing_rows(jobs: Sequence[FoldLabels], numbers: Iterable[int]) -> list[list[int]]:
     """The jobs that one factorization serves: those on one fold that label the same rows."""
-    groups: dict[tuple[int, bytes], list[int]] = defaultdict(list)
-    for number in numbers:
-        groups[id(jobs[number].fold), (jobs[number].labels < 0).tobytes()].append(number)
-    return list(groups.values())
+    return list(by_key(((id(jobs[n].fold), (jobs[n].labels < 0).tobytes()), n) for n in numbers).values())

@@ -52,7 +52,7 @@ class Canvas:
 
     def __init__(self, title: str, subtitle: str, statuses: Iterable[str]) -> None:
         """`statuses` are those of all the scores that it will show."""
-        self._elements: list[tuple[str, dict[str, Any], str]] = []
+        self._elements: list[tuple[str, dict[str, object], str]] = []
         self._title = f"{title}: {subtitle}"
         self.y = 2.0
         self.paragraph(title, font_weight=600)

@@ -1,6 +1,5 @@
 """One evaluation's share of the results, as the page, the figures and the tables read it."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,6 +8,7 @@ import pandas as pd
 
 from harness.core.claims import Claim, Pair, status_from
 from harness.core.digests import digest
+from harness.core.grouping import by_key
 from harness.core.kinds import kinds
 from harness.core.records import OWNER, Row
 from harness.core.text import slug, with_interval
@@ -54,10 +54,7 @@ class Part:
     def frame(self, table: str) -> pd.DataFrame:
         """Its own rows; none where the results lack the table."""
         frame = self.results.tables.get(table, pd.DataFrame())
-        for key in OWNER:
-            if key in frame and key in self.record:
-                frame = frame[frame[key] == self.record[key]]
-        return frame
+        return frame[owned(frame, self.record)]
 
     def rows(self, table: str, **where: Any) -> list[Row]:
         """Its rows with these cells. Empty text is "", although a CSV file gives it back as missing."""
@@ -71,11 +68,15 @@ class Part:
         return status_from(self.claims, claim.scoring) if claim.scoring else self.status
 
 
+def owned(frame: pd.DataFrame, record: Row) -> pd.Series:
+    """Which rows belong to the evaluation of this record. Comparisons of 0.1.0 have no cell in `of`."""
+    owner = {key: record[key] for key in OWNER if key in frame and key in record}
+    return frame[list(owner)].fillna(owner).eq(pd.Series(owner, dtype=object)).all(axis=1)
+
+
 def parts_of(results: Results) -> list[Part]:
     """The evaluations, by kind, and then comparisons. Claims of 0.1.0 do not say which kind they are of."""
-    claims = defaultdict(list)
-    for claim in results.claims:
-        claims[claim.pair].append(claim)
+    claims = by_key((claim.pair, claim) for claim in results.claims)
     order = {name: place for place, name in enumerate(kinds())}
     records = sorted(results.record["evaluations"], key=lambda one: order.get(one["kind"], len(order)))
     pairs = [Pair(one["model"], one["data"], one["kind"]) for one in records]
@@ -91,10 +92,7 @@ def of_kind(parts: Iterable[Part], kind: str) -> list[Part]:
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:
     """The rows by their values in these columns, in the order in which those first appear."""
-    groups = defaultdict(list)
-    for row in rows:
-        groups[tuple(row[column] for column in columns)].append(row)
-    return dict(groups)
+    return by_key((tuple(row[column] for column in columns), row) for row in rows)
 
 
 def defined(row: Row, name: str) -> bool:
@@ -103,8 +101,5 @@ def defined(row: Row, name: str) -> bool:
 
 def score(row: Row, name: str, sign: str = "") -> str:
     """A cell's text: `0.728 [0.690, 0.764]`, the value alone, or nothing where it is undefined."""
-    if not defined(row, name):
-        return ""
-    if not defined(row, f"{name}_low"):
-        return f"{row[name]:{sign}z.3f}"
-    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], sign)
+    low, high = row.get(f"{name}_low"), row.get(f"{name}_high")
+    return with_interval(row[name], low, high, sign) if defined(row, name) else ""

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from harness.core.claims import Claim
+from harness.core.grouping import by_key
 from harness.report.parts import Part, score
 from harness.report.tables import Cells
 
@@ -13,11 +14,7 @@ BROKEN = ("failed", "error", "moved")
 
 
 def by_statement(claims: Iterable[Claim], kind: str) -> dict[str, list[Claim]]:
-    cases: dict[str, list[Claim]] = {}
-    for claim in claims:
-        if claim.kind == kind:
-            cases.setdefault(claim.statement or claim.name, []).append(claim)
-    return cases
+    return by_key((claim.statement or claim.name, claim) for claim in claims if claim.kind == kind)
 
 
 def tally(claims: Iterable[Claim]) -> list[tuple[str, int]]:

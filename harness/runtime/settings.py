@@ -71,7 +71,7 @@ class Settings(Comparing):
         ]
         return [self.baseline, *paths]
 
-    def recorded(self) -> dict[str, Any]:
+    def recorded(self) -> dict[str, object]:
         """The options that the user set, less those that can hold a secret or only say where files are."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"base_url", "store", "results"})
 

@@ -1,12 +1,18 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 from simulated_pairs import KEYS, answers
 
 from harness import cli
+from harness.compare.records import ComparisonRecord
+from harness.compare.results import with_comparisons
+from harness.report.folder import read_results
+from harness.report.parts import parts_of
 
 LABELS = "ABCD"
 
@@ -206,6 +212,25 @@ def test_with_one_key_a_gain_is_not_called_real(compare):
     _, result = compare(rows(200, answer="A"), rows(200, answer="A", response="A"))
 
     assert (result["difference"], result["cause"]) == (0.75, "undetermined")
+
+
+@pytest.mark.parametrize(("earlier_kind", "kept"), [("another", [-0.25, -0.5]), (None, [-0.5])])
+def test_a_comparison_replaces_only_one_of_its_own_kind(compare, earlier_kind, kept):
+    """Rows that 0.1.0 wrote have no column for the kind."""
+    compare(rows(40), rows(40, range(10)), "--results=out")
+    earlier = read_results(Path("out"))
+    (record,), table = earlier.record["evaluations"], earlier.tables["compare"]
+    if earlier_kind:
+        record, table = record | {"of": earlier_kind}, table.assign(of=earlier_kind)
+    else:
+        table = table.drop(columns="of")
+    earlier = replace(earlier, tables={"compare": table}, record={"evaluations": [record]})
+    stated = compare(rows(40), rows(40, range(20)))[1]
+    new = TypeAdapter(ComparisonRecord).validate_python(stated)
+
+    parts = parts_of(with_comparisons(earlier, [new]))
+
+    assert [row["difference"] for part in parts for row in part.rows("compare")] == kept
 
 
 def test_results_keep_other_comparisons_and_replace_their_own(compare):

@@ -1,6 +1,5 @@
 """Queries in, replies out. One prefill gives the label likelihoods and the first token."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -9,6 +8,7 @@ from torch import Tensor
 from transformers import GenerationConfig
 
 from harness.core.errors import InputError
+from harness.core.grouping import by_key
 from harness.data.requests import Reply
 from harness.models.local.engine import Engine
 from harness.models.local.layouts import Trie
@@ -49,10 +49,7 @@ def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> It
 
 def _groups(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[Trie | None, list[int]]]:
     """Queries to run together, after the system prompt and solved examples that they share."""
-    by_preamble = defaultdict(list)
-    for index, query in enumerate(queries):
-        by_preamble[query.preamble].append(index)
-    for members in by_preamble.values():
+    for members in by_key((query.preamble, index) for index, query in enumerate(queries)).values():
         prompts = [queries[index].prompt for index in members]
         stem, length = engine.stem(prompts)
         steps = max(1, *(queries[index].max_tokens for index in members))

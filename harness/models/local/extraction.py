@@ -1,23 +1,20 @@
 """Examples in, shards of states out."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
 
 from harness.core.errors import InputError
+from harness.core.grouping import by_key
 from harness.data.examples import Example
 from harness.models.local.engine import Engine
-from harness.models.local.tokenization import Tokens
 from harness.store.shards import Shard, write_shard
 
 
 def extract(engine: Engine, examples: Sequence[Example], folder: Path) -> Iterator[Shard]:
     """The examples' shards, each on disk when yielded, so an interruption loses only passes under way."""
-    by_prompt: dict[Tokens, list[Example]] = defaultdict(list)
-    for example in examples:
-        by_prompt[example.encoding.ids].append(example)
+    by_prompt = by_key((example.encoding.ids, example) for example in examples)
     sequences = list(by_prompt)
 
     def one_pass(group: list[int]) -> Shard:

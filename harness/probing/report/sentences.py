@@ -1,9 +1,9 @@
 """Probing in words: its headline scores, notes and methods."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from statistics import fmean
 
+from harness.core.grouping import by_key
 from harness.core.records import Row
 from harness.data.messages import counted
 from harness.probing.options import headline_split
@@ -39,11 +39,8 @@ def spelling_rivals(part: Part, interface: str) -> list[str]:
 
 def scores_of(part: Part, task: str) -> dict[str, list[Row]]:
     """A task's rows, one for each split, by interface and then by rival."""
-    scores = defaultdict(list)
-    for row in (*part.rows("probing", task=task), *part.rows("baselines", task=task)):
-        if row["split"] in part.record["splits"]:
-            scores[row.get("interface") or row["baseline"]].append(row)
-    return scores
+    rows, splits = part.rows("probing", task=task) + part.rows("baselines", task=task), part.record["splits"]
+    return by_key((row.get("interface") or row["baseline"], row) for row in rows if row["split"] in splits)
 
 
 def best_rival(part: Part, row: Row, *, lookups: bool = True) -> Row:
