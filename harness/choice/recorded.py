@@ -22,7 +22,7 @@ from harness.data.options import AnswerStyle
 from harness.data.runs import OnDemand, Run, runs_in
 from harness.data.sampling import sample_ids
 from harness.data.spelling import MOST_SLICES, merge_spellings
-from harness.data.tables import read_table
+from harness.data.tables import collector_paused, read_table
 
 _visible = lru_cache(visible)
 _ANSWERED_IN = frozenset(("response", "logprobs"))
@@ -39,6 +39,7 @@ def read_transcripts(
     return _read(path, options, prompts)
 
 
+@collector_paused()
 def _read(
     path: Path, options: ScoreOptions, prompts: Path | None, only: Run | None = None
 ) -> dict[Run, Transcript]:

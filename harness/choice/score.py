@@ -1,5 +1,6 @@
 """What `miqyas score` prints, as JSON or for a terminal. It uses no pandas, which would double the time."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.choice.from_files import audit_of
@@ -15,14 +16,15 @@ from harness.data.runs import Run
 from harness.data.tables import collector_paused
 
 
-@collector_paused()
 def score_file(path: Path, prompts: Path | None, options: ChoiceOptions) -> list[Row]:
     """A result for each model and data set of a file. It opens with the first row of the table `choice`."""
-    return [_score(path, *run, options) for run in read_transcripts(path, options, prompts).items()]
+    transcripts = read_transcripts(path, options, prompts)
+    return [_score(path, run, transcripts, options) for run in transcripts]
 
 
-def _score(path: Path, run: Run, transcript: Transcript, options: ChoiceOptions) -> Row:
-    audit = audit_of(path, run, transcript, options)
+@collector_paused()  # For one run at a time: an audit holds cycles, and so stays until it is collected.
+def _score(path: Path, run: Run, transcripts: Mapping[Run, Transcript], options: ChoiceOptions) -> Row:
+    audit = audit_of(path, run, transcripts[run], options)
     if not (analysis := audit.analysis).answers:
         raise InputError(f"{path}: nothing can be scored. {' '.join(analysis.notes())}")
     failed = [claim for claim in audit.check_all() if claim.outcome == "failed"]
@@ -38,7 +40,7 @@ def _score(path: Path, run: Run, transcript: Transcript, options: ChoiceOptions)
             *({"scoring": claim.scoring or None, "why": " ".join(claim.detail.split())} for claim in failed),
             *(one.name | {"why": f"In {one.audit}, {one.why_no_evidence}"} for one in analysis.unusable),
         ],
-        "notes": [*transcript.notes, *analysis.notes()],
+        "notes": [*audit.transcript.notes, *analysis.notes()],
         "tables": audit.rows,
     }
 
