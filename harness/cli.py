@@ -21,9 +21,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     keep_freed_memory()
     parser = argparse.ArgumentParser(prog="miqyas", description=description, allow_abbrev=False)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        command = subparsers.add_parser(found.name, help=module.__doc__, description=module.__doc__)
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    asked = (sys.argv[1:] if argv is None else argv)[:1]
+    for name in [name for name in asked if name in names] or names:  # One alone is quicker to import.
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        command = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(command_module=module)
         module.add_arguments(command)
     args = parser.parse_args(argv)

@@ -51,9 +51,10 @@ def describe(score: Row) -> str:
     mark = {scoring: " INVALID" * bool(spoilt & {scoring, None}) for scoring in ("text", "likelihood")}
     lines = [" on ".join(filter(None, [score["model"], score["data"]]))]
     for row in tables["choice"]:
-        own = {name: _rows_of(row, rows) for name, rows in tables.items()}
+        key = row["audit"], row["scoring"]
+        own = {name: [r for r in tables[name] if (r.get("audit"), r["scoring"]) == key] for name in tables}
         size = f"{row['n_prompts']:,} prompts, {row['n_questions']:,} questions"
-        own_mark = unusable.get((row["audit"], row["scoring"]), mark[row["scoring"]])
+        own_mark = unusable.get(key, mark[row["scoring"]])
         lines.append(f"{row['audit']}, by {row['scoring']} ({size}){own_mark}")
         # The note's consistency counts a question with one parsed answer as consistent.
         hidden = ("semantic_consistency", "position_range" if row["position_gap"] is not None else "")
@@ -80,10 +81,6 @@ def describe(score: Row) -> str:
         f"Parser: {score['parser']}. Parse tolerance: {score['parse_tolerance']:g}. Intervals are 95%."
     )
     return "\n".join(printable(line.replace("\n", "\\n")) for line in [*lines, *score["notes"]] if line)
-
-
-def _rows_of(audit: Row, rows: list[Row]) -> list[Row]:
-    return [row for row in rows if (row.get("audit"), row["scoring"]) == (audit["audit"], audit["scoring"])]
 
 
 def _line(title: str, row: Row, name: str) -> str:

@@ -3,7 +3,6 @@
 import html
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from harness.choice.labels import ARABIC, LATIN
@@ -11,6 +10,7 @@ from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response
 from harness.core.errors import NotApplicable
+from harness.core.grouping import by_key
 from harness.core.precision import precision
 from harness.core.records import Row, Weights
 from harness.data.messages import quoted
@@ -86,19 +86,18 @@ def misread(responses: Sequence[Response], parser: ParserName) -> list[str]:
 
 def miscounted(responses: Sequence[Response], parser: ParserName, rows: Iterable[Row]) -> list[str]:
     """Metrics in `rows`, of the table `choice`, that differ from a plain recount of the responses."""
+    audits = by_key((response.audit, response) for response in responses)
     return [
         f"{row['audit']}, by {row['scoring']}: {name} is {row[name]:.4f}, and the responses give {value:.4f}"
         for row in rows
-        for name, value in _recount([r for r in responses if r.audit == row["audit"]], row["scoring"], parser)
+        for name, value in _recount(audits.get(row["audit"], ()), row["scoring"], parser)
         if not abs(row[name] - value) <= 1e-6
     ]
 
 
 def _recount(responses: Sequence[Response], scoring: str, parser: ParserName) -> list[tuple[str, float]]:
     read = [(response, _chosen(response, scoring, parser)) for response in responses]
-    by_question = defaultdict(list)
-    for response, label in read:
-        by_question[response.id].append(response.order[label] if response.order and label >= 0 else -1)
+    by_question = by_key((r.id, r.order[label] if r.order and label >= 0 else -1) for r, label in read)
     repeated = [set(options) - {-1} for options in by_question.values() if len(options) > 1]
     hits = {
         "accuracy_all": [label == r.gold for r, label in read],

@@ -29,52 +29,51 @@ _THOSE_IN_DIALECT = (
 _ENGLISH_FEW = r"(?:the )?(?:(?:first|last|former|latter|previous|other|above) )?(?:two|three|four|five)"
 _NUMBERS = rf"[1-5](?:{_AND}[1-5])*{_CONJUNCTION}[1-5]"
 """Without a conjunction they are a sum, a decimal or a point."""
-_REFERENCES = re.compile(
-    "|".join(
-        [
-            r"(?:\b|كل|جميع)(?:م?ما|مت) ?(?:سبق|سل[فق]|ذكر|تم ذكره|تقدم|ورد اعلاه|قيل$|فات$)"
-            r"(?: ?(?:ذكره|اعلاه|سابقا))?(?: \w+){0,2}$",
-            rf"^(?:\w+ ){{0,3}}{_ANSWERS}"
-            rf"(?: (?:السابق\w*|اعلاه|المذكور\w*|الاولي.*|الاول(?:ان|ين)|الاخير\w+))?"
-            rf"(?: (?:كلها|جميعها))?{_CLOSING}$",
-            rf"^(?:(?:كل|جميع|{_NONE_IN_DIALECT})(?: من)? ?)?{_THOSE_IN_DIALECT}(?: كله\w?)?{_CLOSING}$",
-            rf"^{_NONE_IN_DIALECT}(?: (?:منهم|منها|منهن|فيهم|(?:اجابه|جواب)))?{_CLOSING}$",
-            rf"^(?:و?لا )?(?:ال(?:ا?تنين|ثنين|ثنتين|اثنت(?:ان|ين))|بجوج|كلهن|كلن|كله)(?: سوا)?{_CLOSING}$",
-            rf"^ال[تث]لا[تث]ه (?:مع بعض|معا|{_VERDICT})$|^كل ال[تث]لا[تث]ه$",
-            rf"^{_PLACE},? (?:but not|and not|not|(?:و ?|لكن |ولكن )?(?:ليس|مش)|دون) {_PLACE}$",
-            rf"^(?:only {_ORDINAL}(?: one)?|{_ORDINAL} (?:only|فقط)|(?:the )?(?:former|latter)){_CLOSING}$",
-            rf"^(?:all|both|(?:ال)?كل|الجميع|جميعها|كلها) (?:except|but|(?:ما ?)?عدا|الا|باستثناء) {_PLACE}$",
-            rf"^(?:all|both|none|neither|either|any|only)(?: one)?(?: of)? (?:{_ENGLISH_FEW}|one)"
-            rf"(?: (?:of them|of these|of the above|{_ENGLISH_ANSWERS}))?{_CLOSING}$",
-            rf"^(?:جميع|كل) العبارات(?: السابقه)? {_VERDICT}$",
-            r"^(?:(?:ال)?كل|(?:ال)?جميع|لا ?شي[ءي]?|لا احد|ليس ايا?)(?: من| م?ما)? "
-            rf"(?:السابق|المذكوره?|ذلك|هذه|(?=اعلاه))(?: ?اعلاه| سابقا)?(?: {_VERDICT})?$",
-            r"^(?:لا ?\wوجد|ليس(?:ت| هناك)?|لا) ?(?:اي )?(?:اجابه|جواب|خيار)(?: (?:صحيح|مناسب)ه?)?$",
-            r"^(?:اول|اخر) (?:اجابتين|خيارين|اختيارين)$",
-            rf"^(?:كلاهما|كليهما|كلتاهما|جميعها|جميعهم|كلها|كلهم|الكل|الجميع|الاثن(?:ين|ان))"
-            rf"(?: ?معا| {_VERDICT})?$",
-            r"^(?:(?:لا|ال) ?شي[ءي]?|ليس ايا?|لا احد|(?:و?لا) واحده?) ?(?:من ذلك|منها|منهما|منهم|صحيح)$",
-            r"^(?:غير|خلاف) ذلك$",
-            rf"^{_OPENING}?(?:{_LABEL}(?:{_AND}{_LABEL})+|{_NUMBERS}|{_ORDINAL}(?:{_AND}{_ORDINAL})+)"
-            rf"(?: {_ENGLISH_ANSWERS})?{_CLOSING}$",
-            rf"^(?:{_OPENING}|same as |نفس |مثل )?{_ANSWER} {_PLACE}"
-            rf"(?:{_AND}(?:{_ANSWER} )?{_PLACE})*{_CLOSING}$",
-            rf"^(?:same as {_PLACE}|the (?:first|last|former|latter|previous|above) (?:two|three)"
-            rf"(?: {_ENGLISH_ANSWERS})?){_CLOSING}$",
-            r"^(?:كلا? من|both) \w ?(?:و|and) ?\w$",
-            rf"\b(?:all|none|both|neither|any|either) (?:of )?(?:the |those )?{_EARLIER}\b",
-            r"^(?:all|none|both|neither|any)(?: of)?(?: the)? "
-            rf"(?:these|them|those$|(?:mentioned|listed|given|previous|"
-            rf"others?)(?=$| (?:above|is|are)\b)"
-            rf"|(?:other |previous |given |listed |mentioned )?{_ENGLISH_ANSWERS})"
-            r"(?: \w+){0,3}$",
-            rf"^(?:all|both|neither)$"
-            rf"|^(?:all|none|both|neither)(?: three| four| statements)? {_ENGLISH_VERDICT}$",
-            rf"^(?:there is )?no (?:correct|right) {_ENGLISH_ANSWERS}$"
-            rf"|^no {_ENGLISH_ANSWERS} {_ENGLISH_VERDICT}$",
-        ]
-    )
+_REFERENCES = "|".join(
+    [
+        r"(?:\b|كل|جميع)(?:م?ما|مت) ?(?:سبق|سل[فق]|ذكر|تم ذكره|تقدم|ورد اعلاه|قيل$|فات$)"
+        r"(?: ?(?:ذكره|اعلاه|سابقا))?(?: \w+){0,2}$",
+        rf"^(?:\w+ ){{0,3}}{_ANSWERS}"
+        rf"(?: (?:السابق\w*|اعلاه|المذكور\w*|الاولي.*|الاول(?:ان|ين)|الاخير\w+))?"
+        rf"(?: (?:كلها|جميعها))?{_CLOSING}$",
+        rf"^(?:(?:كل|جميع|{_NONE_IN_DIALECT})(?: من)? ?)?{_THOSE_IN_DIALECT}(?: كله\w?)?{_CLOSING}$",
+        rf"^{_NONE_IN_DIALECT}(?: (?:منهم|منها|منهن|فيهم|(?:اجابه|جواب)))?{_CLOSING}$",
+        rf"^(?:و?لا )?(?:ال(?:ا?تنين|ثنين|ثنتين|اثنت(?:ان|ين))|بجوج|كلهن|كلن|كله)(?: سوا)?{_CLOSING}$",
+        rf"^ال[تث]لا[تث]ه (?:مع بعض|معا|{_VERDICT})$|^كل ال[تث]لا[تث]ه$",
+        rf"^{_PLACE},? (?:but not|and not|not|(?:و ?|لكن |ولكن )?(?:ليس|مش)|دون) {_PLACE}$",
+        rf"^(?:only {_ORDINAL}(?: one)?|{_ORDINAL} (?:only|فقط)|(?:the )?(?:former|latter)){_CLOSING}$",
+        rf"^(?:all|both|(?:ال)?كل|الجميع|جميعها|كلها) (?:except|but|(?:ما ?)?عدا|الا|باستثناء) {_PLACE}$",
+        rf"^(?:all|both|none|neither|either|any|only)(?: one)?(?: of)? (?:{_ENGLISH_FEW}|one)"
+        rf"(?: (?:of them|of these|of the above|{_ENGLISH_ANSWERS}))?{_CLOSING}$",
+        rf"^(?:جميع|كل) العبارات(?: السابقه)? {_VERDICT}$",
+        r"^(?:(?:ال)?كل|(?:ال)?جميع|لا ?شي[ءي]?|لا احد|ليس ايا?)(?: من| م?ما)? "
+        rf"(?:السابق|المذكوره?|ذلك|هذه|(?=اعلاه))(?: ?اعلاه| سابقا)?(?: {_VERDICT})?$",
+        r"^(?:لا ?\wوجد|ليس(?:ت| هناك)?|لا) ?(?:اي )?(?:اجابه|جواب|خيار)(?: (?:صحيح|مناسب)ه?)?$",
+        r"^(?:اول|اخر) (?:اجابتين|خيارين|اختيارين)$",
+        rf"^(?:كلاهما|كليهما|كلتاهما|جميعها|جميعهم|كلها|كلهم|الكل|الجميع|الاثن(?:ين|ان))"
+        rf"(?: ?معا| {_VERDICT})?$",
+        r"^(?:(?:لا|ال) ?شي[ءي]?|ليس ايا?|لا احد|(?:و?لا) واحده?) ?(?:من ذلك|منها|منهما|منهم|صحيح)$",
+        r"^(?:غير|خلاف) ذلك$",
+        rf"^{_OPENING}?(?:{_LABEL}(?:{_AND}{_LABEL})+|{_NUMBERS}|{_ORDINAL}(?:{_AND}{_ORDINAL})+)"
+        rf"(?: {_ENGLISH_ANSWERS})?{_CLOSING}$",
+        rf"^(?:{_OPENING}|same as |نفس |مثل )?{_ANSWER} {_PLACE}"
+        rf"(?:{_AND}(?:{_ANSWER} )?{_PLACE})*{_CLOSING}$",
+        rf"^(?:same as {_PLACE}|the (?:first|last|former|latter|previous|above) (?:two|three)"
+        rf"(?: {_ENGLISH_ANSWERS})?){_CLOSING}$",
+        r"^(?:كلا? من|both) \w ?(?:و|and) ?\w$",
+        rf"\b(?:all|none|both|neither|any|either) (?:of )?(?:the |those )?{_EARLIER}\b",
+        r"^(?:all|none|both|neither|any)(?: of)?(?: the)? "
+        rf"(?:these|them|those$|(?:mentioned|listed|given|previous|"
+        rf"others?)(?=$| (?:above|is|are)\b)"
+        rf"|(?:other |previous |given |listed |mentioned )?{_ENGLISH_ANSWERS})"
+        r"(?: \w+){0,3}$",
+        rf"^(?:all|both|neither)$"
+        rf"|^(?:all|none|both|neither)(?: three| four| statements)? {_ENGLISH_VERDICT}$",
+        rf"^(?:there is )?no (?:correct|right) {_ENGLISH_ANSWERS}$"
+        rf"|^no {_ENGLISH_ANSWERS} {_ENGLISH_VERDICT}$",
+    ]
 )
+"""The pattern of them all. It is slow to compile, so that is left to its first use."""
 _WORD = re.compile(r"[تثده]و\w")
 """Words such as هود and ثوب. As two labels and "and", they would start with a late label."""
 _PUNCTUATION = re.compile(r"[^\w&+,]+")
@@ -96,7 +95,7 @@ def references(options: Sequence[str]) -> list[str]:
 def refers_to_others(option: str) -> bool:
     """Whether an option's wording alone refers to others. Doubt counts as a reference."""
     text = _plain(option)
-    return len(text) < 100 and not _WORD.fullmatch(text) and bool(_REFERENCES.search(text))
+    return len(text) < 100 and not _WORD.fullmatch(text) and bool(re.search(_REFERENCES, text))
 
 
 def _plain(option: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.core.errors import InputError
 from harness.data import limits, runs, textfiles
-from harness.data.cells import FileRow, Grid, as_text, column_name
+from harness.data.cells import FileRow, Grid, column_name
 from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
 
@@ -139,7 +139,7 @@ def _from_records(records: Iterable[tuple[int, Any]], header: _Header, *, is_lim
     while rows:  # Each record is let go as it is copied.
         number, record = rows.pop()
         cells = {
-            names[key]: as_text(value) if value is True or value is False else value
+            names[key]: "true" if value is True else "false" if value is False else value
             for key, value in record.items()
             if value is not None
         }

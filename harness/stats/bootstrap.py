@@ -16,6 +16,7 @@ from harness.stats.estimates import Estimate
 
 RESAMPLES = 2000
 _CELLS_AT_ONCE = 1 << 20
+_DRAWS_AT_ONCE = 1 << 16
 
 
 class Bootstrap:
@@ -35,8 +36,10 @@ class Bootstrap:
         """How often each cluster is drawn, (1 + resamples, n_clusters). The first row is the sample."""
         n, rng = self.n_clusters, np.random.default_rng(self._seed)
         weights = np.ones((1 + self._resamples, n), np.uint8)
-        for row in weights[1:]:
-            row[:] = np.bincount(rng.integers(n, size=n), minlength=n)
+        for rows in np.array_split(weights[1:], 1 + weights.size // _DRAWS_AT_ONCE):
+            drawn = rng.integers(n, size=rows.shape)
+            drawn[1:] += n * np.arange(1, len(rows))[:, None]  # Each row counts in bins of its own.
+            rows[:] = np.bincount(drawn.ravel(), minlength=rows.size).reshape(rows.shape)
         return weights
 
     def sums(self, values: ArrayLike) -> NDArray[np.float64]:

@@ -254,6 +254,7 @@ def test_the_question_tells_an_answer_from_a_remark():
     [
         *("{}", " {}.", "**{}**", "({})", "({}", "{})", "Answer: {}", "The answer is {}", "الإجابة: {}"),
         *("{}. {}", "**{}) {}**", "({}) {}.", "{}. {:.3}", "الإجابة الصحيحة هي {}) {}"),
+        *("{}. {:.1}", "Answer: {}) {:.2}"),
     ],
 )
 def test_the_shortcut_for_bare_labels_agrees_with_the_stages(form):
@@ -267,7 +268,7 @@ def test_the_commonest_replies_are_read_and_checked_without_normalizing_any_opti
     monkeypatch.setattr("harness.choice.parser.Reply", None)
     monkeypatch.setattr(score_checks, "_spaced", None)
     monkeypatch.setattr(score_checks, "_TRAPS", {})
-    texts = ["B", "ب", "**B.**", "(ب)", "Answer: B", "B. بردى", "الإجابة: ب) بردى"]
+    texts = ["B", "ب", "**B.**", "(ب)", "Answer: B", "B. بردى", "B. بر", "الإجابة: ب) بردى"]
     replies = [response(text, ("Barada", "بردى", "12")) for text in texts]
     assert {read_response(reply, "unambiguous") for reply in replies} == {1}
     assert score_checks.misread(replies, "unambiguous") == []

@@ -67,7 +67,9 @@ def _plain_label(text: str, options: tuple[str, ...], cut_off: bool, first_label
     letter, label = short["letter"], INDEX[short["letter"]]
     if short["text"]:
         said, own = short["text"].rstrip(". "), "".join(options[label : label + 1]).rstrip(". ")
-        return label if not first_label and (own.startswith(said) if cut_off else own == said) else None
+        # Many files do not say that a reply was cut off. A last أ may be a second label.
+        unfinished = cut_off or (said.isalpha() and text.endswith(said) and said[-1] not in "أإآٱ")
+        return label if not first_label and (own.startswith(said) if unfinished else own == said) else None
     if cut_off and text.endswith(letter) and text != LATIN[label]:  # It may be the start of a word.
         return None if not letter.isascii() or any(letter in one[:2].upper() for one in options) else label
     return label

@@ -70,8 +70,7 @@ def _choices(reply: Reply, candidates: list[Candidate]) -> list[Candidate]:
     """The candidates that could be the reply's answer, and its rejections."""
     if reply.cut_off:  # In unfinished reasoning, "so B" is a step and not the result.
         candidates = [c for c in candidates if c.strength != Strength.IMPLIED or c.start == 0 or c.hedged]
-    rejects = any(c.strength == Strength.REJECTED for c in candidates)
-    if rejects and reply.asks_for_the_false:
+    if any(c.strength == Strength.REJECTED for c in candidates) and reply.asks_for_the_false:
         candidates = [c for c in candidates if not c.verdict]
     offered = [c for c in candidates if not _is_stray(reply, c)]
     return offered or [c for c in candidates if c.strength > Strength.IMPLIED]
@@ -145,6 +144,5 @@ def _supersedes(reply: Reply, old: Candidate, new: Candidate, disputed_to: int) 
 
 def _contradicts(old: Candidate, new: Candidate) -> bool:
     """Whether the new candidate unsettles the old: it is as firm, or comes at once as another possibility."""
-    if new.hedged and new.start - old.reference.end < 60:
-        return True
-    return new.strength >= min(old.strength, Strength.ALONE)
+    at_once = new.hedged and new.start - old.reference.end < 60
+    return at_once or new.strength >= min(old.strength, Strength.ALONE)
