@@ -116,6 +116,14 @@ def _transcript(
         )
     notes += label_replies(path, places, drafts, keys_from)
     _fill_orders(drafts)
+    for where, draft in zip(places, drafts, strict=True):
+        if draft.get("error") and (text := draft["text"]) is not None:
+            if isinstance(read_answer(text, draft["n_options"], DEFAULT_PARSER), int):
+                raise InputError(
+                    f"{path}, {where}: `error` says that the prompt is unanswered, but {quoted(text)} "
+                    "is an answer. Clear one of the two, or rename the column if it means something else."
+                )
+            draft["text"] = None
     return Transcript(
         responses=tuple(Response(**draft) for draft in drafts),
         asked=tuple(prompts or dict.fromkeys(key for key, _ in rows)),

@@ -8,7 +8,7 @@ from harness.compare.differences import Difference, corrected
 from harness.compare.gate import EXIT_STATUS, Gate, deciding, gate
 from harness.compare.records import ComparisonRecord, Fault, GateVerdict, of_invariants
 from harness.core.claims import Claim
-from harness.core.errors import NotApplicable
+from harness.core.errors import InputError, NotApplicable
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
 from harness.core.records import Row
@@ -42,6 +42,8 @@ class Comparison:
         self.baseline = old.model if old.model != fresh.model else f"{old.model}-baseline"
         records = self._records = old.record(), fresh.record()
         compared = self.compared = kinds()[fresh.kind].compare(old, fresh, settings)
+        if not compared.headlines:
+            raise InputError(f"There is nothing to compare: the kind {fresh.kind} gives no headline.")
         same = compared.copied or conditions.same_weights(*records)
         if same is None and compared.identical and old.model == fresh.model:
             same = all(record.get("model_named", True) for record in records) or None

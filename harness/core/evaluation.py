@@ -78,8 +78,8 @@ class Evaluation(ABC):
 
     @property
     def answered(self) -> bool:
-        """Whether the model's part is done, so that the tables are cheap."""
-        return "tables" in vars(self)
+        """Whether its results are due. Override it if some claims need no model, and should start none."""
+        return True
 
     def result(self) -> EvaluationResult:
         return EvaluationResult(self.pair, self.tables, self.record() | {"data_notes": list(self.data_notes)})

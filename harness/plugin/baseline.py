@@ -116,8 +116,8 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     if not is_worker(session.config):
         for pair in set(must_pass(session.config, running)) - gated:
             raise pytest.UsageError(
-                f"--max-drop would test nothing of {pair.model} on {pair.data}: its gate is deselected. "
-                'Select it, as -m "invariant or gate" does.'
+                f"--max-drop would test nothing of {pair.model} on {pair.data}: its gate is deselected, or "
+                'no claim is marked `gate`. Select it, as -m "invariant or gate" does.'
             )
 
 

@@ -53,7 +53,8 @@ def _evaluation(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
     pair, config = request.param, request.config
     evaluation, current = evaluation_of(config, pair), config.stash[_CURRENT]
     yield evaluation
-    if isinstance(pair, Pair) and evaluation.answered and pair not in current.published:
+    settled = pair in current.published or pair in config.stash[PROGRESS].blocked
+    if isinstance(pair, Pair) and not settled and evaluation.answered:
         current.published.add(pair)
         expected = [asdict(claim) for claim in expected_invariants(config, pair)]
         attachment(request.node).update(

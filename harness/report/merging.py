@@ -9,6 +9,7 @@ import pandas as pd
 from harness.core.claims import Claim, with_those_not_run
 from harness.core.errors import InputError
 from harness.core.records import OWNER, Row
+from harness.report.presentation import require_kinds
 from harness.report.results import FORMAT, STATUSES, Results, is_model_free
 
 _OF_THE_DATA = ("data_checksum", "limit", "folds")
@@ -48,6 +49,7 @@ def _evaluations(runs: Mapping[str, Results]) -> list[Row]:
     kept: dict[tuple[str, ...], tuple[str, Row]] = {}
     by_data: dict[str, tuple[str, Row]] = {}
     for folder, run in runs.items():
+        require_kinds(run, folder)
         for record in run.record["evaluations"]:
             new = folder, {"run": _header(run), **record}
             old = kept.setdefault((*(str(record.get(key, "")) for key in OWNER), record["kind"]), new)

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from harness.core.errors import InputError
 from harness.core.kinds import kinds
 from harness.core.records import Row
 from harness.report.canvas import Canvas
 from harness.report.parts import Part
+from harness.report.results import Results
 from harness.report.tables import Maker
 
 
@@ -48,8 +50,17 @@ class Presentation:
 
 
 def presentation_of(kind: str) -> Presentation:
-    """A kind's presentation. Results of a kind that is not registered are only listed."""
+    """A kind's presentation. A comparison has none of its own."""
     return kinds()[kind].presentation() if kind in kinds() else Presentation()
+
+
+def require_kinds(results: Results, folder: object) -> None:
+    """Refuse results whose report would lack a kind's part."""
+    for kind in {one.get("of", one["kind"]) for one in results.record["evaluations"]} - kinds().keys():
+        raise InputError(
+            f"{folder} holds results of the kind {kind}, which this command cannot report. "
+            "Run the suite that registers it: its models' work comes from the store."
+        )
 
 
 def marked(row: Row) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from harness.report.folder import read_results, record_of, table_files
 from harness.report.keeping import Destination, Occupied, alternatives, replace_run, writing
 from harness.report.page import report_files
+from harness.report.presentation import require_kinds
 from harness.report.results import Results
 from harness.report.saved import saved_run, table_file
 from harness.runtime.files import Content
@@ -34,6 +35,7 @@ def revise(
     with writing(folder):
         run = saved_run(folder)
         before = empty if empty and not run else read_results(folder, responses=False)
+        require_kinds(before, folder)
         after = change(before)
         changed = {
             name: table for name, table in after.tables.items() if table is not before.tables.get(name)

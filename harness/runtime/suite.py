@@ -1,6 +1,6 @@
 """A run's models crossed with its data sets. Pytest, the command line and Python all start here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ from harness.core.errors import InputError
 from harness.core.evaluation import Answerer, Evaluation
 from harness.core.kinds import kinds
 from harness.data.records import DataSet
+from harness.data.requests import Reply, Request
 from harness.data.sources import Reader, locate, reader_of
 from harness.models.local.model import LocalModel
 from harness.models.options import ModelEntry
@@ -74,6 +75,13 @@ class Suite:
 
     def answerer(self, model: str) -> Answerer:
         return self._served_model(model) if self.models[model].base_url else self.local(model)
+
+    def replies(self, model: str, requests: Sequence[Request]) -> list[Reply]:
+        """A reply to every request, for a kind that has no rule of its own for unanswered prompts."""
+        replies = self.answerer(model).answer(requests)
+        if errors := [reply.error for reply in replies if reply.error]:
+            raise InputError(f"{model} left {len(errors):,} of {len(replies):,} unanswered: {errors[0]}")
+        return replies
 
     def finish(self, pairs: Iterable[Pair]) -> None:
         """Call once a command has all its answers. Until then, the next one resumes its served models."""

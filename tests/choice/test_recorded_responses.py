@@ -370,6 +370,13 @@ def test_a_cell_that_says_there_was_no_error_is_none(write, error):
     assert [response.error for response in responses_in(write(rows))] == ["", "429"]
 
 
+def test_a_response_beside_an_error_is_no_answer_or_else_is_refused(write):
+    rows = [row | {"error": "timeout"} for row in plain("AB", ["ERROR", ""])]
+    assert [response.text for response in responses_in(write(rows))] == [None, None]
+    with pytest.raises(InputError, match="row 3: `error` says that the prompt is unanswered, but 'A' is"):
+        responses_in(write([*rows, rows[0] | {"id": "z", "response": "A"}]))
+
+
 def test_replies_that_are_all_both_a_position_and_another_options_text_are_refused(write):
     with pytest.raises(InputError, match="row 1: the response '1' could be an option's number or another"):
         responses_in(write(numbered("1234", "1234", "4321")), answers="from-1")

@@ -39,8 +39,13 @@ def a_drop_offset_by_answers_that_became_readable():
 
 
 @trick(3, r"drop of 0.02 in accuracy \(text, readable for both\)")
-def an_outage_that_blanked_the_baselines_answers():
-    return changed(recording(1000), lambda i, _: i >= 900, response=None), recording(1000, first(22))
+def an_outage_that_garbled_the_baselines_answers():
+    return changed(recording(1000), lambda i, _: i >= 900, response="..."), recording(1000, first(22))
+
+
+@trick(2, "The baseline has no text answer to 200 prompts")
+def an_outage_that_blanked_the_baseline_where_the_drop_is():
+    return changed(recording(1000), first(200), response=None), recording(1000, first(150))
 
 
 @trick(2, "The baseline has no text answer to 1,100 prompts")

@@ -4,14 +4,18 @@ import ast
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import tiny
 from recordings import recording, save
 
 import harness
+from harness.core.errors import InputError
 from harness.core.kinds import kinds
+from harness.data.requests import Reply
 from harness.plugin.shipped import shipped_claims
+from harness.runtime.suite import Suite
 
 
 @pytest.fixture
@@ -55,6 +59,28 @@ def test_a_kind_in_one_file_gets_claims_snapshots_a_report_a_comparison_and_a_ga
     unsound = run(toys.model, other, "--max-drop=0.99", "-m", "gate")
     assert (unsound.status, "باب is repeated" in unsound.output) == (1, True), unsound
     assert toys.table("compare").gate[0] == "invalid"
+
+
+def test_a_kinds_results_are_written_though_no_claim_reads_them_and_are_not_rebuilt_without_it(toys):
+    run = toys.pytest(f"--model={toys.model}", "--data=toys.csv", "--limit=7", "-k", "no_toy_is_repeated")
+
+    assert run.status == 0, run
+    assert toys.table("toy")[["status", "limit"]].values.tolist() == [["unchecked", 7]]
+    assert "Invariants that did not run: test_toys_come_from_the_model" in run.output
+    before = {path: path.read_bytes() for path in (toys.folder / "results").rglob("*.*")}
+    for output in ([], ["-o", "merged"]):
+        refused = toys.miqyas("report", "results", *output)
+        assert (refused.status, "of the kind toy" in refused.output) == (2, True), refused
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_kind_gets_every_reply_or_an_error():
+    def suite(*replies):
+        return SimpleNamespace(answerer=lambda _: SimpleNamespace(answer=lambda _: list(replies)))
+
+    assert Suite.replies(suite(Reply(text="A")), "m", []) == [Reply(text="A")]
+    with pytest.raises(InputError, match="m left 1 of 2 unanswered: another model"):
+        Suite.replies(suite(Reply(text="A"), Reply(error="another model answered")), "m", [])
 
 
 @pytest.mark.parametrize("package", ["plugin", "report", "compare", "runtime", "core"])

@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 
 from harness.compare.differences import Compared, Outcomes
-from harness.core.checks import Check
-from harness.core.digests import file_digest
+from harness.core.checks import Check, stale
+from harness.core.digests import digest
 from harness.core.evaluation import Evaluation, Freezable
 from harness.core.kinds import Kind, register
 from harness.core.options import Strict
 from harness.data.examples import Target
 from harness.data.records import DataSet
+from harness.data.sampling import sample_rows
 from harness.data.sources import Reader
 from harness.data.tables import read_table
 from harness.report.presentation import Headline, Presentation
@@ -29,10 +30,10 @@ class ToyOptions(Strict):
 
 
 def load(entry, options):
-    rows = read_table(Path(entry.path), options, TOYS.fits).rows
-    return DataSet(
-        name=entry.id, rows=tuple(row.text("toy") for row in rows), checksum=file_digest(Path(entry.path))
-    )
+    rows = [row.text("toy") for row in read_table(Path(entry.path), options, TOYS.fits).rows]
+    taken = sample_rows(rows, options.limit or len(rows))
+    limit = len(taken) if len(taken) < len(rows) else None
+    return DataSet(name=entry.id, rows=tuple(taken), checksum=digest(rows), limit=limit)
 
 
 TOYS = Reader("toys", lambda names: "toy" in names, load)
@@ -57,10 +58,21 @@ class Toy(Evaluation):
         return {"toy": DataFrame([{"measure": "positive", "share": self.positive.mean()}])}
 
     def record(self):
-        return {"n_toys": len(self.positive), "weights": self.weights.record(), "notes": []}
+        return {
+            "n_toys": len(self.positive),
+            "weights": self.weights.record(),
+            "notes": [],
+            **self.settings(),
+        }
+
+    def settings(self):
+        """All that decides the scores, beside the model."""
+        data = self.suite.load(self.data)
+        return {"data_checksum": data.checksum, "limit": data.limit, "layer": self.suite.settings.toy_layer}
 
     def freezable(self, table):
-        return Freezable(table=self.tables[table], identity=self.weights.identity(), tolerance=0.01)
+        identity = self.weights.identity() | self.settings()
+        return Freezable(table=self.tables[table], identity=identity, tolerance=0.01)
 
 
 class ToyKind(Kind):
@@ -78,7 +90,10 @@ class ToyKind(Kind):
             rows = toy.suite.load(toy.data).rows
             return [f"{text} is repeated" for text in sorted(set(rows)) if rows.count(text) > 1]
 
-        return [Check("no_toy_is_repeated", "Toys would count twice", repeats)]
+        return [
+            Check("no_toy_is_repeated", "Toys would count twice", repeats),
+            Check("toys_come_from_the_model", "They are another's", lambda t: stale(t.record()["weights"])),
+        ]
 
     def compare(self, base, new, settings):
         each = np.arange(len(new.positive))
@@ -111,6 +126,12 @@ register(ToyKind())
 def test_no_toy_is_repeated(toy):
     """Each toy is there once."""
     toy.check("no_toy_is_repeated")
+
+
+@pytest.mark.invariant
+def test_toys_come_from_the_model(toy):
+    """The stored states are those of the weights that the run names."""
+    toy.check("toys_come_from_the_model")
 
 
 @pytest.mark.frozen

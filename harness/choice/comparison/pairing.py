@@ -138,13 +138,16 @@ class Pairing:
             variants = {(r.audit, r.variant) for r in self._base.values()}
             expected = [r for r in self._new.values() if (r.audit, r.variant) in variants]
         for scoring, scored in self.scored.items():
-            audits, answered = {old.audit for old, _ in scored.pairs}, {old.key for old, _ in scored.pairs}
+            # In a file, an empty response may be the trace of an outage.
+            stands = scoring != "text" or self._baseline.record().get("source") == "live"
+            audits = {old.audit for old, _ in scored.pairs}
+            answered = {old.key for old, _ in scored.pairs if stands or (old.text or "").strip()}
             asked = [r for r in expected if r.audit in audits and not _is_control(r)]
             lacking = [response for response in asked if response.key not in answered]
             if len(lacking) > max(self._options.margin, self._model.parse_tolerance) * len(asked):
                 yield Fault(
                     why=f"The baseline has no {scoring} answer to {_prompts(lacking)}, which could hide a "
-                    "drop. Answer them, or remove them from both.",
+                    "drop. Answer them, remove them from both, or accept a share with --parse-tolerance.",
                     scoring=scoring,
                     drop_stands=True,
                 )
