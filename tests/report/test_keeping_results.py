@@ -187,7 +187,9 @@ def test_withdrawn_results_are_kept_once_and_not_taken_for_new_ones(folder):
 def with_comparison(verdict):
     def change(results):
         others = [one for one in results.record["evaluations"] if one["kind"] != "compare"]
-        record = results.record | {"evaluations": [*others, {"kind": "compare", "gate": verdict}]}
+        record = results.record | {
+            "evaluations": [*others, {"kind": "compare", "of": "choice", "gate": verdict}]
+        }
         return replace(
             results, record=record, tables=results.tables | {"compare": pd.DataFrame({"v": [verdict]})}
         )
