@@ -1,7 +1,7 @@
 """Which label each response chose and whether it is right, as arrays."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import compress
 
@@ -14,7 +14,12 @@ from harness.choice.parser import read_response
 from harness.choice.records import Response, Scoring
 from harness.choice.variants import CLOZE, LEADERBOARD
 from harness.data.messages import counted, quoted
+from harness.stats.estimates import Estimate
+from harness.stats.paired import Paired
+from harness.stats.proportions import Name, Proportion, proportion, proportions
 
+Rows = NDArray | list[int] | slice
+EVERY = slice(None)
 UNPARSED = -1
 LEAST_MASS = 0.001
 """With less probability on all the labels together, the model was about to write something else."""
@@ -95,6 +100,25 @@ class Answers:
     def where(self, kept: NDArray[np.bool_]) -> "Answers":
         answers = zip(self.responses, self.readings, strict=True)
         return self if kept.all() else self.of(compress(answers, kept))
+
+    @cached_property
+    def error_share(self) -> float:
+        """Below 1 where the asking stopped once the verdicts were settled. Every test allows for that."""
+        return min(response.error_share for response in self.responses)
+
+    def paired(self, differences: NDArray, rows: Rows = EVERY, least: float | None = None) -> Paired:
+        """The mean of the (n_prompts,) differences in these rows, to be tested by cluster."""
+        return Paired.of(differences[rows], self.cluster[rows], least, error_share=self.error_share)
+
+    def less(self, other: "Answers") -> Paired:
+        """Its accuracy less that of other answers to the same questions, row by row."""
+        return self.paired(self.correct.astype(float) - other.correct)
+
+    def proportions(self, ratios: Mapping[Name, tuple[NDArray, NDArray]]) -> dict[Name, Proportion]:
+        return proportions(self.cluster, ratios, self.error_share)
+
+    def accuracy(self, rows: Rows) -> Estimate:
+        return proportion(self.cluster[rows], self.correct[rows], self.every[rows], self.error_share)
 
     @property
     def name(self) -> dict[str, str]:

@@ -18,7 +18,7 @@ _SUBSET = "leaderboard_subset"
 def over_subsets(answers: Answers) -> Estimate:
     """The plain mean of the subsets' accuracies. A small subset's questions weigh more, and widen it."""
     subset = codes([response.column(_SUBSET) for response in answers.responses])
-    return proportion(answers.cluster, answers.correct, 1 / np.bincount(subset)[subset])
+    return proportion(answers.cluster, answers.correct, 1 / np.bincount(subset)[subset], answers.error_share)
 
 
 def subsets(answers: Answers) -> Iterator[Row]:
@@ -26,7 +26,7 @@ def subsets(answers: Answers) -> Iterator[Row]:
     if answers.audit == LEADERBOARD.audit:
         names = ((r.column("leaderboard_task"), r.column(_SUBSET)) for r in answers.responses)
         for (task, subset), rows in sorted(by_key((name, i) for i, name in enumerate(names)).items()):
-            accuracy = proportion(answers.cluster[rows], answers.correct[rows], answers.every[rows])
+            accuracy = answers.accuracy(rows)
             yield {"task": task, "subset": subset, "n_questions": len(rows), **cells("accuracy", accuracy)}
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from harness.core.errors import NotApplicable
 from harness.core.records import Row
 from harness.stats.bootstrap import RESAMPLES
 from harness.stats.estimates import Estimate, cells
-from harness.stats.paired import Paired
-from harness.stats.proportions import ALPHA, proportions
+from harness.stats.proportions import ALPHA, two_sided_z
 
 BINS = 10
 
@@ -53,10 +51,11 @@ class Calibration:
         covariance = gaps.T @ gaps
         covariance += np.diag(np.maximum(expected - covariance.diagonal(), 0))
         noise = np.random.default_rng(0).multivariate_normal(np.zeros(BINS), covariance, RESAMPLES)
-        below = np.quantile(np.abs(noise).sum(axis=1), 1 - ALPHA / 2) / count
+        alpha = ALPHA * self.answers.error_share
+        below = np.quantile(np.abs(noise).sum(axis=1), 1 - alpha / 2) / count
         spread = np.sqrt(max(np.sum(np.abs(gaps).sum(axis=1) ** 2), expected.sum())) / count
-        unseen = 1 - (ALPHA / 2) ** (1 / n_clusters)
-        above = np.hypot(NormalDist().inv_cdf(1 - ALPHA / 2) * spread, unseen)
+        unseen = 1 - (alpha / 2) ** (1 / n_clusters)
+        above = np.hypot(two_sided_z(alpha) * spread, unseen)
         low, high = np.clip([value - below, value + above], 0, 1).tolist()
         return Estimate(value=float(value), low=low, high=high, n_clusters=int(n_clusters))
 
@@ -67,9 +66,7 @@ class Calibration:
             "n_prompts": len(self.bin),
             "confidence": float(self.confidence.mean()),
             "accuracy": float(answers.correct.mean()),
-            **cells(
-                "overconfidence", Paired.of(self.confidence - answers.correct, answers.cluster).estimate()
-            ),
+            **cells("overconfidence", answers.paired(self.confidence - answers.correct).estimate()),
             **cells("calibration_error", self.error),
             "brier": float(np.sum((self.shares - answers.one_hot(answers.gold)) ** 2, axis=1).mean()),
         }
@@ -78,7 +75,7 @@ class Calibration:
         """The rows of `choice_reliability`: one for each bin that has answers."""
         answers = self.answers
         bins = {number: (answers.correct, self.bin == number) for number in range(BINS)}
-        for number, accuracy in proportions(answers.cluster, bins).items():
+        for number, accuracy in answers.proportions(bins).items():
             yield answers.name | {
                 "bin_from": number / BINS,
                 "bin_to": (number + 1) / BINS,

@@ -11,7 +11,6 @@ from harness.choice.verdicts import TooFewAnswers, Unanswered
 from harness.core.errors import NotApplicable
 from harness.data.references import references
 from harness.data.spelling import comparable
-from harness.stats.paired import Paired
 from harness.stats.permutation import holm
 
 SUMMED, NORMALIZED = "cloze", "cloze per character"
@@ -44,7 +43,7 @@ def cloze_contrasts(letters: Sequence[Answers], likelihoods: Sequence[Answers]) 
     old = old.where(kept)
     rows = [row[response.id] for response in old.responses]
     news = [one.of((one.responses[i], one.readings[i]) for i in rows) for one in (cloze, cloze.normalized)]
-    paired = [Paired.of(new.correct.astype(float) - old.correct, old.cluster) for new in news]
+    paired = [new.less(old) for new in news]
     return [
         Contrast(
             variant=variant,

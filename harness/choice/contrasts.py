@@ -14,7 +14,6 @@ from harness.choice.verdicts import Unanswered
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
 from harness.stats.permutation import holm
-from harness.stats.proportions import proportions
 
 CONTROL = "question"
 """The factor that ought to matter. It is no invariance, so it is left out of their correction."""
@@ -63,7 +62,7 @@ class Contrast(_Pairing):
         known, both = (new.option >= 0) & (old.option >= 0), new.readable & old.readable
         surely = np.where(known, new.option != old.option, new.correct != old.correct)
         perhaps = np.where(known, surely, ~(new.correct & old.correct))
-        if not (found := proportions(new.cluster, {"least": (surely, both), "most": (perhaps, both)})):
+        if not (found := new.proportions({"least": (surely, both), "most": (perhaps, both)})):
             return None
         least, most = found["least"].estimate(family=family), found["most"].estimate()
         return Estimate(value=least.value, low=least.low, high=most.high, n_clusters=least.n_clusters)
@@ -75,7 +74,7 @@ def contrasts(audits: Sequence[Answers]) -> list[Contrast]:
     for pairing in _pairings(audits):
         if pairing.answered:
             new, old = map(audits[0].of, zip(*pairing.answered, strict=True))
-            paired = Paired.of(new.correct.astype(float) - old.correct, new.cluster)
+            paired = new.less(old)
             found.append(Contrast(**vars(pairing), new=new, old=old, paired=paired, p_holm=paired.p))
     family = [contrast for contrast in found if contrast.factor != CONTROL]
     p_holm = dict(zip(family, holm([contrast.paired.p for contrast in family]), strict=True))

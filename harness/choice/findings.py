@@ -203,7 +203,8 @@ def agreement(analysis: "Analysis", scoring: Scoring) -> Finding:
     both = np.concatenate([text.readable & likelihood.readable for text, likelihood in pairs])
     where = "" if pairs == scored else f" in {', '.join(text.audit for text, _ in pairs)}"
     quantity = f"the share of parsed answers{where} that are not the likeliest label"
-    return rare(proportion(clusters, differ, both), quantity, analysis.margin, unanswered)
+    rate = proportion(clusters, differ, both, pairs[0][0].error_share)
+    return rare(rate, quantity, analysis.margin, unanswered)
 
 
 FINDINGS: dict[str, Callable[["Analysis", Scoring], Finding]] = {
@@ -260,7 +261,7 @@ def _rule_out_guessing(answers: Answers, margin: float, *, shown: bool) -> None:
     """No verdict without accuracy to lose. For support, the gain over guessing must also be `shown`."""
     found = gain_over_guessing(answers, readable_only=True)
     if not found or found.value < margin or (shown and found.low <= 0):
-        raise NoVerdict(_NO_ACCURACY)
+        raise NoVerdict(_NO_ACCURACY, settled=not found or found.high < margin)
 
 
 def _invariance(
@@ -280,6 +281,9 @@ def _invariance(
         note += f"; a difference of {margin:g} takes about {needed:,} questions to detect"
     wide = unanswered.widen(estimate, -1)
     at_worst = invariance(wide, p_holm if wide.low > 0 or wide.high < 0 else 1, margin)
-    return despite(
-        unanswered, Finding(verdict=verdict, quantity=quantity, estimate=estimate, note=note), at_worst
+    # A difference that is real may yet be shown to lie within the margin.
+    provisional = verdict == "refuted" and estimate.low < margin and -margin < estimate.high
+    finding = Finding(
+        verdict=verdict, quantity=quantity, estimate=estimate, note=note, provisional=provisional
     )
+    return despite(unanswered, finding, at_worst)

@@ -6,12 +6,11 @@ import numpy as np
 
 from harness.choice.answers import Answers, codes, group_sums
 from harness.stats.estimates import Estimate
-from harness.stats.paired import Paired
 
 
 def over_chance(answers: Answers) -> Estimate:
     """Accuracy less that of uniform guessing."""
-    return Paired.of(answers.correct - 1 / answers.n_options, answers.cluster).estimate()
+    return answers.paired(answers.correct - 1 / answers.n_options).estimate()
 
 
 def gain_over_guessing(answers: Answers, *, readable_only: bool = False) -> Estimate | None:
@@ -40,7 +39,7 @@ def _beyond_habit(answers: Answers) -> Estimate | None:
     habit = np.where(answers.parsed, np.sum(keys * choice, axis=1), 1 / answers.n_options)
     # The keys' shares are estimated too. This term adds up to 0, and carries their error into the interval.
     error = choices[key] - np.sum(keys * choices, axis=1)
-    gain = Paired.of(answers.correct - habit - error, answers.cluster).estimate()
+    gain = answers.paired(answers.correct - habit - error).estimate()
     scale = np.sum(1 - 1 / answers.n_options) / room
     value, low, high = np.clip(scale * np.array([gain.value, gain.low, gain.high]), -1, 1).tolist()
     return replace(gain, value=value, low=low, high=high)

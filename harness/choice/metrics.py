@@ -12,7 +12,7 @@ from harness.choice.guessing import over_chance
 from harness.choice.variants import CLOZE, LEADERBOARD
 from harness.stats.estimates import Estimate
 from harness.stats.paired import Paired
-from harness.stats.proportions import ALPHA, Proportion, largest, proportions
+from harness.stats.proportions import ALPHA, Proportion, largest
 
 METRICS = (
     "accuracy_all",
@@ -60,13 +60,13 @@ def measure(answers: Answers) -> Metrics:
     metrics |= _estimates(answers, _over_rotations(answers))
     labels = range(len(answers.labels))
     uniform = answers.offered / answers.n_options[:, None]
-    by_gold = proportions(answers.cluster, {i: (answers.correct, answers.gold == i) for i in labels})
-    beyond = (answers.one_hot(answers.predicted) - uniform)[answers.parsed]
+    by_gold = answers.proportions({i: (answers.correct, answers.gold == i) for i in labels})
+    beyond = answers.one_hot(answers.predicted) - uniform
     least = -uniform.max(axis=0)
     excess = {
-        i: Paired.of(beyond[:, i], answers.cluster[answers.parsed], least[i])
+        i: answers.paired(beyond[:, i], answers.parsed, least[i])
         for i in answers.compared
-        if len(beyond)
+        if answers.parsed.any()
     }
     gaps = _gaps(answers) if answers.rotated else {}
     if each := [one.estimate(ALPHA / len(excess)) for one in excess.values()]:
@@ -83,7 +83,7 @@ def measure(answers: Answers) -> Metrics:
 
 
 def _estimates(answers: Answers, ratios: Ratios) -> dict[str, Estimate]:
-    return {name: share.estimate() for name, share in proportions(answers.cluster, ratios).items()}
+    return {name: share.estimate() for name, share in answers.proportions(ratios).items()}
 
 
 def _accuracies(answers: Answers) -> Ratios:
@@ -132,11 +132,9 @@ def _likelihoods(answers: Answers) -> Ratios:
 
 def _gaps(answers: Answers) -> dict[tuple[int, int], Paired]:
     """The difference in accuracy between each two labels, on the questions that have both."""
-    first = answers.first
-    correct = answers.per_question(answers.one_hot(answers.gold) & answers.correct[:, None])[first]
-    offered, cluster = answers.offered[first], answers.cluster[first]
+    correct = answers.per_question(answers.one_hot(answers.gold) & answers.correct[:, None])
     return {
-        (i, j): Paired.of((correct[:, i] - correct[:, j])[offered[:, j]], cluster[offered[:, j]])
+        (i, j): answers.paired(correct[:, i] - correct[:, j], answers.first & answers.offered[:, j])
         for i, j in combinations(answers.compared, 2)
     }
 

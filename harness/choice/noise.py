@@ -38,14 +38,14 @@ def noise(answers: Answers) -> Noise:
     uniform = (answers.parsed / answers.n_options) @ answers.offered
     excess = np.array([_total(chosen, i, among=i) - uniform[i] for i in answers.compared])
     accuracy = np.array([_total(correct, i, among=i) / np.sum(answers.gold == i) for i in labels])[:, 1:]
-    tail = ALPHA / len(labels) / 2
+    bias = np.max([excess[i] / _spread(chosen, i, paired=False) for i in answers.compared], axis=0)
+    alpha = ALPHA * answers.error_share
+    tail = alpha / len(labels) / 2
     return Noise(
-        position_p=p_value(np.max(gaps, axis=0)),
-        label_bias_p=p_value(
-            np.max([excess[i] / _spread(chosen, i, paired=False) for i in answers.compared], axis=0)
-        ),
-        position_range=float(np.quantile(np.ptp(accuracy, axis=0), 1 - ALPHA)),
-        label_bias=float(np.quantile(excess[:, 1:].max(axis=0), 1 - ALPHA) / max(answers.parsed.sum(), 1)),
+        position_p=min(1.0, p_value(np.max(gaps, axis=0)) / answers.error_share),
+        label_bias_p=min(1.0, p_value(bias) / answers.error_share),
+        position_range=float(np.quantile(np.ptp(accuracy, axis=0), 1 - alpha)),
+        label_bias=float(np.quantile(excess[:, 1:].max(axis=0), 1 - alpha) / max(answers.parsed.sum(), 1)),
         band=np.quantile(accuracy, [tail, 1 - tail], axis=1).T,
     )
 

@@ -9,7 +9,6 @@ from harness.choice.contrasts import CONTROL, Answer, Contrast
 from harness.choice.variants import variant_named
 from harness.choice.verdicts import Unanswered
 from harness.core.grouping import by_key
-from harness.stats.paired import Paired
 from harness.stats.permutation import holm
 
 _ALL_PAIRS = 8
@@ -74,7 +73,7 @@ def _compared(
     if not kept:
         return Parallel(column, value, reference, lost, None)
     new, old = map(answers.of, zip(*kept, strict=True))
-    paired = Paired.of(new.correct.astype(float) - old.correct, new.cluster)
+    paired = new.less(old)
     contrast = Contrast(
         variant=f"{column} {value}",
         reference=f"{column} {reference}",

@@ -67,6 +67,8 @@ class Response:
     """What the parser made of the whole text, where `text` is only an excerpt of a long one."""
     tool_readings: tuple[ToolReading, ...] = ()
     """What the tool that logged it made of it."""
+    error_share: float = 1
+    """Where the asking stopped once the verdicts were settled: the `error_share` of that look."""
 
     @property
     def key(self) -> Key:
@@ -116,7 +118,7 @@ class Response:
             "answer_text": self.answer_text,
             "prompt": self.prompt,
             "metadata": dict(self.extra),
-        }
+        } | ({"error_share": self.error_share} if self.error_share < 1 else {})
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,6 +1,7 @@
 """One row of a responses file, as the fields of a `Response`."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from sys import intern
@@ -24,7 +25,8 @@ _ON_OPTIONS = frozenset(
     ("n_options", "options", "choices", "order", "option_permutation", "logprobs", "prompt")
 )
 _NAMES = frozenset(("model", "data", "audit", "id", "variant", "cluster"))
-_OWN = _TEXTS | _ON_OPTIONS | _NAMES | {"answer", "response", "error", "strict", "cut_off", "option_labels"}
+_OTHERS = frozenset(("answer", "response", "error", "strict", "cut_off", "option_labels", "error_share"))
+_OWN = _TEXTS | _ON_OPTIONS | _NAMES | _OTHERS
 
 
 def fields_of(key: Key, sample: int | None, row: FileRow) -> Fields:
@@ -48,6 +50,8 @@ def fields_of(key: Key, sample: int | None, row: FileRow) -> Fields:
         fields |= _options(row)
     if cells.get("option_labels"):
         fields["option_labels"] = tuple(map(as_text, _list(row, "option_labels")))
+    if cells.get("error_share"):
+        fields["error_share"] = _share(row.text("error_share"))
     if isinstance(row, LogRow):
         fields["tool_readings"] = tuple(row.readings)
     is_strict = variant_named(row.text("variant").strip()).wording == "strict"
@@ -73,6 +77,14 @@ def _switch(row: FileRow, column: str, *, default: bool) -> bool:
     if (value := _as_switch(stated)) is None:
         raise ValueError(f"`{column}` is {quoted(row.text(column))}. Write true or false.")
     return value
+
+
+@lru_cache
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < (share := float(text)) <= 1:
+            return share
+    raise ValueError(f"`error_share` is {quoted(text)}. --until-decided writes it, above 0 and at most 1.")
 
 
 def _options(row: FileRow) -> Fields:

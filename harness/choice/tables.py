@@ -23,7 +23,6 @@ from harness.core.errors import NotApplicable
 from harness.core.grouping import by_key
 from harness.core.records import Row
 from harness.stats.estimates import Finding, cells
-from harness.stats.proportions import proportion
 
 EXAMPLES = 3
 DIFFERENCES = (0.02, 0.05, 0.1)
@@ -116,7 +115,7 @@ def _accuracy(answers: Answers, rows: NDArray[np.intp]) -> Row:
     return {
         "n_questions": len(np.unique(answers.item[rows])),
         "n_prompts": len(rows),
-        **cells("accuracy", proportion(answers.cluster[rows], answers.correct[rows], answers.every[rows])),
+        **cells("accuracy", answers.accuracy(rows)),
         "chance": float(np.mean(1 / answers.n_options[rows])),
         "parse_failure_rate": float(np.mean(~answers.parsed[rows])),
     }

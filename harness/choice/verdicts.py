@@ -45,6 +45,11 @@ class Unanswered:
 class NoVerdict(NotApplicable):
     """The prompts were put, but the answers cannot decide the finding."""
 
+    def __init__(self, why: str, *, settled: bool = True) -> None:
+        """It is `settled` unless more questions could give a verdict."""
+        super().__init__(why)
+        self.settled = settled
+
 
 class FormatFailure(NoVerdict):
     """A verdict would rest on unreadable answers. The message gives each side's share of them."""
@@ -59,7 +64,9 @@ class TooFewAnswers(NoVerdict):
     """A verdict would depend on how unanswered prompts had been answered."""
 
     def __init__(self, unanswered: Unanswered) -> None:
-        super().__init__(f"with {unanswered}, the missing answers could change it")
+        super().__init__(
+            f"with {unanswered}, the missing answers could change it", settled=unanswered.share > 0.5
+        )
 
 
 Decision = Finding | NoVerdict
@@ -74,14 +81,17 @@ def attempt(decide: Callable[[], Finding]) -> Decision:
 
 def weakest(decisions: Iterable[Decision]) -> Finding:
     """The part that decides a finding: one refutation refutes, and support needs every part."""
-    rank = {"supported": 0, "inconclusive": 1, "refuted": 3}
+    rank, parts = {"supported": 0, "inconclusive": 1, "refuted": 3}, list(decisions)
     worst = max(
-        decisions,
+        parts,
         key=lambda d: (2, 0) if isinstance(d, NoVerdict) else (rank[d.verdict], abs(d.estimate.value)),
     )
+    refuted = any(isinstance(d, Finding) and d.verdict == "refuted" and d.settled for d in parts)
+    settled = refuted or all(part.settled for part in parts)
     if isinstance(worst, NoVerdict):
+        worst.settled = settled
         raise worst
-    return worst
+    return replace(worst, provisional=not settled)
 
 
 def gain(

@@ -86,10 +86,12 @@ class Outcomes:
     new: NDArray[np.bool_]
     item: NDArray[np.intp]
     cluster: NDArray[np.intp]
+    error_share: float = 1
+    """That of the look at which the asking stopped."""
 
     def __getitem__(self, rows: Any) -> "Outcomes":
-        return Outcomes(
-            base=self.base[rows], new=self.new[rows], item=self.item[rows], cluster=self.cluster[rows]
+        return replace(
+            self, base=self.base[rows], new=self.new[rows], item=self.item[rows], cluster=self.cluster[rows]
         )
 
     @property
@@ -100,7 +102,8 @@ class Outcomes:
         """The difference in accuracy, or in balanced accuracy under the (n_rows,) weights of `balance`."""
         change = self.change
         gained, lost = change > 0, change < 0
-        paired = Paired.weighted(change, self.cluster, np.ones(len(change)) if balance is None else balance)
+        weights = np.ones(len(change)) if balance is None else balance
+        paired = Paired.weighted(change, self.cluster, weights, error_share=self.error_share)
         return Difference(
             name=name | {"metric": "accuracy" if balance is None else "balanced_accuracy"},
             base=float(np.average(self.base, weights=balance)),

@@ -49,6 +49,12 @@ class Finding:
     """What was estimated, in a few words."""
     estimate: Estimate
     note: str = ""
+    provisional: bool = False
+    """More data could well give another verdict, although this one is not inconclusive."""
+
+    @property
+    def settled(self) -> bool:
+        return self.verdict != "inconclusive" and not self.provisional
 
     def __str__(self) -> str:
         return f"{self.quantity} is {self.estimate}" + (f"; {self.note}" if self.note else "")

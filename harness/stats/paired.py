@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness.stats.estimates import Estimate
-from harness.stats.proportions import ALPHA, POWER
+from harness.stats.proportions import ALPHA, POWER, two_sided_z
 
-Z = NormalDist().inv_cdf(1 - ALPHA / 2)
+Z = two_sided_z(ALPHA)
 Z_POWER = NormalDist().inv_cdf(POWER)
 _HALVINGS = 40
 _LARGEST_Z = 30
@@ -32,33 +32,39 @@ class Paired:
     least: float
     most: float
     """The differences that a row can have: from -1 to 1, unless rows are weighted or cannot fall so far."""
+    error_share: float = 1
+    """The part of the error rate that this look at the data may spend. Intervals and `p` allow for it."""
 
     @classmethod
-    def of(cls, differences: NDArray, clusters: NDArray, least: float | None = None) -> "Paired":
+    def of(
+        cls, differences: NDArray, clusters: NDArray, least: float | None = None, *, error_share: float = 1
+    ) -> "Paired":
         """The totals by cluster of each row's difference. Both arrays are (n_rows,)."""
         cluster = np.unique(clusters, return_inverse=True)[1]
         totals, sizes = np.bincount(cluster, differences).astype(float), np.bincount(cluster).astype(float)
         most = max(1.0, float(np.abs(differences).max()))
-        return cls(totals, sizes, -most if least is None else least, most)
+        return cls(totals, sizes, -most if least is None else least, most, error_share)
 
     @classmethod
-    def weighted(cls, differences: NDArray, clusters: NDArray, weights: NDArray) -> "Paired":
+    def weighted(
+        cls, differences: NDArray, clusters: NDArray, weights: NDArray, *, error_share: float = 1
+    ) -> "Paired":
         """The same for a weighted mean of differences from -1 to 1. A cluster's size is its rows' weight."""
         cluster, weights = np.unique(clusters, return_inverse=True)[1], weights / weights.min()
         totals, sizes = (
             np.bincount(cluster, each).astype(float) for each in (differences * weights, weights)
         )
-        return cls(totals, sizes, -1.0, 1.0)
+        return cls(totals, sizes, -1.0, 1.0, error_share)
 
     def __neg__(self) -> "Paired":
-        return Paired(-self.totals, self.sizes, -self.most, -self.least)
+        return Paired(-self.totals, self.sizes, -self.most, -self.least, self.error_share)
 
     @cached_property
     def value(self) -> float:
         return float(self.totals.sum() / self.sizes.sum())
 
     def estimate(self, alpha: float = ALPHA) -> Estimate:
-        z = -NormalDist().inv_cdf(alpha / 2)
+        z = two_sided_z(alpha * self.error_share)
         return Estimate(value=self.value, low=self._low(z), high=-(-self)._low(z), n_clusters=len(self.sizes))
 
     @cached_property
@@ -66,7 +72,8 @@ class Paired:
         """The two-sided p-value of no difference: below 0.05 exactly when the interval leaves out 0."""
         if self.value < 0:
             return (-self).p
-        return math.erfc(_edge(lambda z: self._above(0, len(self.sizes), z), 0, _LARGEST_Z) / math.sqrt(2))
+        z = _edge(lambda z: self._above(0, len(self.sizes), z), 0, _LARGEST_Z)
+        return min(1.0, math.erfc(z / math.sqrt(2)) / self.error_share)
 
     def corrected(self, p_holm: float) -> Estimate:
         """The 95% interval, widened by the same correction where that keeps the test from rejecting."""
@@ -75,7 +82,7 @@ class Paired:
 
     def clusters_to_detect(self, difference: float, *, family: int = 1) -> int:
         """How many clusters like these detect a difference of this size, four times in five."""
-        z = NormalDist().inv_cdf(1 - ALPHA / family / 2) + Z_POWER
+        z = two_sided_z(ALPHA / family) + Z_POWER
         # Such a difference needs at least that share of answers to change, however few did here.
         return math.ceil(max(self._spread**2, difference * (1 - difference)) * (z / difference) ** 2)
 
@@ -83,7 +90,8 @@ class Paired:
         """How many clusters like these put the interval wholly on one side of `bound`, four times in five."""
         if self.value < bound:
             return (-self).clusters_needed(-bound)
-        half_the_time = math.exp(_edge(lambda log_n: self._above(bound, math.exp(log_n)), 50, 0))
+        z = two_sided_z(ALPHA * self.error_share)
+        half_the_time = math.exp(_edge(lambda log_n: self._above(bound, math.exp(log_n), z), 50, 0))
         return math.ceil((math.sqrt(half_the_time) + Z_POWER * self._spread / (self.value - bound)) ** 2)
 
     @property
@@ -101,7 +109,7 @@ class Paired:
             lambda bound: self._above(bound, len(self.sizes), z), min(self.least, self.value), self.value
         )
 
-    def _above(self, bound: float, n: float, z: float = Z) -> bool:
+    def _above(self, bound: float, n: float, z: float) -> bool:
         """Whether `n` clusters like these show the difference to be above `bound`.
 
         The likeliest population weighs a cluster by 1 / (1 + t * excess), for the t at which its mean excess

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from statistics import NormalDist
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +21,10 @@ FULL_STRATUM = 10
 Name = TypeVar("Name")
 
 
+def two_sided_z(alpha: float) -> float:
+    return -NormalDist().inv_cdf(alpha / 2)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Proportion:
     draws: NDArray[np.float64]
@@ -29,6 +34,8 @@ class Proportion:
     bootstrap: Bootstrap
     efficiency: float = 1
     """What unequal weights leave of the sample's size (Kish, 1965)."""
+    error_share: float = 1
+    """The part of the error rate that this look at the data may spend."""
 
     def __sub__(self, other: "Proportion") -> "Proportion":
         """The difference, which is paired when both come from one call of `proportions`."""
@@ -45,11 +52,13 @@ class Proportion:
         """
         alpha = ALPHA / family
         drawn = self.bootstrap.estimate(self.draws, level=1 - alpha)
-        unseen = 1 - (alpha / 2) ** (1 / (self.n_clusters * self.efficiency))
+        unseen = 1 - (alpha * self.error_share / 2) ** (1 / (self.n_clusters * self.efficiency))
+        # The resamples are too few to show a tail as far out as a small share asks for.
+        stretch = two_sided_z(alpha * self.error_share) / two_sided_z(alpha)
 
         def side(end: float, room: float) -> float:
             half = unseen * room / 2
-            return max(half + math.hypot(end - drawn.value, half), unseen)
+            return max(half + math.hypot(stretch * (end - drawn.value), half), unseen)
 
         lowest = -1.0 if signed else 0.0
         return Estimate(
@@ -66,7 +75,9 @@ def _bootstrap(n_clusters: int) -> Bootstrap:
     return Bootstrap(np.arange(n_clusters))
 
 
-def proportions(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]]) -> dict[Name, Proportion]:
+def proportions(
+    clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]], error_share: float = 1
+) -> dict[Name, Proportion]:
     """For each (values, counted), both (n_rows,), the mean of the values where `counted` is true.
 
     A ratio that counts no row is undefined, and absent from the result.
@@ -95,6 +106,7 @@ def proportions(clusters: NDArray, ratios: Mapping[Name, tuple[NDArray, NDArray]
             n_clusters=int(n_clusters[i]),
             bootstrap=bootstrap,
             efficiency=_efficiency(counted),
+            error_share=error_share,
         )
         for i, (name, (_, counted)) in enumerate(defined.items())
     }
@@ -105,9 +117,9 @@ def _efficiency(counted: NDArray) -> float:
     return float(weights.mean() ** 2 / np.square(weights).mean())
 
 
-def proportion(clusters: NDArray, values: NDArray, counted: NDArray) -> Estimate:
+def proportion(clusters: NDArray, values: NDArray, counted: NDArray, error_share: float = 1) -> Estimate:
     """One of `proportions`, with its interval. Some row must be counted."""
-    return proportions(clusters, {"": (values, counted)})[""].estimate()
+    return proportions(clusters, {"": (values, counted)}, error_share)[""].estimate()
 
 
 def balancing(strata: Sequence[Hashable]) -> NDArray[np.float64]:

@@ -22,7 +22,7 @@ _TIED_TO = {"rotation": "option order", "rewording": "wording"}
 def explain(base: Answers, new: Answers, outcomes: Outcomes, headline: Difference) -> tuple[str, list[Row]]:
     """The causes of the gain, joined by "and", and the rows that show them. `headline` is Holm-corrected."""
     parts = {
-        name: Paired.of(change, outcomes.cluster).estimate()
+        name: Paired.of(change, outcomes.cluster, error_share=outcomes.error_share).estimate()
         for name, change in _parts(base, new, outcomes.change).items()
     }
     shown = [name for name, part in parts.items() if part.low > 0]
@@ -106,7 +106,7 @@ def _survival(base: Answers, outcomes: Outcomes, headline: Difference) -> tuple[
         if not members.any():
             rows.append(_row("check", name, None, "not run"))
             continue
-        left = Paired.of(outcomes.change[members], outcomes.cluster[members]).estimate()
+        left = outcomes[members].difference({}).estimate
         gone = _gains(asked) and left.low <= 0 and left.high < asked.estimate.value
         rows.append(_row("check", name, left, _GONE if gone else _sign(left, "survives")))
     return asked, rows

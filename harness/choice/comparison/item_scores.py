@@ -57,6 +57,7 @@ def question_scores(audit: Audit) -> ItemScores:
     return ItemScores(
         items=list(units),
         clusters=list(units.values()),
+        error_share=min(response.error_share for response in audit.responses),
         scores=[*scores, *_of_tools(settings, list(units))],
         content={name: [getattr(one, name) for one in prints] for name in ("key", "question", "options")},
         fallback={"key": [1 + one.gold if one else 0 for one in fixed]},

@@ -37,7 +37,10 @@ class _Sides:
     @property
     def outcomes(self) -> Outcomes:
         base = self.base
-        return Outcomes(base=base.correct, new=self.new.correct, item=base.item, cluster=base.cluster)
+        share = min(base.error_share, self.new.error_share)
+        return Outcomes(
+            base=base.correct, new=self.new.correct, item=base.item, cluster=base.cluster, error_share=share
+        )
 
     def difference(self, name: str, rows: NDArray[np.bool_]) -> Difference:
         return self.outcomes[rows].difference({"scoring": self.base.scoring, "audit": name})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,11 +48,12 @@ def survival(
     shown in both orders, or a lead is shown to have fallen to next to nothing. A tie is neither.
     `gaps` has the failed requests under each value. Either verdict must hold whatever they would have said.
     """
+    retest = partial(lead, cluster=cluster, error_share=standing.error_share)
     again = [
         (under, one, found)
         for under, scores in others.items()
         for one in standing.leads
-        if (found := lead(one.model, one.other, scores, cluster, (gaps or {}).get(under, NO_GAPS)))
+        if (found := retest(one.model, one.other, scores, gaps=(gaps or {}).get(under, NO_GAPS)))
     ]
     if not again:
         return None

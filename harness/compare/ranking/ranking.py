@@ -55,9 +55,9 @@ class Ranking:
         if self._is_empty:
             raise NotApplicable(f"no two models on {self.data} can be ranked")
         lineup = self._lineup
-        return Standing(
-            lineup.measured(lineup.setting), lineup.cluster, lineup.unanswered(lineup.setting), lineup.weights
-        )
+        scores, gaps = lineup.measured(lineup.setting), lineup.unanswered(lineup.setting)
+        share = min(one.scores.error_share for one in lineup.entrants.values())
+        return Standing(scores, lineup.cluster, gaps, lineup.weights, share)
 
     @property
     def shared_scores(self) -> dict[str, ItemScores]:
@@ -148,7 +148,9 @@ class Ranking:
 
     def _ranks(self, metric: str, statuses: dict[str, str], mismatches: Sequence[str]) -> Iterator[Row]:
         lineup = self._lineup
-        scores = estimates(lineup.measured(lineup.setting), lineup.cluster, lineup.weights)
+        scores = estimates(
+            lineup.measured(lineup.setting), lineup.cluster, lineup.weights, self.standing.error_share
+        )
         gaps, n_items = lineup.unanswered(lineup.setting), len(lineup.items)
         for model in self.standing.models:
             own, (best, worst) = lineup.score(model), self.standing.ranks(model)

@@ -48,6 +48,8 @@ class ItemScores:
     """(n_items,) what each item is resampled with. By default it stands alone."""
     strata: Sequence[str] = ()
     """(n_items,) With these, a score is the mean over strata, so that a large one earns no more."""
+    error_share: float = 1
+    """That of the look at which the asking stopped. A ranking takes its models' least."""
     method: str = ""
     """How the model is scored, where that follows from what it is and no option changes it."""
     content: Mapping[str, Sequence[int]] = field(default_factory=dict)

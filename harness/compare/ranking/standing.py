@@ -51,6 +51,7 @@ def lead(
     cluster: NDArray[np.intp],
     gaps: Gaps = NO_GAPS,
     weights: Weights = None,
+    error_share: float = 1,
 ) -> Lead | None:
     """The paired difference on the items that both have, if there are any.
 
@@ -72,7 +73,7 @@ def lead(
     if not (both := ~np.isnan(ours - theirs)).any():
         return None
     weight = np.ones(len(cluster)) if weights is None else weights
-    paired = Paired.weighted((ours - theirs)[both], cluster[both], weight[both])
+    paired = Paired.weighted((ours - theirs)[both], cluster[both], weight[both], error_share=error_share)
     either = ~(np.isnan(ours) & np.isnan(theirs))
     our_gaps, their_gaps = (
         np.where(np.isnan(own), 1, gaps.get(name, 0)) for name, own in ((model, ours), (other, theirs))
@@ -82,7 +83,7 @@ def lead(
         return Lead(model=model, other=other, estimate=estimate, least=estimate, most=estimate, p=p)
     counted = np.nan_to_num(ours) - np.nan_to_num(theirs)
     least, most = (
-        Paired.weighted(one[either], cluster[either], weight[either])
+        Paired.weighted(one[either], cluster[either], weight[either], error_share=error_share)
         for one in (counted - their_gaps, counted + our_gaps)
     )
     at_worst = max(p, _p(least) if least.value > 0 else _p(most) if most.value < 0 else 1.0)
@@ -105,6 +106,8 @@ def _p(paired: Paired) -> float:
     """
     from scipy.special import bdtr, ndtr, ndtri
 
+    if paired.error_share < 1:
+        return min(1.0, _p(replace(paired, error_share=1)) / paired.error_share)
     differing = paired.totals[paired.totals != 0]
     if len(np.unique(abs(differing))) == 1:
         fewer = min(np.sum(differing > 0), np.sum(differing < 0))
@@ -119,12 +122,12 @@ def corrected(leads: Sequence[Lead]) -> list[Lead]:
 
 
 def estimates(
-    scores: Mapping[str, Measured], cluster: NDArray[np.intp], weights: Weights = None
+    scores: Mapping[str, Measured], cluster: NDArray[np.intp], weights: Weights = None, error_share: float = 1
 ) -> dict[str, Estimate]:
     """Each model's score with its own 95% interval."""
     every = np.ones(len(cluster), bool) if weights is None else weights
     means = proportions(
-        cluster, {m: (one, every) for m, one in scores.items() if isinstance(one, np.ndarray)}
+        cluster, {m: (one, every) for m, one in scores.items() if isinstance(one, np.ndarray)}, error_share
     )
     return {
         model: (one if isinstance(one, Resampled) else means[model]).estimate()
@@ -141,7 +144,9 @@ class Standing:
         cluster: NDArray[np.intp],
         gaps: Gaps = NO_GAPS,
         weights: Weights = None,
+        error_share: float = 1,
     ) -> None:
+        self.error_share = error_share
         value = {
             m: one.values[0] if isinstance(one, Resampled) else np.average(one, weights=weights)
             for m, one in scores.items()
@@ -149,7 +154,7 @@ class Standing:
         self.models = sorted(scores, key=lambda model: (-value[model], model))
         """Best first."""
         found = (
-            lead(model, other, scores, cluster, gaps, weights)
+            lead(model, other, scores, cluster, gaps, weights, error_share)
             for model, other in combinations(self.models, 2)
         )
         self.leads = corrected([one for one in found if one])
