@@ -9,7 +9,7 @@ from harness.choice.contrasts import Contrast
 from harness.choice.variants import AS_ASKED, CLOZE, LEADERBOARD, OFFICIAL, REFERENCE
 from harness.choice.verdicts import TooFewAnswers, Unanswered
 from harness.core.errors import NotApplicable
-from harness.data.references import references
+from harness.data.questions.references import references
 from harness.data.spelling import comparable
 from harness.stats.permutation import holm
 

@@ -21,10 +21,10 @@ from harness.core.digests import digest, file_digest
 from harness.core.errors import InputError, NotApplicable
 from harness.core.text import slug
 from harness.data.cells import switch
-from harness.data.downloads import locate
+from harness.data.files.downloads import locate
+from harness.data.formats.runs import Run
 from harness.data.messages import some
 from harness.data.options import DataEntry
-from harness.data.runs import Run
 
 REPLAY = "arabicmmlu-pilots"
 UNNAMED_DATA = "responses"

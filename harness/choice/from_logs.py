@@ -8,11 +8,11 @@ from harness.choice.batches import with_questions
 from harness.choice.labels import shows_options
 from harness.choice.rows import listed_in
 from harness.data.cells import Shorten
-from harness.data.keys import label_of
 from harness.data.logs import openai_batch, read_log
 from harness.data.logs.records import CONTENT, Contents, Log, LogRow, NotMultipleChoice
 from harness.data.messages import quoted, some
 from harness.data.options import DataOptions
+from harness.data.questions.keys import label_of
 
 _BY_LIKELIHOOD = "recorded-likelihoods"
 

@@ -87,7 +87,7 @@ class ChoiceKind(Kind["Audit"]):
         return list(planned.requests)
 
     def review(self, suite: "Suite", data: str) -> Iterator[str]:
-        from harness.data.review import review
+        from harness.data.questions.review import review
 
         if suite.readers[data] is RESPONSES:
             return

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from string import ascii_uppercase
 
-from harness.data.keys import label_of
+from harness.data.questions.keys import label_of
 
 LATIN = tuple(ascii_uppercase)
 ARABIC = ("أ", "ب", "ج", "د", "هـ")

@@ -18,9 +18,9 @@ from harness.core.evaluation import Answerer
 from harness.core.grouping import by_key
 from harness.core.records import Row, Weights
 from harness.data.messages import counted, some
+from harness.data.questions.review import review
 from harness.data.records import DataSet, Question
 from harness.data.requests import Reply
-from harness.data.review import review
 
 
 def live_audit(

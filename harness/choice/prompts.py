@@ -9,9 +9,9 @@ from harness.choice.records import Response
 from harness.choice.templates import Layout, wordings
 from harness.choice.variants import CLOZE, OFFICIAL, Order, Variant
 from harness.core.templates import Template
+from harness.data.questions.yes_no import truth_of
 from harness.data.records import Question
 from harness.data.spelling import folded
-from harness.data.yes_no import truth_of
 
 _ARABIC_LETTER = re.compile("[\u0621-\u064a]")
 

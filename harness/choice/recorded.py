@@ -19,14 +19,14 @@ from harness.choice.selection import where_kept
 from harness.choice.variants import ROTATED, variant_named
 from harness.core.errors import InputError
 from harness.core.grouping import by_key
-from harness.data import keys
 from harness.data.cells import FileRow, visible
+from harness.data.formats.runs import OnDemand, Run, runs_in
 from harness.data.logs import log_at
 from harness.data.logs.records import Log
 from harness.data.messages import counted, quoted, some
 from harness.data.options import AnswerStyle
+from harness.data.questions import keys
 from harness.data.response_columns import response_columns
-from harness.data.runs import OnDemand, Run, runs_in
 from harness.data.sampling import sample_ids
 from harness.data.spelling import MOST_SLICES, merge_spellings
 from harness.data.tables import collector_paused, read_table

@@ -12,11 +12,11 @@ from harness.choice.recorded import read_logs, read_transcripts
 from harness.choice.records import Transcript
 from harness.core.errors import InputError
 from harness.core.grouping import by_key
-from harness.data.folders import files_of, is_many
+from harness.data.files.folders import files_of, is_many
+from harness.data.formats.runs import Run
 from harness.data.logs import SUFFIXES, is_plain, log_at, openai_batch
 from harness.data.logs.records import Log
 from harness.data.messages import some
-from harness.data.runs import Run
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,8 @@ from harness.choice.labels import LATIN
 from harness.core.errors import InputError
 from harness.core.options import Strict, parse
 from harness.core.templates import Template
-from harness.data.keys import label_of
 from harness.data.messages import some
+from harness.data.questions.keys import label_of
 from harness.data.records import Question
 from harness.data.spelling import folded
 from harness.paths import FIXTURES

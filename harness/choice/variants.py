@@ -9,10 +9,10 @@ from typing import Literal
 
 from harness.choice.labels import ARABIC, LATIN
 from harness.choice.options import AuditName
+from harness.data.questions.references import references, refers_to_others
+from harness.data.questions.stem_labels import assigns_labels
 from harness.data.records import Question
-from harness.data.references import references, refers_to_others
 from harness.data.spelling import comparable, without_diacritics
-from harness.data.stem_labels import assigns_labels
 
 SEED = 0
 Order = tuple[int, ...]

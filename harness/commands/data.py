@@ -74,8 +74,8 @@ def _build(entry: DataEntry, options: ReadOptions, args: argparse.Namespace) -> 
 
 
 def _built_words(entry: DataEntry, options: ReadOptions, args: argparse.Namespace) -> tuple[bytes, list[str]]:
-    from harness.data.treebank import read_treebank
-    from harness.data.words import as_json_lines, words_from
+    from harness.data.words.reading import as_json_lines, words_from
+    from harness.data.words.treebank import read_treebank
 
     table = read_treebank(args.file, options, args.first)
     words, warnings = words_from(table, entry)
@@ -83,7 +83,7 @@ def _built_words(entry: DataEntry, options: ReadOptions, args: argparse.Namespac
 
 
 def _built_pairs(options: ReadOptions, args: argparse.Namespace) -> tuple[bytes, list[str]]:
-    from harness.data.swaps import build_pairs
+    from harness.data.pairs.swaps import build_pairs
 
     if options.analyzer != "treebank" or options.camel_db:
         raise InputError("--pairs uses the treebank's own labels. Leave out --analyzer and --camel-db.")

@@ -9,7 +9,7 @@ from harness.core.errors import InputError
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
 from harness.core.text import slug
-from harness.data.folders import is_many
+from harness.data.files.folders import is_many
 from harness.data.logs import holds_results
 from harness.data.messages import some
 from harness.runtime.settings import Registry, Settings

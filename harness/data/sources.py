@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from harness.core.errors import InputError
-from harness.data.downloads import locate, parts_of
-from harness.data.ids import joined
+from harness.data.files.downloads import locate, parts_of
+from harness.data.files.ids import joined
+from harness.data.files.splits import Part, Parts
+from harness.data.formats.runs import runs_in
 from harness.data.layouts import question_columns
 from harness.data.logs import holds_results
 from harness.data.messages import quoted, some
 from harness.data.minimal_pairs import MinimalPair
 from harness.data.options import DataEntry, DataOptions, ReadOptions
-from harness.data.pair_files import has_pairs, pair_columns, pairs_from
+from harness.data.pairs.reading import has_pairs, pair_columns, pairs_from
 from harness.data.records import DataSet, Question, Word
 from harness.data.response_columns import has_responses
-from harness.data.runs import runs_in
 from harness.data.sampling import sample_rows
 from harness.data.selection import in_short_sentences, selected
-from harness.data.splits import Part, Parts
 from harness.data.tables import read_table
-from harness.data.word_files import holds_words, names_words, read_words
+from harness.data.words.files import holds_words, names_words, read_words
 
 Item = TypeVar("Item", Word, Question, MinimalPair)
 
@@ -72,7 +72,7 @@ def reader_of(entry: DataEntry, options: ReadOptions, readers: Sequence[Reader])
 
 def load_words(entry: DataEntry, options: DataOptions) -> DataSet[Word]:
     """The words of every file, whatever its split: probing makes its own."""
-    from harness.data.words import words_from
+    from harness.data.words.reading import words_from
 
     parts, reading = parts_of(entry), entry.reading(options)
     table = joined(parts, [(part, read_words(part.locate(), reading)) for part in parts.named])
@@ -82,7 +82,7 @@ def load_words(entry: DataEntry, options: DataOptions) -> DataSet[Word]:
 
 
 def load_questions(entry: DataEntry, options: DataOptions) -> DataSet[Question]:
-    from harness.data.question_sets import read_questions
+    from harness.data.questions.sets import read_questions
 
     # A run passes all its settings. Under --stored-only, a dev split is not fetched when first used either.
     parts = parts_of(entry, offline=getattr(options, "stored_only", False))

@@ -10,8 +10,8 @@ from harness.core.grouping import by_key
 from harness.data.messages import counted, some
 from harness.data.minimal_pairs import MinimalPair
 from harness.data.options import DataEntry, DataOptions
+from harness.data.questions.review import review, warnings_on
 from harness.data.records import DataSet, Question, Word
-from harness.data.review import review, warnings_on
 from harness.data.sources import kind_of, load_pairs, load_questions, load_words
 
 _MOST_LABELS = 20

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import InputError
-from harness.data import aiken, headerless, limits, runs, textfiles
+from harness.data import limits
 from harness.data.cells import FileRow, Grid, Shorten, column_name, shortened
+from harness.data.formats import aiken, headerless, runs, textfiles
 from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
 
@@ -72,15 +73,15 @@ def read_table(
     elif suffix == ".json":
         table = _from_records(textfiles.read_json(path, options.encoding, shorten), header)
     elif suffix == ".parquet":
-        from harness.data.parquet import read_parquet
+        from harness.data.formats.parquet import read_parquet
 
         table = _from_records(_shortened(read_parquet(path), shorten), header)
     elif suffix == ".arrow":
-        from harness.data.parquet import read_arrow
+        from harness.data.formats.parquet import read_arrow
 
         table = _from_records(read_arrow(path), header)
     elif suffix in (".xlsx", ".xlsm"):
-        from harness.data.workbooks import read_workbook
+        from harness.data.formats.workbooks import read_workbook
 
         table = _from_grids(read_workbook(path, options.sheet), header)
     elif suffix == ".txt" and not options.header and aiken.is_aiken(path, options.encoding):

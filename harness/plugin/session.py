@@ -15,7 +15,7 @@ from harness.core.errors import InputError
 from harness.core.kinds import kinds
 from harness.core.options import given
 from harness.core.text import printable
-from harness.data.folders import files_of
+from harness.data.files.folders import files_of
 from harness.plugin.selection import named_models
 from harness.report.keeping import Destination, destination
 from harness.runtime import progress

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 from harness.core.grouping import by_key
 from harness.data.records import Word
 from harness.data.spelling import folded
-from harness.data.unimorph import features_of, is_unimorph
+from harness.data.words.unimorph import features_of, is_unimorph
 from harness.probing.options import RUNNING_TEXT, is_pattern
 from harness.probing.splits import Fold
 

@@ -8,7 +8,7 @@ from harness.core.errors import InputError
 from harness.core.kinds import kinds
 from harness.core.options import flag, parse
 from harness.core.text import slug
-from harness.data.folders import fixed_part, is_many
+from harness.data.files.folders import fixed_part, is_many
 from harness.data.options import DataEntry
 from harness.models.local.checkpoints import split_revision
 from harness.models.options import ModelEntry

@@ -13,7 +13,7 @@ from harness.core.errors import InputError
 from harness.core.kinds import kinds
 from harness.core.options import Strict, parse
 from harness.core.text import slug
-from harness.data.folders import is_many
+from harness.data.files.folders import is_many
 from harness.data.options import DataEntry, DataOptions
 from harness.models.options import ModelEntry, ModelOptions
 from harness.paths import FIXTURES, cache_folder

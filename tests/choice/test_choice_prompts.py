@@ -10,8 +10,8 @@ from harness.choice.plan import plan
 from harness.choice.variants import normalize
 from harness.core.errors import InputError
 from harness.data.options import DataEntry, DataOptions
+from harness.data.questions.review import review
 from harness.data.records import Question
-from harness.data.review import review
 from harness.data.sources import load_questions
 from harness.paths import FIXTURES
 

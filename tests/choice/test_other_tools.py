@@ -11,7 +11,7 @@ import pytest
 from harness.choice.from_files import audits_in_file
 from harness.choice.options import ChoiceOptions
 from harness.cli import main
-from harness.data import streams
+from harness.data.formats import streams
 from harness.data.options import DataEntry, DataOptions
 from harness.data.sources import kind_of
 

@@ -9,7 +9,7 @@ import pytest
 
 from harness.core.errors import InputError
 from harness.core.options import parse
-from harness.data import downloads
+from harness.data.files import downloads
 from harness.data.options import DataEntry
 from harness.data.sources import load_questions
 from harness.runtime.settings import Settings

@@ -133,7 +133,7 @@ def copy(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     monkeypatch.setattr(datasets.config, "DOWNLOADED_DATASETS_PATH", tmp_path / "cache")
     monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
-    monkeypatch.setattr("harness.data.hub.cache_folder", lambda name: tmp_path / "cache" / name)
+    monkeypatch.setattr("harness.data.files.hub.cache_folder", lambda name: tmp_path / "cache" / name)
 
     def copy(files, repo="org/quiz"):
         for name, content in files.items():

@@ -10,9 +10,9 @@ from harness import cli
 from harness.core.errors import InputError
 from harness.data.minimal_pairs import differing_spans
 from harness.data.options import DataEntry, DataOptions
+from harness.data.pairs.swaps import build_pairs
 from harness.data.sources import kind_of, load_pairs
 from harness.data.spelling import without_diacritics
-from harness.data.swaps import build_pairs
 from harness.paths import FIXTURES
 
 STARTER = FIXTURES / "data/starter-pairs.csv"

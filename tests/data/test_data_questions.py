@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from harness.core.errors import InputError
+from harness.data.questions.references import references, refers_to_others
+from harness.data.questions.review import review
 from harness.data.records import Question
-from harness.data.references import references, refers_to_others
-from harness.data.review import review
 
 HEADER = ["question", "A", "B", "C", "D", "answer"]
 OPTIONS = ["قلم", "باب", "Sun", "بيت"]

@@ -10,7 +10,7 @@ from harness.choice.recorded import read_transcripts
 from harness.choice.records import Response
 from harness.core.errors import InputError
 from harness.data import limits
-from harness.data.runs import runs_in
+from harness.data.formats.runs import runs_in
 from harness.data.tables import read_table
 from harness.report.folder import table_files
 

@@ -8,7 +8,7 @@ import pytest
 
 from harness.cli import main
 from harness.core.errors import InputError
-from harness.data.inline import listed_in
+from harness.data.questions.inline import listed_in
 
 Q, TOWNS = "Which is Morocco's capital?", ["Fez", "Rabat", "None", "007"]
 LETTERS = list("ABCD")

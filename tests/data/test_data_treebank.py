@@ -8,7 +8,7 @@ import pytest
 
 from harness.cli import main
 from harness.core.errors import InputError
-from harness.data.camel import labels_from
+from harness.data.words.camel import labels_from
 
 
 def conllu(*rows):

@@ -14,7 +14,7 @@ from harness.choice.parser.reply import Reply
 from harness.choice.parser.resolve import resolve
 from harness.choice.parser.trimming import final_part, next_question
 from harness.choice.records import Response
-from harness.data.keys import label_of
+from harness.data.questions.keys import label_of
 from harness.data.spelling import folded
 
 _JUST_A_LABEL = re.compile(

@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 from harness.core.errors import InputError
-from harness.data import streams
 from harness.data.cells import Shorten, column_name
-from harness.data.folders import contents, is_many
+from harness.data.files.folders import contents, is_many
+from harness.data.formats import streams
 from harness.data.logs import benchmarks, helm, inspect_ai, lighteval, lm_eval, openai_batch, opencompass
 from harness.data.logs.records import Contents, Json, Log
 from harness.data.options import ReadOptions

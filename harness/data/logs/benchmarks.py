@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from harness.data import limits, streams
+from harness.data import limits
 from harness.data.cells import Shorten
+from harness.data.formats import streams
 from harness.data.logs.records import Contents, Json, Log, ToolReading, label_in, letter, log_row
 from harness.data.messages import counted, some
 from harness.data.options import ReadOptions

@@ -7,8 +7,8 @@ from itertools import groupby
 from pathlib import Path
 
 from harness.core.text import slug
-from harness.data import streams
 from harness.data.cells import Shorten
+from harness.data.formats import streams
 from harness.data.logs.records import (
     Contents,
     Json,

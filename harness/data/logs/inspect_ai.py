@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from harness.data import streams
 from harness.data.cells import Shorten
+from harness.data.formats import streams
 from harness.data.logs.records import (
     DEFAULT,
     Contents,

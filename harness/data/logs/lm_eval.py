@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from harness.data import streams
 from harness.data.cells import Shorten
+from harness.data.formats import streams
 from harness.data.logs.records import (
     DEFAULT,
     Contents,

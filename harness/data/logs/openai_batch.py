@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from harness.data import streams
 from harness.data.cells import Shorten
+from harness.data.formats import streams
 from harness.data.logs.records import Contents, Json, Log, LogRow, log_row, message_text
 
 TOOL = "OpenAI batch"

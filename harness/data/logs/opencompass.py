@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import InputError
-from harness.data import streams
 from harness.data.cells import Shorten
+from harness.data.formats import streams
 from harness.data.logs.records import (
     Contents,
     Json,

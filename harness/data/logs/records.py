@@ -11,7 +11,7 @@ from typing import Any
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.data.cells import FileCell, FileRow, Shorten, as_text, column_name
-from harness.data.keys import label_of
+from harness.data.questions.keys import label_of
 
 Json = dict[str, Any]
 """An object as another tool wrote it."""

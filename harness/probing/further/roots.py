@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from harness.core.errors import NotApplicable
 from harness.core.records import Row
 from harness.data.spelling import skeleton
-from harness.data.words import NO_ROOT
+from harness.data.words.reading import NO_ROOT
 from harness.probing import intervals
 from harness.probing.analysis import Analysis
 from harness.probing.design import Design

@@ -10,19 +10,19 @@ from harness.core.errors import InputError
 from harness.core.grouping import by_key
 from harness.data import limits
 from harness.data.cells import FileRow, as_text, switch, visible
-from harness.data.doubtful_columns import check_next_column, check_other_keys
-from harness.data.ids import ids_of
-from harness.data.keys import AnswerKey, KeyColumn, relabelled, styles_of
+from harness.data.files.ids import ids_of
+from harness.data.files.splits import Part, warnings_of
+from harness.data.formats.literals import nested
 from harness.data.layouts import OPTION_COLUMNS, alphabetical_labels, label_index
-from harness.data.literals import nested
 from harness.data.messages import counted, quoted, some
-from harness.data.option_labels import unlabelled
 from harness.data.options import AnswerStyle, ReadOptions
+from harness.data.questions.doubtful_columns import check_next_column, check_other_keys
+from harness.data.questions.keys import AnswerKey, KeyColumn, relabelled, styles_of
+from harness.data.questions.option_labels import unlabelled
+from harness.data.questions.review import conflicting_keys, warnings_on
+from harness.data.questions.shapes import Shaped
 from harness.data.records import Question
-from harness.data.review import conflicting_keys, warnings_on
-from harness.data.shapes import Shaped
 from harness.data.spelling import MOST_SLICES, comparable, folded, merge_spellings
-from harness.data.splits import Part, warnings_of
 from harness.data.tables import Table
 
 _OWN_COLUMNS = {"id", "question", "context", "choices", "answer", "cluster"}

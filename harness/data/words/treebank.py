@@ -8,9 +8,9 @@ from pathlib import Path
 from harness.core.errors import InputError
 from harness.data import limits
 from harness.data.cells import FileRow, column_name
+from harness.data.formats.conllu import Token, read_sentences
 from harness.data.messages import counted, some
 from harness.data.options import ReadOptions
-from harness.data.sentences import Token, read_sentences
 from harness.data.spelling import without_diacritics
 from harness.data.tables import Table, check_file
 
@@ -98,7 +98,7 @@ def _candidates(
 
 def _analyser(options: ReadOptions) -> Analyse | None:
     if options.analyzer == "camel":
-        from harness.data.camel import camel_analyser
+        from harness.data.words.camel import camel_analyser
 
         return camel_analyser(options.camel_db)
     if options.camel_db:

@@ -7,12 +7,12 @@ from string import ascii_uppercase
 from typing import Literal
 
 from harness.core.grouping import by_key
-from harness.data.garbling import mojibake, split_letters
 from harness.data.messages import quoted, some
+from harness.data.questions.garbling import mojibake, split_letters
+from harness.data.questions.references import references
+from harness.data.questions.stem_labels import assigns_labels
 from harness.data.records import Question
-from harness.data.references import references
 from harness.data.spelling import comparable
-from harness.data.stem_labels import assigns_labels
 
 ProblemKind = Literal[
     "duplicate",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.data.cells import visible
 from harness.data.layouts import label_index
-from harness.data.references import references
+from harness.data.questions.references import references
 from harness.data.spelling import folded
 
 _CARRIED = re.compile(

@@ -6,11 +6,11 @@ from difflib import SequenceMatcher
 
 from harness.core.errors import InputError
 from harness.data.cells import column_name, switch, visible
-from harness.data.keys import AnswerKey, KeyColumn
 from harness.data.layouts import OPTION_COLUMNS, key_columns
 from harness.data.messages import counted, quoted, some
 from harness.data.options import AnswerStyle, ReadOptions
-from harness.data.shapes import Shaped
+from harness.data.questions.keys import AnswerKey, KeyColumn
+from harness.data.questions.shapes import Shaped
 from harness.data.tables import Table
 
 _VAGUE = {"key", "label", "correct"}

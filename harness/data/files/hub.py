@@ -18,10 +18,10 @@ from pydantic import ValidationError
 from harness.core.digests import digest
 from harness.core.errors import InputError
 from harness.core.options import Strict
-from harness.data.folders import DATA_SUFFIXES
+from harness.data.files.folders import DATA_SUFFIXES
+from harness.data.files.splits import Part, Parts
 from harness.data.messages import counted, some
 from harness.data.options import HubData
-from harness.data.splits import Part, Parts
 from harness.paths import cache_folder
 from harness.runtime.files import write_atomically
 

@@ -10,10 +10,10 @@ from typing import TypedDict
 
 from harness.core.errors import InputError
 from harness.data import limits
-from harness.data.arabic_agreement import as_spelt, is_arabic, why_acceptable
-from harness.data.links import NOUN_ADJECTIVE, VERB_SUBJECT, Link, links_in
+from harness.data.formats.conllu import Sentence, Token, read_sentences
 from harness.data.messages import counted, some
-from harness.data.sentences import Sentence, Token, read_sentences
+from harness.data.pairs.arabic_agreement import as_spelt, is_arabic, why_acceptable
+from harness.data.pairs.links import NOUN_ADJECTIVE, VERB_SUBJECT, Link, links_in
 from harness.data.spelling import skeleton, without_diacritics
 from harness.data.tables import check_file
 

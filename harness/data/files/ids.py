@@ -8,8 +8,8 @@ from pathlib import Path
 
 from harness.data import limits
 from harness.data.cells import FileRow
+from harness.data.files.splits import Part, Parts, warnings_of
 from harness.data.messages import some
-from harness.data.splits import Part, Parts, warnings_of
 from harness.data.tables import Table
 
 

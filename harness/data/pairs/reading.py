@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from harness.core.errors import InputError
 from harness.data.cells import FileRow, switch, visible
-from harness.data.ids import row_ids
+from harness.data.files.ids import row_ids
 from harness.data.layouts import renamed
 from harness.data.messages import quoted, some
 from harness.data.minimal_pairs import MinimalPair, Span, differing_spans, is_in_word, words_of

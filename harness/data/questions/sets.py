@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from harness.data import limits
+from harness.data.files.splits import Part, Parts
 from harness.data.layouts import question_columns
 from harness.data.options import AnswerStyle, ReadOptions
-from harness.data.questions import Reading, questions_from, set_aside_examples
+from harness.data.questions.reading import Reading, questions_from, set_aside_examples
+from harness.data.questions.shapes import Shaped, shaped
 from harness.data.records import Question
-from harness.data.shapes import Shaped, shaped
-from harness.data.splits import Part, Parts
 from harness.data.tables import collector_paused, read_table
 
 

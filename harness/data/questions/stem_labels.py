@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from harness.data.keys import label_of
+from harness.data.questions.keys import label_of
 from harness.data.records import Question
 from harness.data.spelling import folded, plain_digits
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from harness.data.links import NOMINALS, NOUN_ADJECTIVE, VERB_SUBJECT, Link, relation_of
-from harness.data.sentences import Token
+from harness.data.formats.conllu import Token
+from harness.data.pairs.links import NOMINALS, NOUN_ADJECTIVE, VERB_SUBJECT, Link, relation_of
 from harness.data.spelling import skeleton
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.errors import InputError
-from harness.data import limits, streams
+from harness.data import limits
 from harness.data.cells import CELLS, Grid, Shorten, as_text, parse_json, shortened
+from harness.data.formats import streams
 
 _DELIMITERS = ",\t;|،؛"
 _SEVERAL = object()

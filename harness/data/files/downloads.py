@@ -7,10 +7,10 @@ from pathlib import Path
 from harness.core.digests import file_digest
 from harness.core.errors import InputError
 from harness.core.text import slug
-from harness.data.folders import files_of, is_many
-from harness.data.hub import hub_parts
+from harness.data.files.folders import files_of, is_many
+from harness.data.files.hub import hub_parts
+from harness.data.files.splits import Part, Parts, parts_in
 from harness.data.options import DataEntry, HubFile
-from harness.data.splits import Part, Parts, parts_in
 from harness.paths import cache_folder
 
 

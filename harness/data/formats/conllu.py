@@ -11,8 +11,8 @@ from conllu.parser import parse_dict_value, parse_id_value
 
 from harness.core.errors import InputError
 from harness.data import limits
+from harness.data.formats.textfiles import lines
 from harness.data.messages import quoted
-from harness.data.textfiles import lines
 
 _SENTENCE_ID = re.compile(r"#\s*sent_id\s*[= ]\s*(\S.*)")
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from harness.core.errors import InputError
 from harness.data.cells import FileRow, as_text, column_name, visible
-from harness.data.ids import row_ids
+from harness.data.files.ids import row_ids
 from harness.data.messages import counted, quoted, some
 from harness.data.options import DataEntry
-from harness.data.positions import place_words
 from harness.data.records import Word
 from harness.data.spelling import merge_spellings, without_diacritics
 from harness.data.tables import Table
-from harness.data.unimorph import features_of, is_unimorph
+from harness.data.words.positions import place_words
+from harness.data.words.unimorph import features_of, is_unimorph
 
 Fields = dict[str, str]
 

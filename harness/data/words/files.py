@@ -7,13 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from harness.data import limits, textfiles
+from harness.data import limits
 from harness.data.cells import Grid, column_name
+from harness.data.formats import textfiles
 from harness.data.layouts import question_columns, word_columns
 from harness.data.options import ReadOptions
-from harness.data.positions import span_at
 from harness.data.tables import Table, check_file, read_table, table_of
-from harness.data.unimorph import is_unimorph
+from harness.data.words.positions import span_at
+from harness.data.words.unimorph import is_unimorph
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _KEY = re.compile(r'"([^"\\]+)"\s*:')
@@ -35,7 +36,7 @@ def holds_words(path: Path, options: ReadOptions) -> bool:
 
 def read_words(path: Path, options: ReadOptions) -> Table:
     if _is_treebank(path):
-        from harness.data.treebank import read_treebank
+        from harness.data.words.treebank import read_treebank
 
         return read_treebank(path, options)
     notes = []

@@ -11,13 +11,14 @@ from itertools import dropwhile
 from typing import Any
 
 from harness.core.errors import InputError
-from harness.data import copa, textfiles, yes_no
 from harness.data.cells import FileCell, FileRow, as_text, switch, visible
-from harness.data.inline import NO_OPTIONS, Listed, listed_in, listed_in_each
-from harness.data.keys import label_of
-from harness.data.literals import nested
+from harness.data.formats import textfiles
+from harness.data.formats.literals import nested
 from harness.data.messages import counted, some
 from harness.data.options import AnswerStyle
+from harness.data.questions import copa, yes_no
+from harness.data.questions.inline import NO_OPTIONS, Listed, listed_in, listed_in_each
+from harness.data.questions.keys import label_of
 from harness.data.records import Question
 from harness.data.spelling import is_arabic
 from harness.data.tables import Table

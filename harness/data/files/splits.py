@@ -10,7 +10,7 @@ from pathlib import Path
 from harness.core.errors import InputError
 from harness.core.grouping import by_key
 from harness.data.cells import FileRow
-from harness.data.folders import DATA_SUFFIXES, contents, files_of
+from harness.data.files.folders import DATA_SUFFIXES, contents, files_of
 from harness.data.messages import counted, some
 from harness.data.tables import Table
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
-from harness.data import textfiles
 from harness.data.cells import visible
-from harness.data.inline import EXPLANATION
+from harness.data.formats import textfiles
+from harness.data.questions.inline import EXPLANATION
 
 _ANSWER = re.compile(
     r"(?:(?:correct )?answer|(?:ال)?(?:[إا]جاب[ةه]|جواب)(?: الصحيح[ةه]?)?)\s*[:：]\s*(\(?\w{1,2}(?:\W.*)?|)",

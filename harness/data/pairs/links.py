@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.data.sentences import Sentence, Token
+from harness.data.formats.conllu import Sentence, Token
 
 NOUN_ADJECTIVE, SUBJECT_VERB, VERB_SUBJECT = "noun-adjective", "subject-verb", "verb-subject"
 NOMINALS = ("NOUN", "PROPN", "X", "NUM")

@@ -1,0 +1,1 @@
+"""File formats, each read as rows, records or sentences. `harness.data.tables` chooses among them."""

@@ -1,0 +1,1 @@
+"""Minimal pairs: reading them from tables, and building them from treebanks."""

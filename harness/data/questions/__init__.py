@@ -1,0 +1,1 @@
+"""Multiple-choice questions: reading them, recognising benchmarks' shapes, and finding their faults."""

@@ -1,0 +1,1 @@
+"""Words with their labels, from tables and treebanks."""
