@@ -6,11 +6,13 @@ import providers
 import pytest
 from fake_server import chat, error, request
 from providers import capable, named, refusing, without_logprobs
+from test_served_scorings import echoing
 
 from harness.core.checks import stale
 from harness.core.digests import digest
 from harness.core.errors import InputError, NotStored
 from harness.store.documents import write_document
+from harness.store.models import Store
 from harness.store.replies import request_key
 
 REQUESTS = [request(str(n)) for n in range(60)]
@@ -137,8 +139,77 @@ def test_a_run_of_two_data_sets_resumes_both(fake, store, earlier):
     fake.respond = capable
     model = fake.served(store)
     assert asked(fake, model, REQUESTS[:40])[0] == 8
-    assert asked(fake, model, other)[0] == (5 if earlier else 3)
-    assert "Resumed an unfinished run, with its " + ("2 " if earlier else "40 ") in model.record()["notes"][0]
+    assert asked(fake, model, other)[0] == 3
+    assert "Resumed an unfinished run, with its 40 " in model.record()["notes"][0]
+
+
+def in_rounds(model, requests=REQUESTS, ends=(10, 20, 50)):
+    for end in ends:
+        replies = model.answer(requests[:end])
+    return replies
+
+
+@pytest.mark.parametrize("earlier", [0, 10, 25, 60], ids=lambda count: f"after a finished run of {count}")
+def test_growing_rounds_pay_for_each_prompt_once_and_are_one_finished_run(fake, store, earlier):
+    fake.respond = capable
+    if earlier:
+        fake.served(store).answer(REQUESTS[:earlier])
+        fake.served(store).finish(REQUESTS[:earlier])
+    fake.calls.clear()
+    model = fake.served(store)
+
+    replies = in_rounds(model)
+    fake.served(store).finish(REQUESTS)
+
+    assert sorted(call.prompt for call in fake.calls) == sorted(one.text for one in REQUESTS[:50])
+    stored = fake.served(store, revision=model.record()["stored_as"], stored_only=True)
+    assert stored.answer(REQUESTS[:50]) == replies
+    assert asked(fake, fake.served(store), REQUESTS[:50])[0] == 50
+
+
+@pytest.mark.parametrize("earlier", [False, True], ids=["alone", "after a finished run"])
+@pytest.mark.parametrize("paid", [10, 15, 40])
+def test_rounds_that_were_cut_short_resume_with_one_check(fake, store, paid, earlier):
+    if earlier:
+        fake.respond = capable
+        fake.served(store).answer(REQUESTS[:10])
+        fake.served(store).finish(REQUESTS[:10])
+    fake.respond = providers.until(paid, providers.QUOTAS["OpenAI"])
+    with pytest.raises(InputError):
+        in_rounds(fake.served(store))
+    fake.respond = capable
+    fake.calls.clear()
+
+    in_rounds(fake.served(store))
+    fake.served(store).finish(REQUESTS)
+
+    assert len(fake.calls) == 8 + 50 - paid
+    assert not list(store.path.glob("models/*/unfinished/*"))
+
+
+@pytest.mark.parametrize("revision", [None, "v1"])
+@pytest.mark.parametrize(
+    ("second", "server"),
+    [
+        ({}, refusing(lambda call: call.prompt == "second 3", providers.AZURE_FILTER)),
+        ({"chat": False}, refusing(lambda call: "prompt" in call.body, providers.CHAT_ONLY)),
+        ({"chat": False, "max_tokens": 0}, without_logprobs),
+        (
+            {"chat": False, "max_tokens": 0, "labels": (), "text": "", "continuations": ("a b",)},
+            refusing(lambda call: "prompt" in call.body, echoing),
+        ),
+    ],
+    ids=["a filtered prompt", "no endpoint", "no likelihoods", "the trial of the echo"],
+)
+def test_rounds_cost_no_more_than_one_call(fake, store, tmp_path, revision, second, server):
+    fake.respond = server
+    mixed = [one for n in range(20) for one in (REQUESTS[n], request(**{"text": f"second {n}"} | second))]
+    count, replies = asked(fake, fake.served(Store(tmp_path / "other"), revision=revision), mixed)
+    fake.calls.clear()
+
+    in_turn = in_rounds(fake.served(store, revision=revision), mixed, (20, 30, 40))
+
+    assert (len(fake.calls), in_turn) == (count, replies)
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,11 @@ class Server:
         self.accepted: dict[Mode, Parameters] = {}
         self.answers_as = ""
         """The model name in its first answer. A reply under another name is stored as unanswered."""
+        self.lacking: dict[tuple[Mode, bool], NoEndpoint] = {}
+        """Why it answers nothing in a mode, by the mode and whether text was asked for."""
+        self.echoes: dict[str, list[str]] = {}
+        """The tokens of each trial text that it has given back with their likelihoods."""
+        self._unanswered: dict[Request, Reply] = {}
         self._other_names: set[str] = set()
         self._whole_replies: dict[Mode, str] = {}
         self._whole_replies_lock = threading.Lock()
@@ -53,16 +58,22 @@ class Server:
                 echo.require_echo(Session(self, connection), scored)
 
     def _ask(self, session: Session, request: Request) -> Reply:
+        """The reply. A prompt that goes unanswered is left to the next run, however often this one asks."""
+        if request in self._unanswered:
+            return self._unanswered[request]
         where = f"{self.where}, prompt {request.id}"
         try:
             ask = echo.score if request.continuations else self._reply
-            return self._of_one_model(request, ask(session, request))
+            reply = self._of_one_model(request, ask(session, request))
         except Unanswered as reason:
-            return Reply(error=str(reason))
+            reply = Reply(error=str(reason))
         except Refused as refusal:
             raise refusal.explained(where, self.entry.api_key_env, chat=request.chat) from None
         except Unavailable as failure:
             raise failure.explained(where) from None
+        if reply.error:
+            self._unanswered[request] = reply
+        return reply
 
     def _reply(self, session: Session, request: Request) -> Reply:
         accepted, hide = self.accepted.get(request.mode), session.connection.hide

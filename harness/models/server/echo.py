@@ -17,7 +17,7 @@ _NO_ECHO = "the server does not give the likelihood of a prompt's own tokens"
 
 
 def require_echo(session: Session, requests: Collection[Request]) -> None:
-    """Refuse continuations that this server cannot score. It asks about two short texts at most."""
+    """Refuse continuations that this server cannot score. A run asks about two short texts at most."""
     server = session.server
     if any(request.chat for request in requests):
         raise InputError(
@@ -26,12 +26,18 @@ def require_echo(session: Session, requests: Collection[Request]) -> None:
             "the labels read from the reply, give --audit=as-asked --question-template=TASK."
         )
     probe = replace(next(iter(requests)), system="", shots=())
+
+    def tokens_of(text: str) -> list[str]:
+        if text not in server.echoes:
+            server.echoes[text] = _echoed(session, probe, text)[0].tokens
+        return server.echoes[text]
+
     try:
         if server.ollama.has_api:
             raise Unanswered(_NO_ECHO)
-        _echoed(session, probe, "One and one make two.")
+        tokens_of("One and one make two.")
         if not all(request.plain().strip() for request in requests):
-            tokens = _echoed(session, probe, "a")[0].tokens
+            tokens = tokens_of("a")
             if len(tokens) < 2 or not tokens[0].strip(" ▁"):
                 raise Unanswered("it puts no start token before a text, so the first word has no likelihood")
     except Refused as refusal:

@@ -1,10 +1,10 @@
 """The first few requests of a run, which show what the server can do before the long work starts."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from harness.core.errors import InputError
-from harness.data.requests import Mode, Reply, Request
+from harness.core.grouping import by_key
+from harness.data.requests import Reply, Request
 from harness.models.server.client import Server
 from harness.models.server.errors import NoEndpoint
 from harness.models.server.pool import Key, ReplyGroups
@@ -31,24 +31,25 @@ def all_replies(server: Server, requests: Mapping[Key, Request]) -> ReplyGroups[
 def preflight(server: Server, requests: Mapping[Key, Request]) -> ReplyGroups[Key]:
     """One answer in each mode. Every request in a mode that the server lacks gets the reason instead."""
     server.require_echo(requests.values())
-    modes: dict[Mode, dict[Key, Request]] = defaultdict(dict)
-    for key, request in requests.items():
-        modes[request.mode][key] = request
-    lacking: dict[Mode, NoEndpoint] = {}
+    lacking: list[tuple[NoEndpoint, dict[Key, Request]]] = []
     served = bool(server.answered)
-    for mode, own in modes.items():
-        proven = mode in server.answered
-        try:
-            yield _first_answer(server, own, proven=proven)
-            served = True
-        except NoEndpoint as error:
-            if proven:
-                raise
-            lacking[mode] = error
-    for mode, lack in lacking.items():
+    for mode, items in by_key((request.mode, (key, request)) for key, request in requests.items()).items():
+        own, proven = dict(items), mode in server.answered
+        way = mode, bool(items[0][1].max_tokens)
+        if way not in server.lacking:
+            try:
+                yield _first_answer(server, own, proven=proven)
+                served = True
+                continue
+            except NoEndpoint as error:
+                if proven:
+                    raise
+                server.lacking[way] = error
+        lacking.append((server.lacking[way], own))
+    for lack, own in lacking:
         if not served:
             raise lack
-        yield dict.fromkeys(modes[mode], Reply(error=lack.reason, unsupported=True))
+        yield dict.fromkeys(own, Reply(error=lack.reason, unsupported=True))
 
 
 def _first_answer(server: Server, requests: Mapping[Key, Request], *, proven: bool) -> dict[Key, Reply]:

@@ -1,6 +1,7 @@
 """Answers of a server whose weights nothing pins. Each run is stored apart, under a made-up revision.
 
-Until its command has all its answers, a run has a marker file in `unfinished/` for each set of requests.
+Until its command has all its answers, a run has a marker file in `unfinished/` for each set of requests. It
+lists their keys, since another process may be the one that finishes the command.
 """
 
 import math
@@ -38,7 +39,7 @@ class UnpinnedAnswers(Answers):
         self._repeated: list[StoredModel] = []
         """Finished runs whose answers this one got again, and which so stand in its place."""
         self._unstored: dict[str, Reply] = {}
-        """Replies that came before this run had a place in the store."""
+        """Replies that this run has got while it has no place of its own in the store."""
         self._resumed = ""
 
     def runs(self) -> list[StoredModel]:
@@ -53,7 +54,7 @@ class UnpinnedAnswers(Answers):
         new = self._identity | {"revision": f"run-{secrets.token_hex(4)}"}
         run = self._run = self._resumable(requests) or self._run or self._store.model(new, _FACTS)
         run.name(self._name)
-        write_atomically(_marker(run, requests), b"")
+        _mark(run, requests)
         if self._unstored:
             with run.locked():
                 write_replies(run, self._unstored)
@@ -66,8 +67,9 @@ class UnpinnedAnswers(Answers):
                 self._discard(run)
             raise
         if not self._resumed and len(_markers(run)) == 1 and (same := self._duplicate_of(run)):
-            write_atomically(_marker(same, requests), b"")
+            _mark(same, requests)
             self._repeated.append(same)
+            self._unstored = read_replies(run)  # For the next call, whose answers `same` may not have.
             self._discard(run)
             run = same
         self.stored_as = run.identity["revision"]
@@ -76,10 +78,13 @@ class UnpinnedAnswers(Answers):
         return replies
 
     def finish(self, requests: Requests) -> None:
-        """Mark these requests as done in every run that has a reply to each."""
+        """Remove the markers of these requests, and of any part of them, that a run has every reply to."""
         for run in self.runs():
-            if (marker := _marker(run, requests)).exists() and requests.keys() <= read_replies(run).keys():
-                marker.unlink(missing_ok=True)
+            answered = requests.keys() & read_replies(run).keys() if _markers(run) else set()
+            for marker in _markers(run):
+                keys = requests.keys() if marker == _marker(run, requests) else marker.read_text().split()
+                if keys and answered.issuperset(keys):
+                    marker.unlink(missing_ok=True)
 
     def _discard(self, run: StoredModel) -> None:
         shutil.rmtree(run.path, ignore_errors=True)
@@ -128,6 +133,10 @@ class UnpinnedAnswers(Answers):
 
 def _marker(run: StoredModel, requests: Requests) -> Path:
     return run.path / "unfinished" / digest(sorted(requests))
+
+
+def _mark(run: StoredModel, requests: Requests) -> None:
+    write_atomically(_marker(run, requests), "\n".join(requests).encode())
 
 
 def _markers(run: StoredModel) -> list[Path]:
