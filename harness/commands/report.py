@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from harness.compare.ranking.results import ranked, unranked
+    from harness.report.contents import Contents
     from harness.report.folder import read_results
     from harness.report.keeping import destination
     from harness.report.merging import merged
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         _check_free(output, is_input=output.resolve() in folders)
         output = destination(output, inputs=()).folder
         runs = {str(folder): unranked(read_results(folder)) for folder in folders.values()}
-        written = publish(ranked(merged(runs)), output)
+        written = publish(Contents(ranked(merged(runs))), output)
     print(printable("\n".join([*written.notes, f"Wrote {written.folder / PAGE}"])))
     return 0
 

@@ -2,9 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pytest
@@ -23,8 +22,9 @@ from harness.plugin.transfer import Attachment, unpack
 
 if TYPE_CHECKING:
     from harness.compare.ranking.ranking import Ranking
+    from harness.report.contents import Contents
     from harness.report.parts import Part
-    from harness.report.summary import Block
+    from harness.report.results import Results
 
 CONTROLLER = "miqyas-controller"
 _NOTHING_CHECKED = ("not applicable", "not run", "not frozen")
@@ -49,8 +49,8 @@ class Controller:
         """Why the run fails, although no claim may have."""
         self._other_tests: list[str] = []
         """A sentence for each failed test that is no claim of this run's models."""
-        self._parts: list[Part] = []
-        self._summary: list[Block] = []
+        self._rankings: dict[tuple[str, str], Ranking] | None = None
+        self._contents: Contents | None = None
         self._notes: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -62,6 +62,8 @@ class Controller:
         if "result" in attached:
             self._results[Pair(**attached["pair"])] = attached.pop("result")
             self._expected += [Claim(**claim) for claim in attached.pop("expected")]
+        if "pair" in attached or attached.get("claim", {}).get("kind") == "invariant":
+            self._rankings = None  # Their scores or statuses are out of date.
         if "compared" in attached:
             compared = TypeAdapter(ComparisonRecord).validate_python(json.loads(attached.pop("compared")))
             self._compared[compared.pair, compared.baseline] = compared
@@ -76,17 +78,25 @@ class Controller:
         if "bad_input" in attached:
             self._bad_input.append(attached["bad_input"])
 
-    @cached_property
+    @property
     def rankings(self) -> dict[tuple[str, str], "Ranking"]:
         """The rankings by data and kind, for the claims that run once every model's have."""
         from harness.compare.ranking.results import rankings_from
         from harness.report.results import assemble
 
-        light = (
-            replace(one, tables={n: t for n, t in one.tables.items() if n in (one.pair.kind, ITEM_SCORES)})
-            for one in map(unpack, self._results.values())
-        )
-        return rankings_from(assemble(light, with_those_not_run(self._claims, self._expected), {}))
+        if self._rankings is None:
+            light = (
+                replace(
+                    one, tables={n: t for n, t in one.tables.items() if n in (one.pair.kind, ITEM_SCORES)}
+                )
+                for one in map(unpack, self._results.values())
+            )
+            self._rankings = rankings_from(assemble(light, self._all_claims(), {}))
+        return self._rankings
+
+    def _all_claims(self) -> list[Claim]:
+        """Those that ran, and the invariants that did not. Sorted, as workers finish in any order."""
+        return sorted(with_those_not_run(self._claims, self._expected), key=lambda c: (c.model, c.data))
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
@@ -122,32 +132,18 @@ class Controller:
         if not self._results:
             if any(claim.outcome == "failed" for claim in self._claims):
                 self._notes += withdraw(where.folder)  # They would be taken for this run's.
-            self._failures += self._unearned() if passed else ()
+            self._failures += self._unearned(()) if passed else ()
             return
         from harness.compare.ranking.results import ranked
-        from harness.compare.results import with_comparisons
-        from harness.report.parts import parts_of
+        from harness.report.contents import Contents
         from harness.report.publishing import publish
-        from harness.report.results import assemble
-        from harness.report.summary import summarize
 
-        # Workers finish in any order, and a rerun must give the same files.
-        claims = sorted(with_those_not_run(self._claims, self._expected), key=lambda c: (c.model, c.data))
-        refused = {claim: why for claim in self._snapshots if (why := self._freeze(claim, claims))}
-        self._failures += refused.values()
-        claims = [replace(c, outcome="not frozen", detail=refused[c]) if c in refused else c for c in claims]
-        settings = suite_of(self._config).settings.recorded()
-        results = assemble(map(unpack, self._results.values()), claims, settings)
-        self._parts = parts_of(results)
-        self._failures += self._unearned() if passed else ()
-        results = with_comparisons(results, [*self._compared.values()])
-        if failures := [*self._failures, *dict.fromkeys(self._other_tests)]:
-            results = replace(results, record={**results.record, "failures": failures})
+        results = self._assembled(passed=passed)
         try:
-            results = ranked(results)
+            results = ranked(results, self._rankings)
         finally:  # A fault in the ranking must not cost a run its tables.
-            written = publish(results, where.folder)
-        self._summary = summarize(results, parts_of(results))
+            written = publish(contents := Contents(results), where.folder)
+        self._contents = contents
         if stale := unused(self._config, self._used):
             self._notes.append(
                 f"No claim of this run uses {some(f'snapshots/{name}' for name in stale)}. "
@@ -158,6 +154,23 @@ class Controller:
         self._notes += [sentence for model in idle for sentence in suite.skipped(model)]
         self._notes += [*where.notes, *written.notes]
         self._notes.append(f"Tables, record.json and report.html are in {written.folder}")
+
+    def _assembled(self, *, passed: bool) -> "Results":
+        """The run's results, with its comparisons and failures. Valid scores' snapshots are written."""
+        from harness.compare.results import with_comparisons
+        from harness.report.parts import parts_of
+        from harness.report.results import assemble
+
+        claims = self._all_claims()
+        refused = {claim: why for claim in self._snapshots if (why := self._freeze(claim, claims))}
+        self._failures += refused.values()
+        claims = [replace(c, outcome="not frozen", detail=refused[c]) if c in refused else c for c in claims]
+        settings = suite_of(self._config).settings.recorded()
+        results = assemble(map(unpack, self._results.values()), claims, settings)
+        self._failures += self._unearned(parts_of(results)) if passed else ()
+        results = with_comparisons(results, [*self._compared.values()])
+        failures = [*self._failures, *dict.fromkeys(self._other_tests)]
+        return replace(results, record={**results.record, "failures": failures}) if failures else results
 
     def _freeze(self, claim: Claim, claims: list[Claim]) -> str:
         """Writes the claim's snapshots, or says why not."""
@@ -170,8 +183,8 @@ class Controller:
             write_snapshot(self._config, name, content)
         return ""
 
-    def _unearned(self) -> list[str]:
-        return [*self._unpassed_gates(), *self._nothing_checked()]
+    def _unearned(self, parts: Sequence["Part"]) -> list[str]:
+        return [*self._unpassed_gates(), *self._nothing_checked(parts)]
 
     def _unpassed_gates(self) -> Iterator[str]:
         """A message for each gate that has not passed, as one that was skipped or never run has not."""
@@ -180,11 +193,11 @@ class Controller:
             if (verdict := gates.get(pair, "it did not run")) != "not worse":
                 yield f"{pair.model} on {pair.data} has not passed the gate: {verdict}."
 
-    def _nothing_checked(self) -> Iterator[str]:
+    def _nothing_checked(self, measured: Sequence["Part"]) -> Iterator[str]:
         if self._claims and all(claim.outcome in _NOTHING_CHECKED for claim in self._claims):
             yield f"No claim was checked: {_reasons(self._claims)}"
             return
-        parts = {part.pair: part for part in self._parts}
+        parts = {part.pair: part for part in measured}
         for pair in suite_of(self._config).pairs:
             own = [claim for claim in self._claims if claim.pair == pair]
             # The run has not failed, so an invalid evaluation is one that has no usable score.
@@ -197,19 +210,20 @@ class Controller:
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         width = self._config.get_terminal_writer().fullwidth
-        if self._parts and self._config.get_verbosity() > 0:
+        if self._contents and self._config.get_verbosity() > 0:
             from harness.compare.text import section
             from harness.report.terminal import sections
 
-            for title, text in [*sections(self._parts, width), *map(section, self._compared.values())]:
+            measured = [part for part in self._contents.parts if part.pair in self._results]
+            for title, text in [*sections(measured, width), *map(section, self._compared.values())]:
                 terminalreporter.section(title, bold=True, red=title.endswith(": invalid"))
                 terminalreporter.write_line(text + "\n")
-        if self._summary:
+        if summary := self._contents and self._contents.summary:
             from harness.report.summary_text import summary_lines
 
             terminalreporter.section("summary", bold=True)
             # A log is searched, and its viewer folds long lines.
-            for line, style in summary_lines(self._summary, width if sys.stdout.isatty() else sys.maxsize):
+            for line, style in summary_lines(summary, width if sys.stdout.isatty() else sys.maxsize):
                 terminalreporter.write_line(line, bold=bool(style), red=style == "failure")
         for note in self._notes:
             terminalreporter.write_line(printable(note))

@@ -6,20 +6,20 @@ from harness.core.grouping import by_key
 from harness.core.kinds import kinds
 from harness.report import verdict
 from harness.report.compare_tables import compare_tables
+from harness.report.contents import Contents
 from harness.report.downloads import ARCHIVE, Downloads
 from harness.report.glossary import TERMS, Glossary
 from harness.report.latex import as_latex
 from harness.report.markup import markdown, render
 from harness.report.methods import methods
-from harness.report.parts import Part, of_kind, parts_of
+from harness.report.parts import Part, of_kind
 from harness.report.presentation import presentation_of
 from harness.report.ranking_sections import RANKING_TERMS, RankingSection, ranking_section
 from harness.report.ranking_tables import ranking_tables
-from harness.report.rankings import rankings_of
 from harness.report.results import Results
 from harness.report.saved import SavedRun
 from harness.report.sections import Section, SideBySide, section_of, side_by_side, tables_of_all
-from harness.report.summary import SUMMARY, summarize
+from harness.report.summary import SUMMARY
 from harness.report.summary_text import summary_markdown
 from harness.report.tables import Table, as_markdown, tabulate
 
@@ -30,20 +30,20 @@ _FINDINGS = (
 )
 
 
-def report_files(results: Results, earlier: SavedRun | None = None) -> dict[str, bytes]:
-    """The report's files, by their paths in a results folder. The same results give the same bytes.
+def report_files(results: Results) -> dict[str, bytes]:
+    """The report's files, by their paths in a results folder. The same results give the same bytes."""
+    return files_of(Contents(results), None)
 
-    Figures that the `earlier` run has, unchanged, are taken from it.
-    """
-    parts = parts_of(results)
+
+def files_of(contents: Contents, earlier: SavedRun | None) -> dict[str, bytes]:
+    """Like `report_files`. Figures that the `earlier` run has, unchanged, are taken from it."""
+    results, parts, rankings, summary = contents.results, contents.parts, contents.rankings, contents.summary
     present = [presentation_of(kind) for kind in kinds() if of_kind(parts, kind)]
-    sections = [section_of(part, earlier) for part in parts]
+    sections = [section_of(part, contents.takeaways[part], earlier) for part in parts]
     together = list(side_by_side(parts, earlier))
-    rankings = rankings_of(results)
     ranked = [ranking_section(ranking, earlier) for ranking in rankings]
     tables = exported_tables(parts) | ranking_tables(rankings)
     paragraphs = [*methods(parts), *(ranking.methods for ranking in rankings if ranking.methods)]
-    summary = summarize(results, parts)
     texts = {SUMMARY: summary_markdown(summary, results.record.get("created", ""))}
     texts |= {"methods.md": "\n\n".join(map(markdown, paragraphs)) + "\n"} if paragraphs else {}
     for name, table in tables.items():

@@ -4,20 +4,21 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from harness.report.contents import Contents
 from harness.report.folder import read_results, record_of, table_files
 from harness.report.keeping import Destination, Occupied, alternatives, replace_run, writing
-from harness.report.page import report_files
+from harness.report.page import files_of
 from harness.report.presentation import require_kinds
 from harness.report.results import Results
 from harness.report.saved import saved_run, table_file
 from harness.runtime.files import Content
 
 
-def publish(results: Results, folder: Path) -> Destination:
+def publish(contents: Contents, folder: Path) -> Destination:
     """Write a run's tables, record and report. If a file of the user's is in the way, they go elsewhere."""
-    report: dict[str, bytes] = {}
+    results, report = contents.results, {}
     try:
-        report = report_files(results, saved_run(folder))
+        report = files_of(contents, saved_run(folder))
     finally:  # A fault in the report must not cost a run its tables.
         written = _write(record_of(results), {**table_files(results.tables), **report}, folder)
     return written
@@ -46,7 +47,7 @@ def revise(
         }
         record = record_of(after)
         record["tables"] = same | {name: record["tables"][name] for name in changed}
-        files = {**table_files(changed), **report_files(after, run)}
+        files = {**table_files(changed), **files_of(Contents(after), run)}
         return Destination(folder, replace_run(folder, record, files, carried=list(map(table_file, same))))
 
 

@@ -16,7 +16,6 @@ from harness.report.presentation import Headline, Takeaway, Weight, presentation
 from harness.report.results import STATUSES
 from harness.report.saved import SavedRun
 from harness.report.tables import Cells, Table, table_of, tabulate
-from harness.report.takeaways import takeaways_of
 from harness.report.verdict import estimate
 
 _NARROW = 66
@@ -81,7 +80,7 @@ class SideBySide:
     """By the stems of their files."""
 
 
-def section_of(part: Part, earlier: SavedRun | None) -> Section:
+def section_of(part: Part, takeaways: Sequence[Takeaway], earlier: SavedRun | None) -> Section:
     own = COMPARISON if part.pair.kind == KIND else presentation_of(part.pair.kind)
     made = [
         *(
@@ -91,7 +90,6 @@ def section_of(part: Part, earlier: SavedRun | None) -> Section:
         *(_evidence(name, one, part) for name, one in own.evidence.items()),
     ]
     exhibits = [exhibit for exhibit in made if exhibit]
-    takeaways = takeaways_of(part)
     findings = list(_findings(part, takeaways, exhibits))
     placed = {exhibit.anchor for finding in findings for exhibit in finding.exhibits}
     tables = {name: tabulate(caption, [part], make) for name, (caption, make) in own.tables.items()}

@@ -1,7 +1,7 @@
 """The summary: what a run found, in plain words. The terminal, the page and `summary.md` all show it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,9 +13,8 @@ from harness.report.failures import failures
 from harness.report.parts import Part
 from harness.report.presentation import Headline, Takeaway, Weight, presentation_of
 from harness.report.ranking_tables import rank_grid
-from harness.report.rankings import RANKING, RankingRecord, rankings_of
+from harness.report.rankings import RANKING, RankingRecord
 from harness.report.results import Results
-from harness.report.takeaways import takeaways_of
 
 SUMMARY = "summary.md"
 _ROOM = 4
@@ -52,12 +51,14 @@ class Grid:
 Block = Lines | Grid
 
 
-def summarize(results: Results, parts: Sequence[Part]) -> list[Block]:
+def summarize(
+    results: Results, takeaways: Mapping[Part, list[Takeaway]], rankings: Sequence[RankingRecord]
+) -> list[Block]:
     """What failed; then each comparison and each data set, with its scores and sentences; then what to do."""
+    parts = list(takeaways)
     failed = list(failures(results, parts))
     blocks: list[Block] = [Lines("failure", one.title, _plain(one.details)) for one in failed]
     advice = [one.advice for one in failed]
-    rankings = rankings_of(results)
     among = {one.stem: _ranked_among(one, parts) for one in rankings}
     for ranking in (one for one in rankings if not among[one.stem]):
         blocks += [Lines("heading", f"{ranking.title}: {ranking.status}", anchor=ranking.stem)]
@@ -66,7 +67,7 @@ def summarize(results: Results, parts: Sequence[Part]) -> list[Block]:
     ordered = sorted(parts, key=lambda part: part.record["kind"] != KIND)
     for together in by_key((_section(part), part) for part in ordered).values():
         room = _ROOM if len(together) <= _FEW else _ROOM // 2
-        shown = {part: _weightiest(part, room) for part in together}
+        shown = {part: _weightiest(takeaways[part], room) for part in together}
         blocks += _data_set(shown, [one for one in rankings if among[one.stem] == _section(together[0])])
         advice += [one.advice for own in shown.values() for one in own]
     advice += [takeaway.advice for one in rankings for takeaway in one.takeaways]
@@ -100,9 +101,8 @@ def _ranking(ranking: RankingRecord, least: Weight) -> Iterator[Block]:
     )
 
 
-def _weightiest(part: Part, room: int) -> list[Takeaway]:
+def _weightiest(ranked: list[Takeaway], room: int) -> list[Takeaway]:
     """All that is decisive or was asked for; what is major, while there is room; and never nothing."""
-    ranked = takeaways_of(part)
     weights = Counter(one.weight for one in ranked)
     major = min(weights[Weight.MAJOR], max(0, room - weights[Weight.DECISIVE]))
     shown = ranked[: max(_AT_LEAST, weights[Weight.DECISIVE] + weights[Weight.ASKED_FOR] + major)]

@@ -10,7 +10,7 @@ def pytest_configure():
     if "with_report" not in names:
         from harness.report import publishing
 
-        publishing.report_files = lambda *_: {}  # Drawing figures takes longer than the rest.
+        publishing.files_of = lambda *_: {}  # Drawing figures takes longer than the rest.
     for name in set(names) - {"with_report"}:
         if hasattr(fault_mishaps, name):
             getattr(fault_mishaps, name)()

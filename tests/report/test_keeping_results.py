@@ -13,9 +13,10 @@ import pytest
 from harness.cli import main
 from harness.core.errors import InputError
 from harness.report import publishing
+from harness.report.contents import Contents
 from harness.report.folder import read_results
 from harness.report.keeping import destination, withdraw
-from harness.report.publishing import publish, revise
+from harness.report.publishing import revise
 from harness.report.results import Results
 
 _SECONDS = count(10_000)
@@ -27,10 +28,17 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(
         publishing,
-        "report_files",
-        lambda results, _: {"report.html": results.record["created"].encode(), "tables/choice.md": b"table"},
+        "files_of",
+        lambda told, _: {
+            "report.html": told.results.record["created"].encode(),
+            "tables/choice.md": b"table",
+        },
     )
     return Path("results")
+
+
+def publish(results, folder):
+    return publishing.publish(Contents(results), folder)
 
 
 def run_of(model, backend="transformers"):

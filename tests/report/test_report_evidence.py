@@ -10,7 +10,7 @@ from harness.report.tokens import token_texts
 
 
 def exhibit(part, name):
-    (found,) = (one for one in section_of(part, None).exhibits if one.anchor.endswith(f"--{name}"))
+    (found,) = (one for one in section_of(part, [], None).exhibits if one.anchor.endswith(f"--{name}"))
     return found
 
 

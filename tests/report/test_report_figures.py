@@ -14,6 +14,7 @@ from harness.choice.report import figures as choice
 from harness.probing.report import figures as probing
 from harness.report import drawing, figures
 from harness.report.charts import Chart, Level, Panel, Point, Series
+from harness.report.contents import Contents
 from harness.report.parts import parts_of
 from harness.report.publishing import publish
 
@@ -128,7 +129,7 @@ def test_only_a_figure_that_changed_or_was_edited_is_drawn_again(whole, tmp_path
 
     def again(results):
         drawn.clear()
-        publish(results, tmp_path)
+        publish(Contents(results), tmp_path)
         return drawn
 
     assert len(again(whole)) == 6

@@ -10,6 +10,7 @@ from report_worlds import ODD_NAMES, as_models
 
 from harness.core.claims import Claim
 from harness.report import markup, publishing
+from harness.report.contents import Contents
 from harness.report.folder import read_results
 from harness.report.glossary import Glossary
 from harness.report.page import report_files
@@ -158,9 +159,9 @@ def test_unknown_kinds_and_tables_are_listed(whole):
 
 
 def test_a_fault_in_the_report_leaves_the_tables(whole, tmp_path, monkeypatch):
-    monkeypatch.setattr(publishing, "report_files", lambda *_: 1 / 0)
+    monkeypatch.setattr(publishing, "files_of", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        publishing.publish(whole, tmp_path)
+        publishing.publish(Contents(whole), tmp_path)
     assert read_results(tmp_path).tables.keys() == whole.tables.keys()
 
 

@@ -8,13 +8,13 @@ from recordings import ROTATIONS, first, recording, save
 
 from harness.core.claims import Claim
 from harness.core.text import natural, percent, points
-from harness.report.parts import parts_of
-from harness.report.summary import Grid, summarize
+from harness.report.contents import Contents
+from harness.report.summary import Grid
 from harness.report.summary_text import summary_lines, summary_markdown
 
 
 def text_of(results):
-    return "\n".join(line for line, _ in summary_lines(summarize(results, parts_of(results)), 10_000))
+    return "\n".join(line for line, _ in summary_lines(Contents(results).summary, 10_000))
 
 
 def with_claims(results, change):

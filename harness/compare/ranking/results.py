@@ -41,9 +41,10 @@ def rankings_from(results: Results) -> dict[tuple[str, str], Ranking]:
     return {key: Ranking(*key, list(map(entrant_of, parts))) for key, parts in together.items() if parts[1:]}
 
 
-def ranked(results: Results) -> Results:
-    """The results, with the rankings of their own models."""
-    return with_rankings(results, [ranking.record() for ranking in rankings_from(results).values()])
+def ranked(results: Results, made: Mapping[tuple[str, str], Ranking] | None = None) -> Results:
+    """The results, with the rankings of their own models. `made` are those, if the caller has them."""
+    rankings = rankings_from(results) if made is None else made
+    return with_rankings(results, [ranking.record() for ranking in rankings.values()])
 
 
 def unranked(results: Results) -> Results:
