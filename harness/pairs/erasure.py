@@ -52,9 +52,13 @@ class Effect:
     def plain_margins(self, pairs: Sequence[MinimalPair]) -> Values:
         return _margins([self.plain[pair.id] for pair in pairs])
 
+    def mean(self, values: Values, pairs: Sequence[MinimalPair]) -> Estimate:
+        """The mean of a value that each of these pairs has, with its interval over lemmas."""
+        return clustered_mean(values, [self.design.group_of[pair] for pair in pairs])
+
     def fall(self, below: str, condition: str = ERASED) -> Estimate:
         """The mean margin under one condition, less that under another."""
-        return mean_over_lemmas(self.margins[below] - self.margins[condition], self.pairs)
+        return self.mean(self.margins[below] - self.margins[condition], self.pairs)
 
     def by_layer(self) -> dict[int, tuple[Sequence[MinimalPair], Values]]:
         """For each first layer, the sample of pairs and their margins."""
@@ -94,10 +98,6 @@ def use_of(feature: str, effects: Mapping[str, Effect]) -> Finding:
     if p < ALPHA:
         return found
     return replace(found, verdict="inconclusive", note=f"{note}. No such fall is shown; {NOT_UNUSED}")
-
-
-def mean_over_lemmas(values: Values, pairs: Sequence[MinimalPair]) -> Estimate:
-    return clustered_mean(values, [pair.cluster for pair in pairs])
 
 
 def _margins(logprobs: Sequence[Sequence[float]]) -> Values:

@@ -76,8 +76,8 @@ def _not_done(found: "MinimalPairs") -> Iterator[str]:
             yield f"{feature.capitalize()} was not erased: {reason}."
     if any(not pair.lemma for effect in found.effects.values() for pair in effect.pairs):
         yield (
-            f"Without a `lemma`, erasure holds out controllers by their first {design.STEM_LETTERS} letters. "
-            "Forms of one noun that begin otherwise can fall on both sides, and shrink the fall."
+            "Without a `lemma`, erasure holds out together all controllers with one first letter, articles "
+            "and weak letters aside. Forms of one noun that differ even in that can shrink the fall."
         )
     for column in map(column_name, found.options.by):
         if not any(pair.extra.get(column) for pair in found.analysis.pairs):

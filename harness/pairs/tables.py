@@ -9,7 +9,7 @@ from harness.core.grouping import by_key
 from harness.core.records import Row
 from harness.data.cells import column_name
 from harness.pairs.analysis import NO_CONTROLLER, RIVALS, Analysis, Rows
-from harness.pairs.erasure import CONTROL, ERASED, PLAIN, mean_over_lemmas
+from harness.pairs.erasure import CONTROL, ERASED, PLAIN
 from harness.stats.estimates import cells
 
 if TYPE_CHECKING:
@@ -80,11 +80,11 @@ def erasure(found: "MinimalPairs") -> Iterator[Row]:
                 "feature": feature,
                 "condition": condition,
                 "accuracy": float((margins > 0).mean()),
-                **cells("margin", mean_over_lemmas(margins, effect.pairs)),
+                **cells("margin", effect.mean(margins, effect.pairs)),
                 **cells("fall", effect.fall(PLAIN, condition) if condition != PLAIN else None),
                 **cells("fall_beyond_control", effect.fall(CONTROL) if condition == ERASED else None),
                 "n_pairs": len(margins),
-                "n_lemmas": len({pair.cluster for pair in effect.pairs}),
+                "n_lemmas": len(set(effect.design.group_of.values())),
             }
 
 
@@ -96,7 +96,7 @@ def erasure_layers(found: "MinimalPairs") -> Iterator[Row]:
                 "from_layer": layer,
                 "accuracy": float((margins > 0).mean()),
                 "margin": float(margins.mean()),
-                **cells("fall", mean_over_lemmas(effect.plain_margins(sample) - margins, sample)),
+                **cells("fall", effect.mean(effect.plain_margins(sample) - margins, sample)),
                 "n_pairs": len(sample),
             }
 

@@ -100,20 +100,48 @@ def test_a_lemmas_spellings_stay_in_one_fold_and_too_few_lemmas_are_refused():
         design(pairs[:8], ())
 
 
-@pytest.mark.parametrize("forms", [("{}x", "{}xs"), ("the {}y", "the {}ies"), ("{}ب", "ال{}بون")])
-def test_without_lemmas_a_nouns_forms_still_share_a_fold(forms):
-    pairs = [
+NOUNS = {
+    "English": "man,men|Woman,the women|foot,these feet|child,children|person,people|ox,oxen|goose,geese|"
+    "louse,lice|a tooth,teeth|dog,dogs|eye,eyes|Apfel,Äpfel|l'homme,hommes",
+    "Arabic": "كِتَاب,الكتب,بكتاب|قلم,أقلام,بالأقلام|ولد,الأولاد|لون,ألوان|امرأة,النساء|رجل,للرجال|أخ,وإخوة|"
+    "سيارة,بسيارة,سيارات|طفل,أطفال|عين,أعين|شهر,أشهر|يد,أيدي|صورة,صور|حرف,أحرف|وجه,أوجه|غرفة,غرف",
+}
+
+
+def without_lemmas(nouns):
+    """A pair for each form of each noun. Its id starts with the noun's number."""
+    return [
         MinimalPair(
-            id=stem, good=f"{noun} a", bad=f"{noun} b", controller=(0, len(noun)), controller_value=form
+            id=f"{noun} {form}",
+            good=f"{form} a",
+            bad=f"{form} b",
+            controller=(0, len(form)),
+            controller_value=str(bool(place)),
         )
-        for stem in ("q" + letter * 2 for letter in "abcdefghijklmnop")
-        for form in forms
-        for noun in [form.format(stem)]
+        for noun, forms in enumerate(nouns.split("|"))
+        for place, form in enumerate(forms.split(","))
     ]
 
-    for fold in design(pairs, ()).erased:
-        assert len(fold.tested) == 16
-        assert not {pair.id for pair in fold.fitted_on} & {pair.id for pair in fold.tested}
+
+@pytest.mark.parametrize("stated", [0, 1, 2], ids=["no lemmas", "some lemmas", "others"])
+@pytest.mark.parametrize("language", NOUNS)
+def test_without_lemmas_a_nouns_irregular_forms_still_share_a_fold(language, stated):
+    def noun(pair):
+        return pair.id.split()[0]
+
+    pairs = without_lemmas(NOUNS[language])
+    pairs = [replace(p, lemma=noun(p)) if stated and row % 3 == stated else p for row, p in enumerate(pairs)]
+
+    planned = design(pairs, ())
+
+    assert len({(noun(pair), group) for pair, group in planned.group_of.items()}) == len({*map(noun, pairs)})
+    for fold in planned.erased:
+        assert not {*map(noun, fold.fitted_on)} & {*map(noun, fold.tested)}
+
+
+def test_nouns_that_cannot_be_told_apart_are_not_erased():
+    with pytest.raises(NotApplicable, match="have 1 that are sure to differ; give every pair a `lemma`"):
+        design(without_lemmas("|".join(f"n{n}x,n{n}xs" for n in range(20))), ())
 
 
 def test_a_finding_names_the_rival_that_decides_it_and_its_interval_fits_its_verdict():

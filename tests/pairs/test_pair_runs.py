@@ -15,7 +15,7 @@ def agreeing(project, tmp_path):
     project.model = tiny.save(tmp_path / "uses", constructed.model("uses"), constructed.tokenizer())
     rows = [
         {"sentence_good": pair.good, "sentence_bad": pair.bad, "controller": pair.lemma, "feature": "gender"}
-        | {"value_good": pair.value_good, "value_bad": pair.value_bad}
+        | {"value_good": pair.value_good, "value_bad": pair.value_bad, "lemma": pair.lemma}
         for pair in constructed.pairs("uses")
     ]
     (project.folder / "mine.jsonl").write_text("\n".join(map(json.dumps, rows)))

@@ -197,7 +197,7 @@ def _row(
         controller=controller.form,
         controller_start=len(opening),
         controller_value=values.get(controller.features.get(feature, ""), own),
-        lemma=_lemma(controller) if controller.lemma != "_" else controller.form,
+        lemma=_lemma(controller) if controller.lemma != "_" else "",
         distractor=True if value in between else None if None in between else False,
     )
 
