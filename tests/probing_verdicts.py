@@ -60,6 +60,11 @@ class Run:
         )
 
     @cached_property
+    def uneven(self):
+        """A quarter of the lemmas have the second label."""
+        return Words(self._sample(3, shares=(0.75, 0.25))[1])
+
+    @cached_property
     def unrelated(self):
         """Each lemma has one row, so the random split lends nothing."""
         rows = {word.key("lemma"): word.fields for word in self._sample(2, n_lemmas=600)[1].rows}
@@ -87,17 +92,22 @@ class Run:
 
     def tokens(self, world):
         """Every form has one to four tokens, and half of a lemma's forms have the same number."""
-        words, rng = self.telling, np.random.default_rng([self.seed, 11])
+        words, rng = (
+            self.uneven if world == "louder" else self.telling,
+            np.random.default_rng([self.seed, 11]),
+        )
         labels = np.array([int(word.key(TASK)) for word in words.forms])
         lemma = np.unique([word.key("lemma") for word in words.forms], return_inverse=True)[1]
         own, shared = rng.integers(1, 5, size=(2, len(labels)))
         counts = np.where(rng.random(len(labels)) < 0.5, own, shared[lemma])
-        states = feature(rng, words.forms, 3)
+        states = feature(rng, words.forms, 6 if world == "clear" else 3)
         if world == "noisier":
             states[1, :, 0] += 2 * (counts > 2) * rng.normal(size=len(labels))
         if world == "confounded":
             counts += labels
             states[1, :, 0] += 2 * labels * rng.normal(size=len(labels))
+        if world == "louder":
+            states = feature(rng, words.forms, 0, 48) * (1 + 2 * (counts > 2))[:, None]
         analysis = Simulated(words, {FULL: states, FREE: states})
         examples = [SimpleNamespace(tokens=range(count)) for count in counts[words.of_row]]
         analysis.bundle = SimpleNamespace(examples=lambda _: examples)
@@ -151,7 +161,9 @@ CASES = {
     ("Errors follow the number of tokens", Run.tokens): [
         ("Words in more tokens have noisier states", True, "noisier"),
         ("Tokens are unrelated to states", False, "unrelated"),
+        ("The same, and the probe seldom errs", False, "clear"),
         ("One class is both harder and longer", False, "confounded"),
+        ("Noise, larger in longer words, so that a rare class is guessed more there", False, "louder"),
     ],
     ("The probes beat the baseline", Run.gain): [
         ("A feature, against letter sums", True, "letters", 3),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -46,7 +47,7 @@ class Findings:
         """Whether the interface beats each rival that reads the spelling of what it has seen."""
 
         def gains(interface: str, task: str) -> Gains:
-            return self._gains(interface, task, self._analysis.spelling_rivals(interface, task))
+            return self.gains_over_spelling(interface, task, self._unseen_words(task))
 
         cases = product(self._design.interfaces, self._design.tasks)
         quantity = f"the {self._unseen_words(task)} gain in macro-F1 over the best spelling rival"
@@ -56,7 +57,7 @@ class Findings:
         """Whether `full` beats `free`, a lookup of the pattern, and the spelling of all its fields."""
 
         def gains(task: str) -> Gains:
-            return self._gains(FULL, task, [FREE, "pattern", *self._analysis.spelling_rivals(FULL, task)])
+            return self.gains_over_spelling(FULL, task, self._unseen_words(task), FREE, "pattern")
 
         quantity = f"the {self._unseen_words(task)} gain in macro-F1 of `full` over its best rival"
         return among(product(self._design.tasks), (task,), gains, quantity)
@@ -67,11 +68,17 @@ class Findings:
         def excess(interface: str, task: str) -> Gains:
             return {"fewer tokens": token_errors(self._analysis, interface, task).excess}
 
+        def beyond_guessing(interface: str, task: str) -> Gains:
+            return {"guessing": token_errors(self._analysis, interface, task).beyond_guessing}
+
         own = token_errors(self._analysis, interface, task)
         quantity = f"the {own.split} excess of errors on words of {own.cut + 1} tokens or more"
-        return among(
-            product(self._design.interfaces, self._design.tasks), (interface, task), excess, quantity
-        )
+        cases = list(product(self._design.interfaces, self._design.tasks))
+        found, beyond = (among(cases, (interface, task), one, quantity) for one in (excess, beyond_guessing))
+        if found.verdict != "supported" or beyond.verdict == "supported":
+            return found
+        note = f"the probe may only guess other classes for those words: beyond that, it is {beyond.estimate}"
+        return replace(found, verdict="inconclusive", note=f"{note}; {beyond.note}")
 
     def under_transfer(self, interface: str, task: str, split: str) -> Finding:
         cases = product(self._design.interfaces, self._design.tasks, self._design.axes.transfers)
@@ -83,10 +90,11 @@ class Findings:
         quantity = f"the {ROOT} gain in macro-F1 over the best spelling rival"
         return among(cases, (interface, PATTERN, ROOT), self.gains_over_spelling, quantity)
 
-    def gains_over_spelling(self, interface: str, task: str, split: str) -> Gains:
+    def gains_over_spelling(self, interface: str, task: str, split: str, *others: str) -> Gains:
+        """The gain over each of the interface's spelling rivals, and over any other predictors."""
         return {
             rival: self._analysis.difference((interface, split), (rival, split), task)
-            for rival in self._analysis.spelling_rivals(interface, task)
+            for rival in (*others, *self._analysis.spelling_rivals(interface, task))
         }
 
     def every(self) -> dict[Conclusion, Finding]:
@@ -109,12 +117,6 @@ class Findings:
                 with suppress(NotApplicable):
                     found[Conclusion(name, interface, task, split)] = decide()
         return found
-
-    def _gains(self, interface: str, task: str, rivals: Iterable[str]) -> Gains:
-        split = self._unseen_words(task)
-        return {
-            rival: self._analysis.difference((interface, split), (rival, split), task) for rival in rivals
-        }
 
     def _unseen_words(self, task: str) -> str:
         self._design.require(task=task)

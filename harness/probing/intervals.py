@@ -78,7 +78,7 @@ def resample(
     spread = np.array([len(np.unique(clusters[gold == one])) for one in classes])
     below, above = _unseen(total, spread, ridge=made.scores is not None and not fixed)
     factor, fewest = (FIXED_STRETCH, FEWEST_IF_FIXED) if fixed else (STRETCH, FEWEST_CLUSTERS)
-    stretch, count = _stretch(np.bincount(clusters).astype(float), factor), len(np.unique(clusters))
+    stretched, count = stretch(np.bincount(clusters), factor), len(np.unique(clusters))
     few, rare = _too_few(count, unit, fewest), ""
     if spread.min() < FEWEST_OF_A_CLASS:
         rarest = made.classes[classes[spread.argmin()]]
@@ -93,7 +93,7 @@ def resample(
             below=float((weight * below).max()),
             above=float((weight * above).max()),
             n_clusters=count,
-            stretch=stretch,
+            stretch=stretched,
             withheld=withheld,
         )
 
@@ -109,7 +109,7 @@ def resample_mean(
     """The mean of a score that each row has, and that is at most 1. A row with NaN takes no part."""
     known = np.isfinite(values)
     sums = bootstrap.sums(np.stack([np.where(known, values, 0), known], axis=1))
-    sizes = np.bincount(bootstrap.cluster[known]).astype(float)
+    sizes = np.bincount(bootstrap.cluster[known])
     count = int(np.count_nonzero(sizes))
     bound, mean = 1 - _TAIL ** (1 / count), float(np.clip(values[known].mean(), 0, 1))
     return Resampled(
@@ -117,7 +117,7 @@ def resample_mean(
         below=bound * mean,
         above=bound * (1 - mean),
         n_clusters=count,
-        stretch=_stretch(sizes, STRETCH),
+        stretch=stretch(sizes),
         withheld=_too_few(count, unit, FEWEST_CLUSTERS),
         floor=floor,
     )
@@ -127,12 +127,13 @@ def _too_few(count: int, unit: str, fewest: int) -> str:
     return f"the task has {count} values of {unit}, and an interval needs {fewest}" if count < fewest else ""
 
 
-def _stretch(sizes: NDArray[np.float64], factor: float) -> float:
+def stretch(sizes: NDArray[np.intp], factor: float = STRETCH) -> float:
     """The factor, with Student's quantile for the normal one, as frequent words make the spread uncertain.
 
     The degrees of freedom are half of Satterthwaite's for clusters of these sizes, and at least 4.
     """
-    freedom = max(4, (sizes**2).sum() ** 2 / (sizes**4).sum() / 2)
+    squares = sizes.astype(float) ** 2
+    freedom = max(4, squares.sum() ** 2 / (squares**2).sum() / 2)
     return float(factor * stdtrit(freedom, _TAIL) / ndtri(_TAIL))
 
 

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from harness.core.errors import NotApplicable
 from harness.probing.analysis import Analysis
-from harness.probing.intervals import FEWEST_CLUSTERS
+from harness.probing.intervals import FEWEST_CLUSTERS, stretch
 from harness.probing.rivals import unseen_words
 from harness.probing.score_tables import Table
-from harness.stats.bootstrap import percentiles
 from harness.stats.estimates import Estimate, cells
+from harness.stats.resampled import Resampled
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,6 +24,11 @@ class TokenErrors:
     few: float
     many: float
     excess: Estimate
+    beyond_guessing: Estimate
+    """The excess, less that of guesses which name each class as often as the probe does on that side.
+
+    A probe that knows nothing errs more wherever it names a rare class more often.
+    """
 
 
 _KNOWN: WeakKeyDictionary[Analysis, dict[tuple[str, str], TokenErrors]] = WeakKeyDictionary()
@@ -50,32 +55,39 @@ def _token_errors(analysis: Analysis, interface: str, task: str) -> TokenErrors:
     if not member.any(axis=0).all(axis=0).any():
         raise NotApplicable("the words of each class all have about the same number of tokens")
     bootstrap = analysis.bootstrap(unit := analysis.unit(split))
-    few, many = _adjusted(bootstrap.sums(member), bootstrap.sums(member & (gold != predicted)[:, None, None]))
+    rows, wrong = bootstrap.sums(member), gold != predicted
+    weights = rows.prod(axis=1) / rows.sum(axis=1).clip(1)  # Mantel and Haenszel's, for each class.
+
+    def by_side(values: NDArray) -> NDArray[np.float64]:
+        """(2, 1 + resamples): a mean with the classes mixed alike, as the hard one may have longer words."""
+        by_class = bootstrap.sums(member * values[:, None, None]) / rows.clip(1)
+        with np.errstate(invalid="ignore"):
+            return (weights[:, None] * by_class).sum(axis=2).T / weights.sum(axis=1)
+
     groups = min(len(np.unique(bootstrap.cluster[side])) for side in sides.T)
-    withheld = ""
-    if groups < FEWEST_CLUSTERS:
-        withheld = (
-            f"one side of the cut has {groups} values of {unit}, and an interval needs {FEWEST_CLUSTERS}"
-        )
-    low, high = (np.nan, np.nan) if withheld else percentiles(many - few)
-    excess = Estimate(
-        value=float(many[0] - few[0]),
-        low=low,
-        high=high,
-        n_clusters=len(np.unique(bootstrap.cluster[gold >= 0])),
-        withheld=withheld,
+    too_few = f"one side of the cut has {groups} values of {unit}, and an interval needs {FEWEST_CLUSTERS}"
+    sizes = np.bincount(bootstrap.cluster[gold >= 0])
+
+    def excess(few: NDArray[np.float64], many: NDArray[np.float64]) -> Estimate:
+        return Resampled(
+            values=many - few,
+            below=0,
+            above=0,
+            n_clusters=int(np.count_nonzero(sizes)),
+            stretch=stretch(sizes),
+            withheld=too_few if groups < FEWEST_CLUSTERS else "",
+            floor=-1,
+        ).estimate()
+
+    errors, lucky = by_side(wrong), by_side(weights[0][predicted] / weights[0].sum())
+    return TokenErrors(
+        split=split,
+        cut=int(cut),
+        few=float(errors[0, 0]),
+        many=float(errors[1, 0]),
+        excess=excess(*errors),
+        beyond_guessing=excess(*(errors + lucky)),
     )
-    return TokenErrors(split=split, cut=int(cut), few=float(few[0]), many=float(many[0]), excess=excess)
-
-
-def _adjusted(rows: NDArray[np.float64], errors: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each side's error rate under Mantel and Haenszel's weights for the classes: (n, 2, classes) to (2, n).
-
-    Unadjusted, errors would seem to follow tokens wherever the hard class has the longer words.
-    """
-    weights = (rows.prod(axis=1) / rows.sum(axis=1).clip(1))[:, None]
-    with np.errstate(invalid="ignore"):
-        return ((weights * errors / rows.clip(1)).sum(axis=2) / weights.sum(axis=2)).T
 
 
 def token_counts(analysis: Analysis, prompt: str) -> NDArray[np.intp]:
@@ -113,4 +125,5 @@ def probing_token_errors(analysis: Analysis) -> Table:
             "error_few": found.few,
             "error_many": found.many,
             **cells("excess", found.excess),
+            **cells("excess_beyond_guessing", found.beyond_guessing),
         }

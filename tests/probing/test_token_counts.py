@@ -8,6 +8,7 @@ import pytest
 from probing_worlds import FREE, TASK, Simulated
 
 from harness.core.errors import NotApplicable
+from harness.probing.findings import Findings
 from harness.probing.report.tokens import TOKENS, takeaways
 from harness.probing.token_counts import probing_tokens_per_word, token_errors
 
@@ -34,6 +35,23 @@ def test_errors_are_compared_within_each_class(words):
     assert gold[counts == 2].mean() - gold[counts == 1].mean() > 0.4
     assert by_class.excess.value == pytest.approx(0)
     assert (by_tokens.cut, by_tokens.few, by_tokens.many) == pytest.approx((1, 0, 1))
+
+
+def test_guessing_a_rare_class_more_often_for_long_words_supports_nothing():
+    words, rng = probing_verdicts.Run(0).uneven, np.random.default_rng(0)
+    gold = words.design.tasks[TASK].labels
+    counts = rng.integers(1, 3, len(gold))
+    guessed = (rng.random(len(gold)) < 0.6) & (counts == 2)
+    knows_short_words = (guessed != gold) & (counts == 2)
+
+    blind, seeing = (
+        Findings(analysis_of(words, counts, wrong)).errors_follow_tokens(FREE, TASK)
+        for wrong in (guessed != gold, knows_short_words)
+    )
+
+    assert blind.estimate.low > 0.1
+    assert (blind.verdict, seeing.verdict) == ("inconclusive", "supported")
+    assert "may only guess other classes" in blind.note
 
 
 def test_too_few_long_words_give_no_interval_and_none_no_finding(words):
