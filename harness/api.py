@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_origin
 
 from harness.compare.ranking.results import ranked
+from harness.compare.stopping import all_decided
 from harness.core.errors import InputError
 from harness.report import folder
 from harness.report.results import Results, assemble
@@ -22,7 +23,7 @@ def evaluate(**options: Any) -> Results:
     `options` are pytest's, with `_` for `-`. No claim runs, so every row's `status` is "unchecked".
     """
     suite = _suite(options)
-    measured = [suite.evaluation(pair).result() for pair in suite.pairs]
+    measured = [one.result() for one in all_decided(map(suite.evaluation, suite.pairs), suite.settings)]
     suite.finish(suite.pairs)
     return ranked(assemble(measured, [], suite.settings.recorded()))
 

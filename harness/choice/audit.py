@@ -1,15 +1,16 @@
 """The multiple-choice audit of one model on one data set, live or recorded."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from harness.choice.options import DEFAULT_PARSER, ChoiceOptions
 from harness.choice.records import Response, Scoring, Transcript, slice_columns
 from harness.core.errors import NotApplicable
-from harness.core.evaluation import Evaluation, Freezable
-from harness.core.records import Record, Row, Weights
+from harness.core.evaluation import Freezable
+from harness.core.looks import Look, Stoppable, account
+from harness.core.records import Record, Row, Stop, Weights
 from harness.stats.estimates import Finding
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ _ON_VARIANTS = (
     "Accuracy was called invariant to a variant only for a model shown to beat guessing, and to option order "
     "only if few answers changed too. "
 )
+_STOPPED = "These responses were asked --until-decided. Intervals and p-values allow for the stopping."
 _UNFROZEN = ("_low", "_high", "_p", "_noise")
 """Resampled numbers move with numpy's random streams."""
 
@@ -73,9 +75,23 @@ class Source:
     live: bool = False
     replays_note: bool = False
 
+    def at(self, look: Look) -> "Source":
+        """Its responses up to one look, on record as a sample."""
+        from harness.choice.stopping import transcript_at
 
-class Audit(Evaluation):
-    kind = "choice"
+        transcript = transcript_at(self.transcript, look)
+        limit = len({r.id for r in transcript.responses}) if look.unasked else self.record.get("limit")
+        return replace(
+            self,
+            transcript=transcript,
+            identity={**self.identity, "limit": limit, "error_share": look.error_share},
+            record=self.record | {"limit": limit},
+            replays_note=self.replays_note and not look.unasked,
+        )
+
+
+class Audit(Stoppable):
+    kind, is_recorded = "choice", True
 
     def __init__(
         self,
@@ -88,7 +104,7 @@ class Audit(Evaluation):
         super().__init__(model, data)
         self._load, self.options = source, options
         self.parse_tolerance = parse_tolerance if options.parse_tolerance is None else options.parse_tolerance
-        self.parser = options.parser or DEFAULT_PARSER
+        self.parser, self.margin = options.parser or DEFAULT_PARSER, options.margin
 
     @cached_property
     def _source(self) -> Source:
@@ -124,6 +140,35 @@ class Audit(Evaluation):
         from harness.choice.findings import FINDINGS
 
         return FINDINGS[name](self.analysis, scoring)
+
+    def clusters(self) -> dict[str, str]:
+        return {response.id: response.unit for response in self.responses}
+
+    def _at(self, look: Look) -> "Audit":
+        return Audit(self.model, self.data, lambda: self._source.at(look), self.options, self.parse_tolerance)
+
+    def unsettled_findings(self) -> list[str]:
+        from harness.choice.stopping import unsettled_findings
+
+        return list(unsettled_findings(self.analysis))
+
+    def unsettled_checks(self) -> list[str]:
+        from harness.choice.stopping import unsettled_checks
+
+        return list(unsettled_checks(self.analysis, self.parse_tolerance))
+
+    @property
+    def stopped_at(self) -> Stop | None:
+        """Where this command stopped asking, or the run that saved the responses did."""
+        return self.stop or self._source.record.get("until_decided")
+
+    @property
+    def own_notes(self) -> list[str]:
+        """What there is to say of the responses themselves."""
+        if self.stopped_at:
+            return [account(self.stopped_at, "questions"), *self.transcript.notes]
+        stopped = any(response.error_share < 1 for response in self.responses)
+        return [*[_STOPPED] * stopped, *self.transcript.notes]
 
     @cached_property
     def beside_published(self) -> list[Row]:
@@ -164,7 +209,7 @@ class Audit(Evaluation):
         routine = self.analysis.notes()
         if self.parse_tolerance:
             routine.append(f"Up to {self.parse_tolerance:.2%} of strict prompts may go unparsed.")
-        notes = [*self.transcript.notes, *routine]
+        notes = [*self.own_notes, *routine]
         if self._source.replays_note:
             notes += [
                 f"{row['audit']} {row['metric']} is {row['computed']:g}, published as {row['published']:g}. "
@@ -172,7 +217,10 @@ class Audit(Evaluation):
                 for row in self.beside_published
                 if not row["agrees"]
             ]
-        return self._source.record | {
+        source = self._source.record
+        if self.stopped_at:
+            source = source | {"until_decided": self.stopped_at}
+        return source | {
             "audits": list(self.analysis.audits),
             "n_questions": len({response.id for response in self.responses}),
             "n_prompts": len(self.responses),
@@ -195,7 +243,7 @@ class Audit(Evaluation):
             "n_unanswered": sum(bool(response.error) for response in self.responses),
             "unusable": [answers.name for answers in self.analysis.unusable],
             "notes": notes,
-            "routine_notes": [*self._source.record.get("routine_notes", ()), *routine],
+            "routine_notes": [*source.get("routine_notes", ()), *routine],
         }
 
     def freezable(self, table: str) -> Freezable:

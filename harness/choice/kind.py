@@ -36,13 +36,13 @@ class ChoiceKind(Kind["Audit"]):
 
     def evaluation(self, suite: "Suite", pair: Pair) -> "Audit":
         from harness.choice.from_files import recorded_audit
-        from harness.choice.live import live_audit
+        from harness.choice.live import LiveAudit
 
         model, data, options = pair.model, pair.data, _own(suite.settings)
         if suite.readers[data] is RESPONSES:
             return recorded_audit(model, suite.data[data], options)
         tolerance = suite.models[model].parse_tolerance
-        return live_audit(model, data, partial(suite.load, data), suite.answerer(model), options, tolerance)
+        return LiveAudit(model, data, partial(suite.load, data), suite.answerer(model), options, tolerance)
 
     def checks(self) -> Sequence[Check]:
         from harness.choice.checks import CHECKS

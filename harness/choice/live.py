@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, cast
 
 from harness.choice.asking import tokens_to_generate
 from harness.choice.audit import Audit, AuditRecord, Source
+from harness.choice.duplicates import merged_units
 from harness.choice.options import ChoiceOptions
 from harness.choice.plan import Plan, plan_of
 from harness.choice.records import Response, Transcript
@@ -16,6 +18,7 @@ from harness.core.digests import digest
 from harness.core.errors import NotApplicable
 from harness.core.evaluation import Answerer
 from harness.core.grouping import by_key
+from harness.core.looks import Look
 from harness.core.records import Row, Weights
 from harness.data.messages import counted, some
 from harness.data.questions.review import review
@@ -23,20 +26,54 @@ from harness.data.records import DataSet, Question
 from harness.data.requests import Reply
 
 
-def live_audit(
-    model: str,
-    data: str,
-    questions: Callable[[], DataSet[Question]],
+class LiveAudit(Audit):
+    """An audit that asks the model when first needed. The user's option overrides `parse_tolerance`."""
+
+    is_recorded = False
+
+    def __init__(
+        self,
+        model: str,
+        data: str,
+        questions: Callable[[], DataSet[Question]],
+        answerer: Answerer,
+        options: ChoiceOptions,
+        parse_tolerance: float = 0,
+    ) -> None:
+        super().__init__(model, data, lambda: self._ask(self._plan), options, parse_tolerance)
+        self._questions, self._answerer = questions, answerer
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return plan_of(self._questions(), self.options)
+
+    @cached_property
+    def _review(self) -> tuple[dict[str, list[Row]], list[str]]:
+        return _reviewed(self._questions().rows)
+
+    def clusters(self) -> dict[str, str]:
+        merged = merged_units(self._plan.prompts)
+        return {one.id: merged.get(one.stated_unit, one.stated_unit) for one in self._plan.prompts}
+
+    def _at(self, look: Look) -> Audit:
+        """Its prompts are those of a whole run, so the two share the store."""
+
+        def source() -> Source:
+            return self._ask(self._plan.without(look.unasked)).at(look)
+
+        return Audit(self.model, self.data, source, self.options, self.parse_tolerance)
+
+    def _ask(self, planned: Plan) -> Source:
+        return _ask(self._questions(), planned, self._answerer, self.options, self._review)
+
+
+def _ask(
+    questions: DataSet[Question],
+    planned: Plan,
     answerer: Answerer,
     options: ChoiceOptions,
-    parse_tolerance: float = 0,
-) -> Audit:
-    """An audit that asks the model when first needed. The user's option overrides `parse_tolerance`."""
-    return Audit(model, data, lambda: _ask(questions(), answerer, options), options, parse_tolerance)
-
-
-def _ask(questions: DataSet[Question], answerer: Answerer, options: ChoiceOptions) -> Source:
-    planned = plan_of(questions, options)
+    reviewed: tuple[dict[str, list[Row]], list[str]],
+) -> Source:
     if not planned.prompts:
         raise NotApplicable(" ".join(["Every question is left out.", *_left_out_notes(planned)]))
     replies = answerer.answer(planned.requests)
@@ -48,7 +85,7 @@ def _ask(questions: DataSet[Question], answerer: Answerer, options: ChoiceOption
     ]
     responses = tuple(one for one, reply in zip(answered, replies, strict=True) if not reply.unsupported)
     model: dict[str, Any] = dict(answerer.record())
-    tables, routine = _reviewed(questions.rows)
+    tables, routine = dict(reviewed[0]), list(reviewed[1])
     tables["choice_left_out"] = _listed(planned.left_out)
     tables["choice_unanswered"] = _listed(by_key(((r.variant, r.error), r.id) for r in answered if r.error))
     if questions.limit:

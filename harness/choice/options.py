@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from harness.core.options import Slicing
+from harness.core.options import Slicing, Stopping
 from harness.data.options import DataOptions
 
 AuditName = Literal[
@@ -22,7 +22,7 @@ ParserName = Literal["unambiguous", "first-label"]
 DEFAULT_PARSER: ParserName = "unambiguous"
 
 
-class ScoreOptions(Slicing, DataOptions):
+class ScoreOptions(Slicing, Stopping, DataOptions):
     """The options that apply after the answers exist, so to recorded responses too."""
 
     parser: ParserName | None = None

@@ -1,8 +1,9 @@
 """Everything that a live audit asks of a model, worked out before any inference."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 from harness.choice import leaderboard
@@ -35,6 +36,16 @@ class Plan:
     layout: Layout
     shots: Shots
     """All that are shown."""
+
+    def without(self, ids: Collection[str]) -> "Plan":
+        kept = [prompt.id not in ids for prompt in self.prompts]
+        left_out = {key: [id for id in own if id not in ids] for key, own in self.left_out.items()}
+        return replace(
+            self,
+            prompts=tuple(compress(self.prompts, kept)),
+            requests=tuple(compress(self.requests, kept)),
+            left_out={key: own for key, own in left_out.items() if own},
+        )
 
 
 def plan_of(data: DataSet[Question], options: ChoiceOptions) -> Plan:

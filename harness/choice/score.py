@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
+from harness.choice.audit import Audit
 from harness.choice.from_files import audit_of
 from harness.choice.metrics import METRICS, OF_ONE_AUDIT
 from harness.choice.options import ChoiceOptions
@@ -32,6 +34,10 @@ def score_file(path: Path, prompts: Path | None, options: ChoiceOptions) -> list
 @collector_paused()  # For one run at a time: an audit holds cycles, and so stays until it is collected.
 def _score(recording: Recording, options: ChoiceOptions) -> Row:
     path, run, audit = recording.path, recording.run, audit_of(recording, options)
+    if options.until_decided:
+        from harness.compare.stopping import Contest, decided, of_audits
+
+        audit = cast(Audit, decided(Contest([audit]), of_audits).models[0])
     if not (analysis := audit.analysis).answers:
         raise InputError(f"{path}: nothing can be scored. {' '.join(analysis.notes())}")
     failed = [claim for claim in audit.check_all() if claim.outcome == "failed"]
@@ -48,7 +54,8 @@ def _score(recording: Recording, options: ChoiceOptions) -> Row:
             *({"scoring": claim.scoring or None, "why": " ".join(claim.detail.split())} for claim in failed),
             *(one.name | {"why": f"In {one.audit}, {one.why_no_evidence}"} for one in analysis.unusable),
         ],
-        "notes": [*audit.transcript.notes, *analysis.notes()],
+        "until_decided": audit.stopped_at,
+        "notes": [*audit.own_notes, *analysis.notes()],
         "tables": audit.rows,
     }
 

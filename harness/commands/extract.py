@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 
 from harness.core.errors import InputError
+from harness.core.kinds import kinds
+from harness.core.looks import Stoppable, account
 from harness.core.options import add_options, given
 from harness.runtime.settings import Measurement, configure, with_kinds
 
@@ -17,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from harness.core.text import printable
-    from harness.runtime.jobs import jobs
+    from harness.runtime.jobs import jobs, say_cost
     from harness.runtime.suite import Suite
 
     suite = Suite(*configure(given(with_kinds(Measurement), args), Path.cwd()))
@@ -27,6 +29,16 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             "There is nothing to extract: give words to a local model, or questions to one that answers."
         )
+    if not args.dry_run:
+        say_cost(work)
+    if suite.settings.until_decided and not args.dry_run:
+        from harness.compare.stopping import all_decided
+
+        stopped = all_decided([suite.evaluation(job.pair) for job in work], suite.settings)
+        for one in stopped:
+            if isinstance(one, Stoppable) and one.stop:
+                print(printable(f"{one.model} on {one.data}: {account(one.stop, kinds()[one.kind].items)}"))
+                work = [job for job in work if job.pair != one.pair]
     for job in work:
         print(printable(job.forecast() if args.dry_run else job.fill()), flush=True)
     if not args.dry_run:

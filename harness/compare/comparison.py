@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from harness.compare import conditions
-from harness.compare.differences import Difference, corrected
+from harness.compare.differences import Compared, Difference, corrected
 from harness.compare.gate import EXIT_STATUS, Gate, deciding, gate
 from harness.compare.records import ComparisonRecord, Fault, GateVerdict, of_invariants
 from harness.core.claims import Claim
 from harness.core.errors import InputError, NotApplicable
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
+from harness.core.looks import Stoppable, account
 from harness.core.records import Row
 from harness.runtime.settings import Settings
 from harness.stats.estimates import MARGIN, Finding, Verdict
@@ -41,7 +42,7 @@ class Comparison:
         self.pair, self.base, self._max_drop = fresh.pair, old, settings.max_drop
         self.baseline = old.model if old.model != fresh.model else f"{old.model}-baseline"
         records = self._records = old.record(), fresh.record()
-        compared = self.compared = kinds()[fresh.kind].compare(old, fresh, settings)
+        compared = self.compared = _compared(old, fresh, settings)
         if not compared.headlines:
             raise InputError(f"There is nothing to compare: the kind {fresh.kind} gives no headline.")
         same = compared.copied or conditions.same_weights(*records)
@@ -61,8 +62,9 @@ class Comparison:
         if self._max_drop:  # Without a gate, it is fair to compare two prompts, or a part of the data.
             self.faults += [*unfit, *conditions.faults(*records), *compared.unfit]
             self.faults += [Fault(why=_SAME, drop_stands=True)] * bool(same)
-        headlines = [replace(one, must_pass=True) for one in compared.headlines]
-        self._differences = [*corrected(headlines), *corrected(compared.details)]
+        if stop := records[1].get("until_decided") or records[0].get("until_decided"):
+            self.notes.insert(0, account(stop, kinds()[fresh.kind].items))
+        self._differences = _differences(compared)
         self.gates = [*self._gates(self._max_drop)] if self._max_drop else []
 
     def _gates(self, max_drop: float) -> Iterator[Gate]:
@@ -129,9 +131,9 @@ class Comparison:
     def record(self) -> ComparisonRecord:
         verdict = None
         if (gate := self.gate) and self._max_drop:
-            verdict = GateVerdict(
-                gate.verdict, EXIT_STATUS[gate.verdict], self._max_drop, gate.needed, gate.reason
-            )
+            status = EXIT_STATUS[gate.verdict]
+            used = self._records[1].get("until_decided", {}).get("used", self._differences[0].n_items)
+            verdict = GateVerdict(gate.verdict, status, self._max_drop, gate.needed, gate.reason, used)
         return ComparisonRecord(
             model=self.pair.model,
             data=self.pair.data,
@@ -145,3 +147,38 @@ class Comparison:
             records={"base": dict(self._records[0]), "new": dict(self._records[1])},
             tables=self.tables(),
         )
+
+
+def unsettled_comparison(base: Evaluation, new: Evaluation, settings: Settings) -> list[str]:
+    """The verdicts that more items could give or change: the gate's, or else those on the gain.
+
+    A gate passes early only when every score is shown not worse, since one that is merely not shown worse
+    yet may be so on all the items. Faults are left to the comparison itself.
+    """
+    kind = kinds()[new.kind]
+    try:
+        compared = kind.compare(base, new, settings)
+    except InputError:  # The items so far may be unlike the rest. If not, the comparison raises it too.
+        return ["the comparison"]
+    if not (max_drop := settings.max_drop):
+        return [f"the gain by {scoring}" for scoring, gain in compared.gains.items() if not gain.settled]
+    gates = [gate(one, max_drop, (), kind.items) for one in _differences(compared)]
+    if any(one.verdict == "worse" for one in gates):
+        return []
+    return [f"the gate on {one.difference}" for one in gates if one.verdict != "not worse"]
+
+
+def _differences(compared: Compared) -> list[Difference]:
+    headlines = [replace(one, must_pass=True) for one in compared.headlines]
+    return [*corrected(headlines), *corrected(compared.details)]
+
+
+def _compared(base: Evaluation, new: Evaluation, settings: Settings) -> Compared:
+    """Where a part of two recordings is compared, what is wrong with them is sought in the whole."""
+    compare = kinds()[new.kind].compare
+    if not (isinstance(base, Stoppable) and isinstance(new, Stoppable) and base.whole and new.whole):
+        return compare(base, new, settings)
+    whole = compare(base.whole, new.whole, settings)
+    of_the_whole = ("faults", "unfit", "mismatches", "identical", "copied")
+    part = replace(compare(base, new, settings), **{name: getattr(whole, name) for name in of_the_whole})
+    return replace(part, unreadable=whole.unreadable or part.unreadable)

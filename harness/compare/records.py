@@ -44,6 +44,8 @@ class GateVerdict:
     max_drop: float
     questions_needed: int | None
     reason: str
+    questions_used: int | None = None
+    """The items that were asked until it was decided; else those that the headline rests on."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,13 +2,15 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from harness.compare.records import Fault
 from harness.compare.sources import ResultSource, is_file
-from harness.core.claims import Pair
+from harness.compare.stopping import Contest, RoundFailed, decided, of_comparisons, stoppable
 from harness.core.errors import InputError, NotStored
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
+from harness.core.looks import Stoppable
 from harness.core.options import flag
 from harness.data.messages import some
 from harness.runtime.settings import Registry, Settings
@@ -45,8 +47,21 @@ def stored_evaluations(
     ]
     if is_file(base.name) and base.is_file_at(new.name):
         unfit.append(Fault(why=f"{base.name} and {new.name} are one file. Name two models' responses."))
-    for pair, counterpart in matched.items():
-        yield loaded(base, counterpart, typed), loaded(new, pair, typed), left, unfit
+    evaluations = {pair: (base.evaluation(own), new.evaluation(pair)) for pair, own in matched.items()}
+    if settings.until_decided:
+        stoppable([fresh for _, fresh in evaluations.values()])
+    for pair in matched:
+        old, fresh = evaluations.pop(pair)
+        if settings.until_decided and isinstance(old, Stoppable) and isinstance(fresh, Stoppable):
+            try:
+                now = decided(Contest([fresh], old), partial(of_comparisons, settings))
+            except RoundFailed as failed:
+                raise explained(
+                    failed.error, base if failed.evaluation is old else new, pair.data, typed
+                ) from None
+            yield now.sides[1], now.sides[0], left, unfit
+        else:
+            yield loaded(base, old, typed), loaded(new, fresh, typed), left, unfit
 
 
 def refuse_idle_options(typed: Mapping[str, object]) -> None:
@@ -70,22 +85,27 @@ def settings_of(side: int, n_models: int, settings: Settings) -> Settings:
     return settings.model_copy(update=own)
 
 
-def loaded(source: ResultSource, pair: Pair, typed: Mapping[str, object]) -> Evaluation:
-    """The evaluation, or an error that gives the command which would store it."""
-    evaluation = source.evaluation(pair)
+def loaded(source: ResultSource, evaluation: Evaluation, typed: Mapping[str, object]) -> Evaluation:
     try:
         evaluation.load()
-    except NotStored:
-        raise InputError(
-            f"{source.suite.store.path} does not hold {source.name} on {pair.data} with these options. "
-            f"Check the name, or make it with: {_extract_command(source, typed)}"
-        ) from None
+    except NotStored as error:
+        raise explained(error, source, evaluation.data, typed) from None
     return evaluation
+
+
+def explained(error: InputError, source: ResultSource, data: str, typed: Mapping[str, object]) -> InputError:
+    """For what is not stored, an error that gives the command which would store it."""
+    if not isinstance(error, NotStored):
+        return error
+    return InputError(
+        f"{source.suite.store.path} does not hold {source.name} on {data} with these options. "
+        f"Check the name, or make it with: {_extract_command(source, typed)}"
+    )
 
 
 def _extract_command(source: ResultSource, typed: Mapping[str, object]) -> str:
     own = source.suite.settings
-    options = {"model": source.name, **typed, "max_drop": None}
+    options = {"model": source.name, **typed, "max_drop": None, "until_decided": None}
     # A URL can hold a key, and stored replies of a server are found by revision.
     options |= {
         "base_url": ["URL"] * len(own.base_url),

@@ -21,6 +21,12 @@ class Slicing(Strict):
     """Also break accuracy down by this column of the data. Repeatable."""
 
 
+class Stopping(Strict):
+    until_decided: bool = False
+    """Ask the questions in growing rounds, and stop when the verdicts are settled. On recorded responses,
+    replay that."""
+
+
 def flag(field: str) -> str:
     return "--" + field.replace("_", "-")
 

@@ -51,6 +51,19 @@ class Weights(TypedDict, total=False):
     """The number of replies from each model that a server named."""
 
 
+class Stop(TypedDict):
+    """Where --until-decided stopped."""
+
+    used: int
+    of: int
+    """The items that were asked, of all that there are."""
+    look: int
+    n_looks: int
+    error_share: float
+    open: Sequence[str]
+    """The verdicts that even the last look did not settle."""
+
+
 class Record(TypedDict, total=False):
     """How an evaluation was measured, as `record.json` holds it. Each kind adds keys of its own."""
 
@@ -60,6 +73,7 @@ class Record(TypedDict, total=False):
     data_checksum: str
     data_notes: Sequence[str]
     limit: int | None
+    until_decided: Stop
     where: Sequence[str]
     intervals: str
     findings: str

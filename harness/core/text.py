@@ -64,3 +64,8 @@ def p_text(p: float, name: str = "") -> str:
     """
     relation, shown = ("<", 0.001) if p < 0.001 else ("=", min(p, 0.049) if p < 0.05 else p)
     return f"{name} {relation} {shown:.3f}" if name else f"{relation.strip('=')}{shown:.3f}"
+
+
+def rounded(count: float) -> str:
+    """An estimate of a large count, to two significant digits: "1,200,000"."""
+    return f"{float(f'{count:.2g}'):,.0f}"

@@ -8,6 +8,7 @@ from harness.runtime.settings import Settings, with_kinds
 pytest_plugins = [
     "harness.plugin.session",
     "harness.plugin.cases",
+    "harness.plugin.stopping",
     "harness.plugin.fixtures",
     "harness.plugin.outcomes",
     "harness.plugin.baseline",

@@ -10,9 +10,10 @@ from harness.core import checks
 from harness.core.claims import Pair
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
-from harness.plugin.cases import RIVALS, Rival, Subject, expected_invariants, own_pair
+from harness.plugin.cases import Subject, expected_invariants, own_pair
 from harness.plugin.outcomes import PROGRESS, conclude
 from harness.plugin.session import suite_of
+from harness.plugin.stopping import made
 from harness.plugin.transfer import attachment, pack
 from harness.runtime.suite import Suite
 from harness.stats.estimates import Finding
@@ -39,12 +40,7 @@ def evaluation_of(config: pytest.Config, subject: Subject) -> Evaluation:
     if current.pair != pair:
         current.pair, current.evaluations = pair, {}
     if subject not in current.evaluations:
-        made = (
-            config.stash[RIVALS][subject]()
-            if isinstance(subject, Rival)
-            else suite_of(config).evaluation(subject)
-        )
-        current.evaluations[subject] = made
+        current.evaluations[subject] = made(config, subject)
     return current.evaluations[subject]
 
 
@@ -64,10 +60,10 @@ def _evaluation(request: pytest.FixtureRequest) -> Iterator[Evaluation]:
 
 def pytest_configure(config: pytest.Config) -> None:
     """Each kind of evaluation gets the fixture that it names."""
-    made = ModuleType(f"{__name__}.kinds")
+    fixtures = ModuleType(f"{__name__}.kinds")
     for kind in kinds().values():
-        setattr(made, kind.fixture, pytest.fixture(_evaluation, name=kind.fixture))
-    config.pluginmanager.register(made)
+        setattr(fixtures, kind.fixture, pytest.fixture(_evaluation, name=kind.fixture))
+    config.pluginmanager.register(fixtures)
 
 
 @pytest.fixture

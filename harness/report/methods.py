@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from harness.core.kinds import kinds
+from harness.core.looks import method
 from harness.core.records import Row
 from harness.report.compare_tables import KIND
 from harness.report.parts import WARNINGS, Part
@@ -43,12 +44,14 @@ def on_data(record: Row, rows: str) -> str:
     """Ends the first sentence of a paragraph. `rows` is such as "84 questions"."""
     sample = "a seeded sample of " if record.get("limit") else ""
     where = f"on {sample}{rows} of {record['data']} (checksum {record['data_checksum'][:12]})."
-    return " ".join([where, *record.get("data_notes", ())])
+    stopping = method(record.get("until_decided"), rows.split()[-1])
+    return " ".join([where, *stopping, *record.get("data_notes", ())])
 
 
 def _comparison(record: Row) -> Iterator[str]:
     items = kinds()[record["of"]].items if record["of"] in kinds() else "items"
     yield f"on {record['data']}, paired on the same {items}."
+    yield from method(record["records"]["new"].get("until_decided"), items)
     yield presentation_of(record["of"]).comparison_methods(record["records"]["new"])
     yield "P-values were Holm-corrected among the headline scores, and among the others; intervals were not."
     if gate := record["gate"]:

@@ -11,7 +11,7 @@ from pydantic import Field, create_model
 
 from harness.core.errors import InputError
 from harness.core.kinds import kinds
-from harness.core.options import Strict, parse
+from harness.core.options import Stopping, Strict, parse
 from harness.core.text import slug
 from harness.data.files.folders import is_many
 from harness.data.options import DataEntry, DataOptions
@@ -47,7 +47,7 @@ class SubjectOptions(StoreOptions):
     """CPU threads for heavy work. Default: $OMP_NUM_THREADS, else all cores."""
 
 
-class Measurement(DataOptions, ModelOptions, SubjectOptions):
+class Measurement(Stopping, DataOptions, ModelOptions, SubjectOptions):
     """What is measured, and how. `with_kinds` adds the options of each kind of evaluation."""
 
 

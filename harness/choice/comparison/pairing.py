@@ -141,7 +141,8 @@ class Pairing:
             )
 
     def _gaps_in_baseline(self) -> Iterator[Fault]:
-        if self._options.limit or self._baseline.record().get("limit"):  # A seeded sample lacks nothing.
+        recorded = (self._baseline.whole or self._baseline).record()
+        if self._options.limit or recorded.get("limit"):  # A seeded sample lacks nothing.
             expected = [r for r in self._new.values() if r.key in self._base]
         else:
             variants = {(r.audit, r.variant) for r in self._base.values()}

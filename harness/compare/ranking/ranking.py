@@ -17,7 +17,8 @@ from harness.compare.ranking.standing import Lead, Standing, estimates
 from harness.core.digests import digest
 from harness.core.errors import NotApplicable
 from harness.core.kinds import kinds
-from harness.core.records import Row
+from harness.core.looks import account, method
+from harness.core.records import Row, Stop
 from harness.core.text import listed
 from harness.report.presentation import Takeaway, Weight
 from harness.report.rankings import (
@@ -70,6 +71,19 @@ class Ranking:
         if factor not in self._survivals:
             raise NotApplicable(f"no two ranked models have usable scores under another {factor}")
         return self._survivals[factor].finding
+
+    def unsettled(self, margin: float) -> list[str]:
+        """What more items could still decide. Two models that are shown within `margin` are tied."""
+        if self._is_empty:
+            return []
+        tied = [one for one in self.standing.leads if not one.shown]
+        close = [one for one in tied if not (-margin < one.least.low and one.most.high < margin)]
+        # With a tie, the order can be shown to survive nothing.
+        factors = [name for name, own in self._survivals.items() if not (tied or own.finding.settled)]
+        return [
+            *(f"{one.model} against {one.other}" for one in close),
+            *(f"the order under another {factor}" for factor in factors),
+        ]
 
     @cached_property
     def _survivals(self) -> dict[str, Survival]:
@@ -131,7 +145,7 @@ class Ranking:
             survives={factor: own.finding.verdict for factor, own in self._survivals.items()},
             takeaways=list(self._takeaways(len(items), statuses, mismatches, extras)),
             notes=list(self._notes()),
-            methods=self._methods(metric, len(items)),
+            methods=" ".join([self._methods(metric, len(items)), *method(self._stop, self._kind.items)]),
             checksum=digest(tables),
             captions={extra.name: extra.caption for extra in extras},
             tables=self._owned(tables, status),
@@ -205,8 +219,15 @@ class Ranking:
             yield Takeaway(own.finding.note, _SURVIVAL_WEIGHTS[own.finding.verdict], finding=SURVIVES)
         yield from (takeaway for extra in extras for takeaway in extra.takeaways)
 
+    @property
+    def _stop(self) -> Stop | None:
+        stops = filter(None, (one.record.get("until_decided") for one in self._lineup.entrants.values()))
+        return min(stops, key=lambda stop: stop["used"], default=None)
+
     def _notes(self) -> Iterator[str]:
         lineup = self._lineup
+        if stop := self._stop:
+            yield account(stop, self._kind.items)
         scores = lineup.measured(lineup.setting)
         draws = {model: np.asarray(getattr(one, "values", one)) for model, one in scores.items()}
         for model, other in combinations(self.standing.models, 2):

@@ -10,7 +10,8 @@ from harness.compare.ranking.entrants import Entrant
 from harness.compare.ranking.ranking import Ranking
 from harness.compare.ranking.results import entrant_of, parts_to_rank
 from harness.compare.sources import ResultSource, is_file, recorded_in
-from harness.compare.stored import loaded, refuse_idle_options, settings_of
+from harness.compare.stopping import Contest, RoundFailed, decided, of_ranking, stoppable
+from harness.compare.stored import explained, loaded, refuse_idle_options, settings_of
 from harness.core.claims import Claim, Pair
 from harness.core.errors import InputError
 from harness.core.evaluation import Evaluation
@@ -47,11 +48,17 @@ def rankings_named(
     models = [name for name in names if not (saved_run(paths[name]) or is_file(name))]
     if not models:
         refuse_idle_options(typed)
+    sources = {
+        name: ResultSource(name, settings_of(side, len(models), settings), registry)
+        for side, name in enumerate(models)
+    }
+    stopped = _until_decided(paths, sources, settings, typed) if settings.until_decided else {}
     found: list[_Found] = []
     for name in names:
-        if name in models:
-            source = ResultSource(name, settings_of(models.index(name), len(models), settings), registry)
-            own = [_checked(loaded(source, pair, typed)) for pair in source.pairs]
+        if name in stopped:
+            own = list(map(_checked, stopped[name]))
+        elif source := sources.get(name):
+            own = [_checked(loaded(source, source.evaluation(pair), typed)) for pair in source.pairs]
         elif saved_run(paths[name]):
             own = list(_in_folder(paths[name], settings))
         else:
@@ -69,6 +76,37 @@ def rankings_named(
     if not rankings:
         raise InputError(f"There is nothing to rank. {' '.join(alone)} Name two or more models' results.")
     return rankings, alone
+
+
+def _until_decided(
+    paths: Mapping[str, Path],
+    sources: Mapping[str, ResultSource],
+    settings: Settings,
+    typed: Mapping[str, object],
+) -> dict[str, list[Evaluation]]:
+    """By name, the evaluations at the look that settles their ranking. All are in memory together."""
+    names: dict[Evaluation, str] = {}
+    for name, path in paths.items():
+        if source := sources.get(name):
+            names |= dict.fromkeys(map(source.evaluation, source.pairs), name)
+        else:
+            names |= dict.fromkeys(
+                recorded_in(path / table_file(RESPONSES) if saved_run(path) else path, settings), name
+            )
+    has_one_data_set = len({(name, one.model) for one, name in names.items()}) == len(names)
+    stopped = {one: one for one in names}
+    for models in by_key(
+        ((one.kind, has_one_data_set or one.data), one) for one in stoppable([*names])
+    ).values():
+        try:
+            stopped |= zip(models, decided(Contest(models), of_ranking).models, strict=True)
+        except RoundFailed as failed:
+            source = sources.get(names[failed.evaluation])
+            raise explained(failed.error, source, models[0].data, typed) if source else failed.error from None
+    return by_key(
+        (name, loaded(sources[name], stopped[one], typed) if name in sources else stopped[one])
+        for one, name in names.items()
+    )
 
 
 def _checked(evaluation: Evaluation) -> tuple[Pair, Entrant] | None:

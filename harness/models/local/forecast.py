@@ -1,9 +1,14 @@
 """What a job will cost, from the model's configuration and tokenizer alone."""
 
+import math
+import timeit
+
+import numpy as np
 from huggingface_hub import HfApi
 
 from harness.core.errors import InputError
-from harness.core.text import size
+from harness.core.text import rounded, size
+from harness.data.messages import counted
 from harness.data.requests import Request
 from harness.models.local.checkpoints import Checkpoint
 from harness.models.local.layouts import trie_size
@@ -18,8 +23,7 @@ def forecast(model: LocalModel, work: Targets | list[Request]) -> dict[str, str]
     loader, facts = model.loader, model.loader.facts
     if isinstance(work, list):
         done = model.stored_answers(work) is not None
-        queries, disk = loader.tokenizer.queries(work), _REPLY_BYTES * len(work)
-        prompts = {t for q in queries for t in [one.tokens[:-1] for one in q.continuations] or [q.prompt]}
+        prompts, disk = _prompts(model, work), _REPLY_BYTES * len(work)
     else:
         done = model.stored_bundle(work) is not None
         targets = {target for rows in model.as_read(work).values() for target in rows}
@@ -43,6 +47,36 @@ def forecast(model: LocalModel, work: Targets | list[Request]) -> dict[str, str]
         "memory": f"about {size(memory_needed(loader.weight_bytes()))} on {loader.device}, in {loader.dtype}",
         "disk": "already stored" if done else f"about {size(disk)}, less what is already stored",
     }
+
+
+def effort(model: LocalModel, sample: list[Request], count: int) -> str:
+    """The tokens that `count` requests like these take, and on a CPU about how long."""
+    loader, prompts = model.loader, _prompts(model, sample)
+    read = trie_size(prompts) if loader.facts["batching"] == "trie" else sum(map(len, prompts))
+    read, written = (round(n * count / len(sample)) for n in (read, sum(one.max_tokens for one in sample)))
+    tokens = f"about {rounded(read)} tokens to read" + f" and up to {rounded(written)} to write" * bool(
+        written
+    )
+    if loader.device != "cpu":
+        return tokens
+    parameters = loader.weight_bytes() / (4 if loader.dtype == "float32" else 2)
+    minutes = 2 * parameters * (read + written) / _matrix_rate() / 60
+    return (
+        f"{tokens}, or roughly "
+        + (f"{minutes / 60:,.0f} hours" if minutes > 120 else counted(math.ceil(minutes), "minute"))
+        + " on this processor"
+    )
+
+
+def _prompts(model: LocalModel, requests: list[Request]) -> set[tuple[int, ...]]:
+    queries = model.loader.tokenizer.queries(requests)
+    return {t for q in queries for t in [one.tokens[:-1] for one in q.continuations] or [q.prompt]}
+
+
+def _matrix_rate() -> float:
+    """The operations a second of a matrix product, as measured now."""
+    matrix = np.ones((1024, 1024), np.float32)
+    return 2 * len(matrix) ** 3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=4))
 
 
 def _download_bytes(checkpoint: Checkpoint) -> int:
