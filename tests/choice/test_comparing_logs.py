@@ -96,7 +96,19 @@ def lighteval(model, task="t", system=None, **generation):
     save(f"{model}/results/{model}/results_{DATE}.json", {"config_general": {"model_config": config}})
 
 
-def opencompass(model, task="t", shards=(range(N),)):
+def opencompass(model, task="t", shards=(range(N),), run="1", limit="", settings=""):
+    Path(model, "configs").mkdir(parents=True, exist_ok=True)
+    Path(model, "configs", f"20260102_030405_{run}{task}.py").write_text(
+        f"""
+datasets = [
+    dict(abbr='{task}', infer_cfg=dict(inferencer=dict({limit} type='opencompass.openicl.GenInferencer'))),
+]
+models = [
+    dict(abbr='another', temperature={len(model)}),
+    dict(abbr='{model}', max_out_len=5, {settings} stop=dict({{'a b': -1}}), type=raise_if_run()),
+]
+"""
+    )
     for number, shard in enumerate(shards):
         items = [{"origin_prompt": prompt(i, task), "prediction": "A", "gold": "ABCD"[i % 4]} for i in shard]
         save(
@@ -123,6 +135,11 @@ def opencompass(model, task="t", shards=(range(N),)):
         (lighteval, {"system": "Think."}, "system prompts"),
         (lighteval, {"temperature": 1}, "temperatures"),
         (lighteval, {"max_new_tokens": 9}, "token limits"),
+        (opencompass, {"settings": "temperature=0.7,"}, "temperatures"),
+        (opencompass, {"settings": "gen_config=dict(temperature=1e-06),"}, "temperatures"),
+        (opencompass, {"settings": "generation_kwargs=dict(do_sample=True),"}, "decodings (greedy or not)"),
+        (opencompass, {"settings": "extra_body=dict(a=dict(enable_thinking=False)),"}, "thinking switches"),
+        (opencompass, {"limit": "max_out_len=9,"}, "token limits"),
     ],
 )
 def test_models_that_were_asked_otherwise_pass_no_gate(run, tool, change, what):
@@ -178,6 +195,21 @@ def test_the_tools_own_score_is_shown_and_tried_as_a_scoring(run):
     for file in Path().glob("*/samples_*"):
         file.write_text(file.read_text().replace("acc_norm", "other"))
     assert run("rank", "a", "b", "--json")["survives"] == {}  # `acc` is our own score again.
+
+
+def test_an_opencompass_run_that_was_resumed_otherwise_passes_no_gate(run):
+    opencompass("a", settings="temperature=0,")
+    opencompass("b", settings="temperature=0,")
+    opencompass("b", run="2", settings="temperature=1,")
+
+    assert "'0 or 1' for the new model" in run("compare", "a", "b", "--max-drop=0.3", status=2)
+
+
+def test_opencompass_without_its_configuration_says_so(run):
+    opencompass("a")
+    next(Path("a/configs").iterdir()).write_text("models = [<function f>]")
+
+    assert "The temperature and token limit are not known" in run("score", "a")
 
 
 def test_opencompass_shards_are_one_task(run):

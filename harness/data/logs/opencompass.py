@@ -10,6 +10,7 @@ from typing import Any
 from harness.core.errors import InputError
 from harness.data.cells import Shorten
 from harness.data.formats import streams
+from harness.data.logs.opencompass_config import settings_of
 from harness.data.logs.records import (
     Contents,
     Json,
@@ -80,6 +81,20 @@ def _predictions(whole: Path, encoding: str) -> Iterator[Json]:
 
 
 def _read(path: Path, task: str, encoding: str, shorten: Shorten) -> Contents:
+    found, folder = _contents(path, task, encoding, shorten), path.absolute().parent
+    if not (generated := [row for row in found.rows if "response" in row.cells]):
+        return found
+    if not (settings := settings_of(folder.parent.parent, folder.name, task)):
+        note = (
+            "The temperature and token limit are not known. Keep OpenCompass's configs/ beside predictions/."
+        )
+        return Contents(found.rows, [*found.notes, note])
+    for row in generated:
+        row.cells.update(settings)
+    return found
+
+
+def _contents(path: Path, task: str, encoding: str, shorten: Shorten) -> Contents:
     if not any(_details(path, encoding)):
         if path.stem == task:
             return Contents([_row(one.name, one.value, shorten) for one in streams.members(path, encoding)])
