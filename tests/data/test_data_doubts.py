@@ -1,5 +1,7 @@
 """Files that could be read in two ways are read rightly, or refused with the remedy."""
 
+import random
+
 import pytest
 
 from harness.core.errors import InputError
@@ -24,6 +26,58 @@ def test_one_faulty_key_does_not_turn_texts_into_places(read):
 def test_places_that_are_sometimes_an_options_text_stay_places(read):
     rows = [["question", *"ABCD", "answer"], *([f"Q{n}?", 2, 1, 7, 9, n] for n in (1, 2, 3, 4))]
     assert [q.gold for q in read(rows).rows] == [0, 1, 2, 3]
+
+
+def sums(n, largest):
+    """Questions whose options are four of the numbers to `largest`, and whose answer is at most 4."""
+    draw = random.Random(0)
+    for number in range(n):
+        answer = draw.randint(1, 4)
+        options = draw.sample([answer, *draw.sample(sorted({*range(1, largest + 1)} - {answer}), 3)], 4)
+        yield f"Q{number}?", options, answer
+
+
+@pytest.mark.parametrize("faulty", [25, 40, 60])
+def test_many_faulty_keys_do_not_turn_texts_into_places(read, faulty):
+    rows = [["question", *"ABCD", "answer"]]
+    for number, (text, options, answer) in enumerate(sums(100, 30)):
+        rows.append([text, *(50 if one == answer and number < faulty else one for one in options), answer])
+    with pytest.raises(InputError, match=r"--answers=from-1.*--answers=text"):
+        read(rows, skip_invalid=True)
+    assert len(read(rows, answers="text", skip_invalid=True).rows) == 100 - faulty
+
+
+def test_faulty_keys_do_not_turn_places_into_texts(read):
+    rows = [["question", *"ABCD", "answer"], *([f"Q{n}?", 4, 3, 2, 1, n % 4 + 1] for n in range(20))]
+    rows.append(["Q?", 5, 6, 7, 8, 5])
+    with pytest.raises(InputError, match=r"--answers=text.*--answers=from-1"):
+        read(rows, skip_invalid=True)
+
+
+def test_faulty_keys_do_not_move_the_first_number(read):
+    rows = two_keys(["answer"], "0001112223334400")
+    with pytest.raises(InputError, match=r"--answers=from-0.*--answers=from-1"):
+        read(rows, skip_invalid=True)
+
+
+@pytest.mark.parametrize("style", ["text", "from-1"])
+def test_sound_keys_among_numbers_need_no_option(read, style):
+    draw, rows, golds = random.Random(0), [["question", *"ABCD", "answer"]], []
+    for number in range(200):
+        options, gold = draw.sample(range(1, 13), 4), draw.randrange(4)
+        rows.append([f"Q{number}?", *options, options[gold] if style == "text" else gold + 1])
+        golds.append(gold)
+    assert [question.gold for question in read(rows).rows] == golds
+
+
+def test_keys_that_are_texts_are_not_taken_for_numbered_labels(read):
+    asked = list(sums(20, 30))
+    rows = [["question", "answer"]]
+    rows += [[text + "".join(f"\n{n}) {o}" for n, o in enumerate(own, 1)), key] for text, own, key in asked]
+    with pytest.raises(InputError, match=r"--answers=from-1.*--answers=text"):
+        read(rows)
+    assert [q.gold for q in read(rows, answers="text").rows] == [own.index(key) for _, own, key in asked]
+    assert [q.gold for q in read(rows, answers="from-1").rows] == [key - 1 for *_, key in asked]
 
 
 def two_keys(names, keys):
@@ -144,11 +198,51 @@ def test_options_in_doubt_are_named(read, text):
         read(among_others(text))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            f"{LINED}D. Oujda{gap}It has been the seat since 1912."
+            for gap in ("\n\n", "\n", ". ", "\t", " — ")
+        ),
+        f"{LINED}D. Oujda (Rabat is the capital)",
+        f"{LINED}D. Oujda. It's Rabat.",
+        f"{LINED}D. Oujda so B is right",
+        f"{LINED}D. Oujda\n\nThe seat since 1912.\nAnswer: B",
+        "Q? (A) Fez (B) Rabat (C) Sale (D) Oujda. It has been the seat since 1912.",
+        "س؟\nأ. فاس\nب. الرباط\nج. سلا\nد. وجدة\nلأنها مقر الحكومة",
+        "Q\nA. Fez\nFeedback: No.\nB. Rabat\nFeedback: Yes.\nC. Sale\nFeedback: No.\nD. Oujda\nFeedback: No.",
+    ],
+)
+def test_an_explanation_without_a_cue_reaches_no_prompt(read, text):
+    with pytest.raises(InputError, match=r"row 2: .*may give the answer"):
+        read(among_others(text))
+    assert [question.id for question in read(among_others(text), skip_invalid=True).rows] == ["2", "3"]
+
+
+def test_an_explanation_is_no_instruction_for_being_in_every_row(read):
+    alike = [[f"{n}{LINED}D. Oujda\n\nThe second one.", "B"] for n in range(4)]
+    run_on = [[f"{n}{LINED}D. Oujda as the map of {n} shows", "ABCD"[n]] for n in range(4)]
+    for rows in (alike, run_on):
+        with pytest.raises(InputError, match=r"row 5: [^:]*may give the answer"):
+            read([["question", "answer"], *rows])
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_an_instruction_after_the_options_joins_the_question(read, gap):
+    found = read([["question", "answer"], *([f"{key}{LINED}D. Oujda{gap}Pick one.", key] for key in "BC")])
+    assert (found.rows[0].text, list(found.rows[0].options)) == ("BQ\nPick one.", TOWNS)
+    assert "Text after the options" in found.warnings[0]
+
+
+def test_the_question_may_follow_its_options(read):
+    assert read(among_others(f"{LINED}D. Oujda\n\n{Q}")).rows[0].text == f"Q\n{Q}"
+
+
 def test_the_key_says_which_list_is_the_options(read):
     text = "Q\nA. p\nB. q\n\n1. x\n2. y\n3. z"
-    lettered = read(among_others(text))
-    assert (lettered.rows[0].options, lettered.rows[0].text) == (("p", "q"), "Q\n1. x\n2. y\n3. z")
-    assert "Text after the options" in lettered.warnings[0]
+    lettered = read([["question", "answer"], [text, "A"], [f"R{text}", "B"]]).rows[0]
+    assert (lettered.options, lettered.text) == (("p", "q"), "Q\n1. x\n2. y\n3. z")
     assert read(among_others(text, "2")).rows[0].options == ("x", "y", "z")
 
 
@@ -162,6 +256,21 @@ def test_the_key_says_which_list_is_the_options(read):
 def test_an_explanation_after_an_aiken_answer_is_dropped(read, between):
     found = read(f"{LINED}ANSWER: B\n{between}" * 2, "e.txt")
     assert [question.text for question in found.rows] == ["Q", "Q"]
+
+
+@pytest.mark.parametrize(
+    "between", ["It is.\n\n", "It is.\n", "\nIt is.\n\n", "Explanation: See below.\n\nIt is.\n\n"]
+)
+@pytest.mark.parametrize("ends_explained", [True, False])
+def test_an_aiken_explanation_without_a_cue_is_refused(read, between, ends_explained):
+    text = f"{LINED}ANSWER: B\n{between}{LINED}ANSWER: B\n{between * ends_explained}"
+    with pytest.raises(InputError, match=r"line \d: 'It is.' may explain the answer above it"):
+        read(text, "e.txt", skip_invalid=True)
+
+
+def test_every_aiken_question_may_have_a_passage(read):
+    found = read(f"A passage.\n\n{LINED}ANSWER: B\n\n" * 2, "e.txt")
+    assert [question.text for question in found.rows] == ["A passage.\n\nQ"] * 2
 
 
 def test_an_aiken_question_may_begin_like_an_explanation(read):

@@ -253,7 +253,7 @@ def test_what_is_in_doubt_is_refused_with_its_remedy(rows, records, message):
 )
 def test_options_in_the_question(text, question, options):
     found = listed_in(text)
-    assert (found.question, list(found.options.values())) == (question, options)
+    assert (found.whole_question, list(found.options.values())) == (question, options)
 
 
 @pytest.mark.parametrize(

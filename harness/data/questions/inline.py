@@ -34,7 +34,8 @@ _CUE = re.compile(
 )
 """May end the last option. What follows it gives the key away, and is never shown."""
 _KEY = re.compile(r"[(\[]?(\w\d?)ـ?\s?(?:[)\].:-].*)?", re.DOTALL)
-"""`B`, `(b)` or `ب. الرباط`."""
+_COMMENTS = {"explanation", "feedback", "rationale", "شرح", "الشرح"}
+"""Cues that are never an option's own words, as `Reason:` may be."""
 NO_OPTIONS = "there are no option columns, and no options such as `A. ...` or `أ. ...` in the question"
 _TWO_LISTS = "the question holds two lists of options; an answer may be missing between them"
 Run = list[re.Match[str]]
@@ -43,11 +44,21 @@ Run = list[re.Match[str]]
 
 @dataclass(frozen=True, slots=True)
 class Listed:
+    """A text taken apart at its list of options."""
+
     question: str
     options: dict[str, str]
     """By label, as `folded` spells it."""
-    has_tail: bool
-    """Whether text after the options joined the question."""
+    tail: str
+    """Any paragraphs between the options and a cue such as `Answer:`."""
+
+    @property
+    def last(self) -> str:
+        return list(self.options.values())[-1]
+
+    @property
+    def whole_question(self) -> str:
+        return f"{self.question}\n{self.tail}".strip()
 
 
 def listed_in_each(rows: Sequence[tuple[str, str]]) -> list[Listed | str]:
@@ -66,10 +77,10 @@ def listed_in_each(rows: Sequence[tuple[str, str]]) -> list[Listed | str]:
 def listed_in(text: str, key: str = "", usual: int = 0) -> Listed | str:
     """The question and the options in this text, or else why they cannot be told apart.
 
-    A paragraph after the options belongs to the question. `usual` is how many options most questions have.
+    `usual` is how many options most questions have.
     """
     marks = list(_LABEL.finditer(text))
-    runs, named = list(_runs(marks)), _named_by(key)
+    runs, named = list(_runs(marks)), label_named_by(key)
     if not (run := _options_among(runs, text)):
         return NO_OPTIONS
     lettered = [own for own in runs if _label(own[0]).isalpha() and own[-1].end() <= run[0].start()]
@@ -95,13 +106,14 @@ def listed_in(text: str, key: str = "", usual: int = 0) -> Listed | str:
     ends = [*(mark.start() for mark in run[1:]), run[-1].end() + len(last)]
     options = {_label(mark): _trimmed(text[mark.end() : end]) for mark, end in zip(run, ends, strict=True)}
     return Listed(
-        f"{_INTRODUCTION.sub('', text[: run[0].start()]).strip()}\n{after.strip()}".strip(),
+        _INTRODUCTION.sub("", text[: run[0].start()]).strip(),
         {label: options[label] for label in map(_label, labelled)},
-        bool(after.strip()),
+        after.strip(),
     )
 
 
-def _named_by(key: str) -> str:
+def label_named_by(key: str) -> str:
+    """The label in a key such as `B`, `(b)` or `ب. الرباط`; empty for any other key."""
     return plain_digits(found[1]) if (found := _KEY.fullmatch(folded(key))) else ""
 
 
@@ -125,10 +137,12 @@ def _end_of_options(run: Run, text: str, lined: bool) -> int | str:
     start, labels = run[-1].end(), set(map(_label, run))
     others = [folded(_trimmed(text[mark.end() : later.start()])) for mark, later in pairwise(run)]
     shared = {cue["word"] for cue in _CUE.finditer(text, run[0].end(), run[-1].start())}
+    if comments := sorted(word for word in shared if word.lower() in _COMMENTS):
+        return f"`{comments[0]}:` among the options may give the answer; move it below the last one"
     for cue in islice(_CUE.finditer(text, start), 20):
         before, rest = text[start : cue.start()], folded(text[cue.end() :].partition("\n")[0])
         word, is_apart = cue["word"], "\n" in before or before.endswith(("\t", "  ", ". "))
-        gives_a_key = cue["answer"] and (not rest or _named_by(rest) in labels)
+        gives_a_key = cue["answer"] and (not rest or label_named_by(rest) in labels)
         if not before.strip() or (word in shared and not (is_apart and gives_a_key)):
             continue
         if is_apart or gives_a_key or word == "Explanation":

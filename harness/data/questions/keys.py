@@ -1,8 +1,9 @@
 """Which option an answer key names. The whole column decides how it is read, and doubt is refused."""
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 from string import ascii_uppercase
@@ -145,31 +146,57 @@ def _misses(columns: Sequence[KeyColumn], style: AnswerStyle) -> int:
     return sum(column.misses(style) for column in columns)
 
 
-def _is_ruled_out(rival: AnswerStyle, best: AnswerStyle, columns: Sequence[KeyColumn]) -> bool:
-    """Whether the keys that only `best` reads are too many to be slips."""
-    rows = sum(len(column.keys) for column in columns)
-    lead = _misses(columns, rival) - _misses(columns, best)
-    if rival == "text":  # Labels are seldom among their own options' texts by chance.
-        return 4 * lead >= rows - _misses(columns, best)
-    if {best, rival} == {"from-0", "from-1"}:  # About a quarter of the rows should tell 0 from 1.
-        return lead >= 0.02 * rows
-    return lead > 0
-
-
 def _style(columns: Sequence[KeyColumn], usual: AnswerStyle | None) -> AnswerStyle:
     """The style that reads the most keys. A tie goes to the benchmark's `usual` one, and is else refused."""
     best, *others = _ranked(columns, usual)
     for rival in sorted(others, key=lambda style: style != "text") if best != usual else ():
-        if _is_ruled_out(rival, best, columns):
-            continue
-        for column in columns:
-            for key, first, second in zip(
-                column.keys, column.readings[best], column.readings[rival], strict=True
-            ):
-                if first is not None and second is not None and first != second:
-                    raise InputError(
-                        f"{column.file}, {key.where}: the answer {quoted(key.text)} is option {first + 1} "
-                        f"with --answers={best}, but option {second + 1} with --answers={rival}, and the "
-                        "other rows do not settle it. Give the one that is meant."
-                    )
+        refuse_doubt(columns, best, rival)
     return best
+
+
+def refuse_doubt(columns: Sequence[KeyColumn], best: AnswerStyle, rival: AnswerStyle) -> None:
+    """Refuse keys that two styles read differently, unless the other keys rule the rival out."""
+    rows = [
+        (column.file, key, first, second)
+        for column in columns
+        for key, first, second in zip(column.keys, column.readings[best], column.readings[rival], strict=True)
+    ]
+    for file, key, first, second in rows:
+        if first is not None and second is not None and first != second:
+            if _is_ruled_out(rival, best, [row[1:] for row in rows]):
+                return
+            raise InputError(
+                f"{file}, {key.where}: the answer {quoted(key.text)} is option {first + 1} with "
+                f"--answers={best}, but option {second + 1} with --answers={rival}, and the other rows do "
+                "not settle it. Give the one that is meant."
+            )
+
+
+def _is_ruled_out(
+    rival: AnswerStyle, best: AnswerStyle, rows: Sequence[tuple[AnswerKey, int | None, int | None]]
+) -> bool:
+    """Whether the keys show that `best` is meant. Each row is a key and its option under the two styles."""
+    both = sum(first is not None and second is not None for _, first, second in rows)
+    only_best = sum(first is not None for _, first, _ in rows) - both
+    only_rival = sum(second is not None for _, _, second in rows) - both
+    if only_best <= only_rival:
+        return False
+    if rival == "text":
+        labels = [key for key, first, _ in rows if first is not None]
+        return 9 * both < only_best or (both <= only_best and not _are_texts(labels, both, best))
+    if best == "text":
+        labels = [key for key, _, second in rows if second is not None]
+        return both <= only_best or _are_texts(labels, both, rival)
+    if {best, rival} == {"from-0", "from-1"}:  # About a quarter of the rows should tell 0 from 1.
+        return only_best - only_rival >= 0.02 * len(rows) and only_best >= 4 * only_rival
+    return True
+
+
+def _are_texts(keys: Sequence[AnswerKey], matches: int, style: AnswerStyle) -> bool:
+    """Whether more of these labels are also an option's text than chance gives, by two standard errors."""
+    chances = [
+        len({replace(key, text=option).read(style) for option in key.options} - {None})
+        / sum(map(bool, key.options))
+        for key in keys
+    ]
+    return matches - sum(chances) > 2 * math.sqrt(sum(chance * (1 - chance) for chance in chances))

@@ -1,7 +1,7 @@
 """A table's rows as multiple-choice questions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from string import ascii_uppercase
 from typing import Any
@@ -17,7 +17,7 @@ from harness.data.layouts import OPTION_COLUMNS, alphabetical_labels, label_inde
 from harness.data.messages import counted, quoted, some
 from harness.data.options import AnswerStyle, ReadOptions
 from harness.data.questions.doubtful_columns import check_next_column, check_other_keys
-from harness.data.questions.keys import AnswerKey, KeyColumn, relabelled, styles_of
+from harness.data.questions.keys import AnswerKey, KeyColumn, refuse_doubt, relabelled, styles_of
 from harness.data.questions.option_labels import unlabelled
 from harness.data.questions.review import conflicting_keys, warnings_on
 from harness.data.questions.shapes import Shaped
@@ -54,12 +54,10 @@ class _Draft:
 
 def questions_from(files: Sequence[tuple[Part, Shaped]], options: ReadOptions, source: str) -> Reading:
     """The questions of one split. One that cannot be scored refuses them all, unless --skip-invalid."""
-    drafted = [_drafts(part, file) for part, file in files]
+    drafted = [_drafts(part, file, options) for part, file in files]
     drafts = [draft for own, _ in drafted for draft in own]
     columns = [
-        KeyColumn.of(
-            [draft.key for draft in own], file.keys if file.made_keys else options.answers, file.table.path
-        )
+        KeyColumn.of([draft.key for draft in own], _stated(file, options), file.table.path)
         for (_, file), (own, _) in zip(files, drafted, strict=True)
     ]
     styles = _styles([file for _, file in files], columns)
@@ -100,11 +98,15 @@ def questions_from(files: Sequence[tuple[Part, Shaped]], options: ReadOptions, s
     return Reading(questions, set(styles), warnings + warnings_on(conflicting_keys(questions)))
 
 
-def _drafts(part: Part, file: Shaped) -> tuple[list[_Draft], list[tuple[str, str]]]:
+def _stated(file: Shaped, options: ReadOptions) -> AnswerStyle | None:
+    return file.keys if file.made_keys else options.answers
+
+
+def _drafts(part: Part, file: Shaped, options: ReadOptions) -> tuple[list[_Draft], list[tuple[str, str]]]:
     """A file's rows, and what was noticed in which of them."""
     table, letters = file.table, _option_columns(file.table)
     check_next_column(table, letters)
-    written = _keys(table, letters, "answer")
+    written = _keys(table, letters, "answer", _stated(file, options))
     keys, doubts, notices = _without_labels(written, table, letters)
     drafts = [
         _Draft(
@@ -234,15 +236,28 @@ def _option_columns(table: Table) -> list[str]:
 
 def _bare_keys(table: Table, column: str) -> list[AnswerKey]:
     letters = _option_columns(table)
-    return _without_labels(_keys(table, letters, column), table, letters)[0]
+    return _without_labels(_keys(table, letters, column, "letters"), table, letters)[0]
 
 
-def _keys(table: Table, letters: list[str], column: str) -> list[AnswerKey]:
-    labels = alphabetical_labels(table.headings)
-    return [_key(row, column, letters, labels, table) for row in table.rows]
+def _keys(table: Table, letters: list[str], column: str, stated: AnswerStyle | None) -> list[AnswerKey]:
+    """A column's keys. Those that name the options' own labels become letters, unless --answers says not."""
+    headings = alphabetical_labels(table.headings)
+    found = [_key(row, column, letters, headings, table) for row in table.rows]
+    if stated not in (None, "letters"):
+        return [key for key, _ in found]
+    if not stated and all(labels[:1] in (["1"], ["١"]) for _, labels in found if labels):
+        numbered = [key for key, labels in found if labels]
+        refuse_doubt([KeyColumn.of(numbered, None, table.path)], "from-1", "text")
+    return [
+        replace(key, text=relabelled(key.text, labels, key.options)) if labels else key
+        for key, labels in found
+    ]
 
 
-def _key(row: FileRow, column: str, letters: list[str], labels: list[str], table: Table) -> AnswerKey:
+def _key(
+    row: FileRow, column: str, letters: list[str], labels: list[str], table: Table
+) -> tuple[AnswerKey, list[str]]:
+    """A row's key as it is written, and its options' own labels."""
     answer, texts = row.text(column), [row.text(letter) for letter in letters]
     if not any(texts) and row.cells.get("choices"):
         labels, texts = _choices(row, f"{table.path}, {row.where}")
@@ -250,8 +265,7 @@ def _key(row: FileRow, column: str, letters: list[str], labels: list[str], table
         match nested(row, column):
             case [str(only)] if answer not in texts:  # AGIEval lists its keys.
                 answer = only
-    answer = relabelled(answer, labels, texts) if labels else answer
-    return AnswerKey(row.where, answer, [text if visible(text) else "" for text in texts])
+    return AnswerKey(row.where, answer, [text if visible(text) else "" for text in texts]), labels
 
 
 def _choices(row: FileRow, where: str) -> tuple[list[str], list[str]]:

@@ -17,6 +17,7 @@ from harness.data.formats.literals import nested
 from harness.data.messages import counted, some
 from harness.data.options import AnswerStyle
 from harness.data.questions import copa, yes_no
+from harness.data.questions.after_options import without_explanations
 from harness.data.questions.inline import NO_OPTIONS, Listed, listed_in, listed_in_each
 from harness.data.questions.keys import label_of
 from harness.data.records import Question
@@ -329,7 +330,7 @@ def _query(table: Table) -> Shaped | None:
             bare = {"question": found[1] if (found := _FRAME.fullmatch(query)) else query}
         own = listed_in(bare["question"]) if are_labels else None
         if isinstance(own, Listed) and len(own.options) == len(options):
-            return {**bare, "question": own.question, "choices": list(own.options.values())}
+            return {**bare, "question": own.whole_question, "choices": list(own.options.values())}
         return bare
 
     asked = sum(bool(re.search(r"(?:Question|Q|Answer):|[?؟]", query)) for query in queries)
@@ -362,23 +363,23 @@ def _exams(table: Table) -> Shaped | None:
 def _options_in_the_question(table: Table) -> Shaped | None:
     if has_options(table.columns) or not _has(table, "question", "answer"):
         return None
-    each = listed_in_each([(row.text("question"), row.text("answer")) for row in table.rows])
-    lists = {row.where: found for row, found in zip(table.rows, each, strict=True)}
-    faults = {where: found for where, found in lists.items() if isinstance(found, str)}
-    if 2 * each.count(NO_OPTIONS) > len(lists):
+    texts, keys = ([row.text(name) for row in table.rows] for name in ("question", "answer"))
+    each = listed_in_each(list(zip(texts, keys, strict=True)))
+    if 2 * each.count(NO_OPTIONS) > len(each):
         return None
-    if joined := [where for where, found in lists.items() if isinstance(found, Listed) and found.has_tail]:
-        warning = (
-            f"Text after the options is shown with {counted(len(joined), 'question')}: {some(joined)}. "
-            "If it gives the answer away, begin it with `Explanation:`."
-        )
+    lists = {
+        row.where: found for row, found in zip(table.rows, without_explanations(each, keys), strict=True)
+    }
+    faults = {where: found for where, found in lists.items() if isinstance(found, str)}
+    if joined := [where for where, found in lists.items() if isinstance(found, Listed) and found.tail]:
+        warning = f"Text after the options is shown with {counted(len(joined), 'question')}: {some(joined)}."
         table = replace(table, warnings=(*table.warnings, warning))
 
     def change(row: FileRow) -> Changes:
         if isinstance(found := lists[row.where], str):
             return {"choices": None}
         options = {"label": list(found.options), "text": list(found.options.values())}
-        return {"question": found.question, "choices": options}
+        return {"question": found.whole_question, "choices": options}
 
     return Shaped(_changed(table, change), "options in the question", "letters", faults=faults)
 
