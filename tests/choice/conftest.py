@@ -7,7 +7,7 @@ import runpy
 
 import pytest
 
-from harness.choice.live import live_audit
+from harness.choice.live import LiveAudit
 from harness.choice.options import ChoiceOptions
 from harness.data.records import DataSet, Question
 from harness.data.requests import Reply
@@ -65,7 +65,7 @@ def simulate():
     def run(choose, rows, seed=0, tolerance=0, **options):
         model = Simulated(choose, seed)
         data = DataSet(name="made", rows=tuple(rows), checksum="made")
-        audit = live_audit("simulated", "made", lambda: data, model, ChoiceOptions(**options), tolerance)
+        audit = LiveAudit("simulated", "made", lambda: data, model, ChoiceOptions(**options), tolerance)
         audit.simulated = model
         return audit
 

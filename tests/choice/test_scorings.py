@@ -10,7 +10,7 @@ import pytest
 from harness.choice.checks import CHECKS
 from harness.choice.comparison.questions import compare_questions
 from harness.choice.leaderboard import task_of
-from harness.choice.live import live_audit
+from harness.choice.live import LiveAudit
 from harness.choice.options import ChoiceOptions
 from harness.choice.parser import read_response
 from harness.choice.plan import plan, plan_of
@@ -38,7 +38,7 @@ class Model:
 
 
 def audited(reply, rows, **options):
-    audit = live_audit("m", "made", lambda: data_set(rows), Model(reply), ChoiceOptions(**options))
+    audit = LiveAudit("m", "made", lambda: data_set(rows), Model(reply), ChoiceOptions(**options))
     assert not [claim.detail for c in CHECKS for claim in c.claims(audit, {}) if claim.outcome == "failed"]
     return audit
 

@@ -8,7 +8,7 @@ from test_scorings import HALVES, Model, audited, data_set, knows_half, question
 
 from harness.choice.audit import Audit, Source
 from harness.choice.leaderboard import TASKS
-from harness.choice.live import live_audit
+from harness.choice.live import LiveAudit
 from harness.choice.options import ChoiceOptions
 from harness.choice.records import Transcript
 from harness.choice.report import scorings, sentences
@@ -65,7 +65,7 @@ def on_the_leaderboard(task, subsets):
     ]
     model = Model(lambda _: Reply(logprobs=(-1.0, -2.0)))
     data = data_set(rows, leaderboard=task)
-    return live_audit("m", task, lambda: data, model, ChoiceOptions(audit=["leaderboard"]))
+    return LiveAudit("m", task, lambda: data, model, ChoiceOptions(audit=["leaderboard"]))
 
 
 def test_only_whole_tasks_give_the_leaderboards_numbers():

@@ -8,7 +8,7 @@ from fake_server import Response, error, request
 from providers import capable, refusing
 
 from harness.choice import checks
-from harness.choice.live import live_audit
+from harness.choice.live import LiveAudit
 from harness.choice.options import ChoiceOptions
 from harness.core.errors import InputError
 from harness.data.options import DataEntry, DataOptions
@@ -26,7 +26,7 @@ def audit(fake, store, tmp_path):
     def run(model=None, **options):
         questions = load_questions(DataEntry(path=str(path)), DataOptions())
         model = model or fake.served(store, revision="v1")
-        found = live_audit(
+        found = LiveAudit(
             "tiny", "data", lambda: questions, model, ChoiceOptions(**{"audit": AUDITS, **options})
         )
         assert not checks.unmatched(found.transcript)
