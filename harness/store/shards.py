@@ -7,7 +7,7 @@ the row of every site; examples that share a prefix share rows.
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +61,10 @@ def write_shard(
     header = {
         "shelf": folder.name,
         "witness": reference,
-        "prompts": [{"prompt": prompt, **asdict(encoding)} for prompt, encoding in prompts.items()],
+        "prompts": [
+            {"prompt": prompt, "ids": one.ids, "pieces": one.pieces, "offsets": one.offsets}
+            for prompt, one in prompts.items()
+        ],
         "examples": [
             {"prompt": number[example.target.prompt], **_describe(example), "rows": list(own)}
             for example, own in zip(examples, rows, strict=True)

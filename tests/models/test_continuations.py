@@ -77,11 +77,11 @@ def test_a_continuation_past_the_context_is_refused_by_id(tokenizer):
     assert checked.is_counted_out(Request.likelihood_of(long, id="a whole sentence"))
 
 
-@pytest.mark.parametrize("name", ["llama", "bloom"])
-def test_samples_follow_their_seed_and_not_their_batch(name, tokenizer):
+@pytest.mark.parametrize(("name", "max_tokens"), [("llama", 6), ("llama", 10), ("bloom", 6)])
+def test_samples_follow_their_seed_and_not_their_batch(name, max_tokens, tokenizer):
     make = (PACKED | PADDED)[name]
     requests = [
-        Request(id="", text=text, max_tokens=6, temperature=1.0, seed=seed)
+        Request(id="", text=text, max_tokens=max_tokens, temperature=1.0, seed=seed)
         for text in ("one", "two", "a longer question")
         for seed in range(3)
     ]

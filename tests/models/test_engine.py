@@ -8,7 +8,7 @@ from tiny import LLAMA_LIKE, SHAPE, tiny_model
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageTextToText
 
 from harness.data.requests import Request
-from harness.models.local import kernels
+from harness.models.local import kernels, layouts
 from harness.models.local.answering import answer
 from harness.models.local.engine import PACKABLE, Engine, can_pack
 from harness.models.local.layouts import Trie, batches, packs, trie_size
@@ -94,8 +94,9 @@ PADDED = {
 every_architecture = pytest.mark.parametrize("name", PACKED | PADDED)
 
 
-def engine_for(model, threads=2, budget=150):
-    return Engine(model, packed=can_pack(model.config, remote_code=False), threads=threads, budget=budget)
+def engine_for(model, threads=1, budget=150):
+    packed = can_pack(model.config, remote_code=False)
+    return Engine(model, packed=packed, threads=threads, budget=budget)
 
 
 def branching(count=14):
@@ -156,7 +157,7 @@ def worst_departure(engine, sequences):
 
 @every_architecture
 def test_states_equal_a_plain_forward(name):
-    engine = engine_for((PACKED | PADDED)[name]())
+    engine = engine_for((PACKED | PADDED)[name](), threads=2)
 
     assert engine.packed == (name in PACKED)
     assert worst_departure(engine, branching()) <= 2e-5
@@ -172,7 +173,7 @@ def test_remote_code_is_never_packed():
 
 def test_the_comparison_sees_an_ignored_window(monkeypatch):
     blocks = Trie._blocks
-    monkeypatch.setattr(Trie, "_blocks", lambda trie, _window, like: blocks(trie, None, like))
+    monkeypatch.setattr(Trie, "_blocks", lambda trie, _window, *rest: blocks(trie, None, *rest))
 
     assert worst_departure(engine_for(PACKED["mistral"]()), branching()) >= 3e-3
 
@@ -255,7 +256,7 @@ def test_solved_examples_are_computed_once_for_all_packs(name, tokenizer):
         lambda _m, args: passes.append(args[0].numel())
     )
 
-    groups = list(answer(engine_for(model, budget=10), wrapped, queries))
+    groups = list(answer(engine_for(model, threads=2, budget=10), wrapped, queries))
 
     hook.remove()
     assert len(groups) > 1
@@ -265,6 +266,74 @@ def test_solved_examples_are_computed_once_for_all_packs(name, tokenizer):
         written = model.generate(torch.tensor([prompt]), max_new_tokens=4, do_sample=False)
         assert reply.text == wrapped.decode(written[0, len(prompt) :].tolist())
         assert reply.logprobs[0] == pytest.approx(plain_logprob(model, prompt, label).item(), abs=2e-4)
+
+
+@pytest.mark.parametrize("name", ["llama", "qwen2", "gpt2", "gemma4"])
+def test_long_replies_equal_generate_however_their_rows_end(name, tokenizer):
+    model, wrapped, rows = PACKED[name](), Tokenizer(tokenizer, "tiny", None), []
+    system = "أجب بحرف واحد فقط من فضلك"
+    asked = zip(["يد", "سؤال: ما", "قلم", "سؤال: ما عاصمة المغرب؟", "يد"], (9, 16, 11, 14, 12), strict=True)
+    queries = wrapped.queries(
+        [Request(id="", text=text, labels=(("هـ",),), max_tokens=n, system=system) for text, n in asked]
+    )
+    expected = [
+        model.generate(torch.tensor([q.prompt]), max_new_tokens=q.max_tokens)[0, len(q.prompt) :].tolist()
+        for q in queries
+    ]
+    logprobs = [plain_logprob(model, query.prompt, query.labels[0][0]).item() for query in queries]
+    model.generation_config.eos_token_id = stop = expected[2][0]
+    model.get_input_embeddings().register_forward_pre_hook(lambda _m, args: rows.append(args[0].numel()))
+
+    groups = list(answer(engine_for(model, budget=48), wrapped, queries))
+
+    replies = {index: reply for group in groups for index, reply in group.items()}
+    for index, tokens in enumerate(expected):
+        assert replies[index].text == wrapped.decode(tokens[: [*tokens, stop].index(stop)])
+        assert replies[index].logprobs[0] == pytest.approx(logprobs[index], abs=2e-4)
+    assert len(groups) > 2, "each reply comes as soon as it ends"
+    assert rows[-1] == 1, "an ended reply takes no more work"
+
+
+@pytest.mark.parametrize("max_tokens", [4, 12])
+def test_attention_is_asked_for_in_a_form_that_has_a_fast_cuda_kernel(max_tokens, tokenizer, monkeypatch):
+    """CUDA differs from the CPU only in the size of its blocks."""
+    wrapped, attention = Tokenizer(tokenizer, "tiny", None), layouts.scaled_dot_product_attention
+    queries = wrapped.queries(
+        [Request(id="", text=text * 9, max_tokens=max_tokens) for text in ("يد ", "قلم")]
+    )
+    on_cpu, calls = list(answer(engine_for(PACKED["qwen2"]()), wrapped, queries)), []
+
+    def efficient_kernel(query, key, value, mask, *, scale):
+        calls.append(query.shape)
+        assert query.ndim == 4
+        assert query.shape[:2] == key.shape[:2] == value.shape[:2]
+        assert mask.dtype == query.dtype
+        assert {tensor.stride(-1) for tensor in (query, key, value, mask)} == {1}
+        return attention(query, key, value, mask, scale=scale)
+
+    monkeypatch.setattr(layouts, "_CPU_BLOCK", layouts._GPU_BLOCK)
+    monkeypatch.setattr(layouts, "scaled_dot_product_attention", efficient_kernel)
+
+    assert list(answer(engine_for(PACKED["qwen2"]()), wrapped, queries)) == on_cpu
+    assert calls
+
+
+def test_a_pack_ends_between_families_of_prompts():
+    sequences = [(*[family] * 20, member, member) for family in range(6) for member in range(10, 14)]
+
+    found = packs(sequences, 80)
+
+    assert sum(trie_size([sequences[index] for index in pack]) for pack in found) == trie_size(sequences)
+
+
+@pytest.mark.parametrize("name", PACKED)
+def test_faster_kernels_leave_a_packed_model_as_it_was(name):
+    model, (tokens,) = PACKED[name](), branching(5)[4:]
+    expected = plain_states(model, tokens)
+
+    kernels.speed_up(model, repack=True)
+
+    assert ((plain_states(model, tokens) - expected).norm(dim=-1) / expected.norm(dim=-1)).max() <= 2e-5
 
 
 def plain_logprob(model, prompt, tokens):
@@ -289,12 +358,11 @@ def test_generation_stops_at_the_end_token(tokenizer):
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 2**-7)])
 def test_faster_linear_layers_compute_the_same(dtype, tolerance, monkeypatch):
-    monkeypatch.setattr(kernels, "_has_avx512", torch.backends.mkldnn.is_available)
-    monkeypatch.setattr(kernels, "_has_bfloat16_arithmetic", lambda: False)
+    monkeypatch.setattr(kernels, "has_bfloat16_arithmetic", lambda: False)
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(64, 48, dtype=dtype), torch.randn(1, 9, 64, dtype=dtype)
     with torch.inference_mode():
         expected = layer(inputs)
-        kernels.speed_up(layer)
+        kernels.speed_up(torch.nn.Sequential(layer), repack=False)
 
         torch.testing.assert_close(layer(inputs), expected, rtol=tolerance, atol=1e-5)

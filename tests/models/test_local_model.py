@@ -19,6 +19,8 @@ from harness.core.errors import InputError
 from harness.data.requests import Request
 from harness.models.local import checkpoints
 from harness.models.local.engine import Engine
+from harness.models.local.loading import Loader
+from harness.models.local.residence import kept_loaded
 from harness.store.replies import request_key
 
 WORDS = ["يد", "كتاب", "قلم", "المؤسسات التعليمية الكبرى في المدينة"]
@@ -116,6 +118,40 @@ def test_replies_are_keyed_by_all_that_decides_them(local, tiny_folder):
 
     assert len({reply.logprobs for reply in one_at_a_time}) == len(requests)
     assert local(tiny_folder, stored_only=True).answer(requests) == one_at_a_time
+
+
+def count_calls(monkeypatch, owner, name):
+    calls, method = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: calls.append(name) or method(*args))
+    return calls
+
+
+ROUNDS = [Request(id=word, text=word, labels=(("A",),)) for word in WORDS]
+
+
+def test_later_rounds_neither_load_nor_check_again(local, tiny_folder, monkeypatch):
+    loads, alone = count_calls(monkeypatch, Loader, "_model"), count_calls(monkeypatch, Engine, "next_alone")
+    model = local(tiny_folder)
+
+    with kept_loaded():
+        for count in (1, 2, 3):
+            model.answer(ROUNDS[:count])
+    assert (len(loads), len(alone), list(model.record()["run_alone"])) == (1, 1, WORDS[:1])
+
+    model.answer(ROUNDS[3:])
+    assert (len(loads), len(alone), list(model.record()["run_alone"])) == (2, 2, WORDS[3:])
+
+
+def test_a_kept_model_gives_way_when_memory_is_short(local, tiny_folder, monkeypatch):
+    loads, (one, other) = count_calls(monkeypatch, Loader, "_model"), map(local, [tiny_folder] * 2)
+
+    with kept_loaded():
+        one.answer(ROUNDS[:1])
+        monkeypatch.setattr("harness.models.local.loading.has_room", lambda *_: False)
+        other.answer(ROUNDS[:2])
+        one.answer(ROUNDS[:3])
+
+    assert len(loads) == 3
 
 
 def test_a_new_field_of_a_request_joins_its_key_and_leaves_stored_keys_alone():

@@ -1,22 +1,31 @@
 """Queries in, replies out. One prefill gives the label likelihoods and the first token."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cache
+from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor
-from transformers import GenerationConfig, LogitsProcessorList
+from transformers import GenerationConfig
 
 from harness.core.grouping import by_key
 from harness.data.requests import Reply
 from harness.models.local import continuations
-from harness.models.local.decoding import Decoder
 from harness.models.local.engine import Engine
-from harness.models.local.layouts import Trie
+from harness.models.local.generation import Drafts, continue_by_generate, continue_in_rows, continue_in_trie
+from harness.models.local.layouts import Padded, Rows, Trie
 from harness.models.local.reasoning import END_THINK, THINK
 from harness.models.local.tokenization import Query, Tokenizer, Tokens
 
 _THINKS_FIRST = "the model thinks before it answers, so no label follows the prompt; use --thinking"
+
+_SHORT_REPLY = 8
+"""The most tokens that cost less in the prompts' trie than copying each prompt's keys into a row."""
+
+Logprobs = tuple[float, ...]
+"""The log-probability of each of a query's labels."""
 
 
 def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> Iterator[dict[int, Reply]]:
@@ -27,29 +36,16 @@ def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> It
     engine.model.generation_config = GenerationConfig(
         eos_token_id=sorted(stops) or None, pad_token_id=min(stops, default=0)
     )
-
-    def reply(query: Query, logprobs: tuple[float, ...], written: list[int]) -> Reply:
-        finished = written[-1] in stops
-        text = tokenizer.reply(query, written[:-1] if finished else written)
-        withheld = bool(logprobs) and query.chat and text.lstrip().startswith((THINK, END_THINK))
-        return Reply(
-            text=text if query.max_tokens else None,
-            logprobs=None if withheld else logprobs or None,
-            note=_THINKS_FIRST if withheld else "",
-            cut_off=bool(query.max_tokens) and not finished,
-        )
-
-    def one_group(stem: Trie | None, group: list[int]) -> dict[int, Reply]:
-        own = [queries[index] for index in group]
-        logprobs, written = _answer_together(engine, own, stem, stops)
-        return dict(zip(group, map(reply, own, logprobs, written), strict=True))
-
-    for members in by_key((q.preamble, i) for i, q in enumerate(queries) if not q.continuations).values():
-        prompts = [queries[index].prompt for index in members]
-        stem, length = engine.stem(prompts)  # The system prompt and solved examples that they share.
-        steps = max(1, *(queries[index].max_tokens for index in members))
-        groups = engine.groups([prompt[length:] for prompt in prompts], new_tokens=steps - 1)
-        yield from engine.run(partial(one_group, stem), [[members[i] for i in group] for group in groups])
+    keys = (
+        ((query.preamble, engine.packed and query.max_tokens > _SHORT_REPLY), index)
+        for index, query in enumerate(queries)
+        if not query.continuations
+    )
+    for (_, are_long), members in by_key(keys).items():
+        own = [queries[index] for index in members]
+        alike = _Answering(engine, tokenizer, own, stops, *engine.stem([query.prompt for query in own]))
+        for group in alike.long_replies() if are_long else alike.replies():
+            yield {members[place]: reply for place, reply in group.items()}
     yield from continuations.score(engine, {i: q for i, q in enumerate(queries) if q.continuations})
 
 
@@ -71,90 +67,100 @@ def reference_logprobs(engine: Engine, queries: Sequence[Query]) -> Iterator[tup
         yield index, [engine.logprob_alone(*one) for one in queries[index].continuations]
 
 
-def _answer_together(
-    engine: Engine, queries: Sequence[Query], stem: Trie | None, stops: set[int]
-) -> tuple[list[tuple[float, ...]], list[list[int]]]:
-    # The prompts come first, so that sequence i is query i. A label of several tokens adds one of its own.
-    sequences = [query.prompt for query in queries]
-    place = {prompt: number for number, prompt in enumerate(sequences)}
-    for query in queries:
-        for tokens in (tokens for label in query.labels for tokens in label):
-            if place.setdefault(query.prompt + tokens[:-1], len(sequences)) == len(sequences):
-                sequences.append(query.prompt + tokens[:-1])
-    layout = engine.layout(sequences, grows=any(query.max_tokens > 1 for query in queries), stem=stem)
-    kept: dict[int, int] = {}
+@dataclass(frozen=True, slots=True)
+class _Answering:
+    """Queries that begin alike, with `stem` for the system prompt and solved examples that they share."""
 
-    def row(sequence: int, position: int) -> int:
-        return kept.setdefault(layout.index(sequence, position), len(kept))
+    engine: Engine
+    tokenizer: Tokenizer
+    queries: Sequence[Query]
+    stops: set[int]
+    stem: Trie | None
+    stem_length: int
 
-    def rows(prompt: Tokens, tokens: Tokens) -> list[int]:
-        return [row(place[prompt + tokens[:-1]], len(prompt) - 1 + step) for step in range(len(tokens))]
+    def replies(self) -> Iterator[dict[int, Reply]]:
+        steps = max(1, *(query.max_tokens for query in self.queries)) - 1
 
-    ends = [row(number, len(query.prompt) - 1) for number, query in enumerate(queries)]
-    sites = [
-        [[(rows(q.prompt, tokens), list(tokens)) for tokens in label] for label in q.labels] for q in queries
-    ]
-    logits = engine.logits(layout, list(kept))
-    decoder = Decoder(queries)
-    first = decoder.next_tokens(range(len(queries)), logits[ends])
-    table = logits.log_softmax(dim=-1).cpu()
-    logprobs = [
-        tuple(
-            torch.stack([table[site].double().sum() for site in label]).logsumexp(0).item()
-            for label in labels
+        def one_group(group: list[int]) -> dict[int, Reply]:
+            drafts = Drafts([self.queries[index] for index in group], self.stops)
+            layout, logprobs = self._prefill(drafts, range(len(group)), room=steps * len(group) or None)
+            if isinstance(layout, Trie):
+                continue_in_trie(self.engine, layout, drafts)
+            else:
+                continue_by_generate(self.engine, drafts)
+            return {index: self._reply(drafts, number, logprobs) for number, index in enumerate(group)}
+
+        return self.engine.run(one_group, self._groups(self.queries, steps))
+
+    def long_replies(self) -> Iterator[dict[int, Reply]]:
+        """Many prompts of like length at a time, since each step reads all the weights."""
+        token = self.engine.cached(self.queries[0].prompt[:1])
+        row_bytes = sum(own.nbytes for own in token.cache.values()) * max(q.length for q in self.queries)
+        order = sorted(range(len(self.queries)), key=lambda index: len(self.queries[index].prompt))
+        for batch in np.array_split(order, -(-len(order) // self.engine.most_rows(row_bytes))):
+            yield from self._in_rows(batch.tolist(), token)
+
+    def _in_rows(self, batch: list[int], like: Trie) -> Iterator[dict[int, Reply]]:
+        own = [self.queries[index] for index in batch]
+        drafts, logprobs = Drafts(own, self.stops), {}
+        rows = Rows([len(query.prompt) for query in own], max(query.max_tokens for query in own), like)
+
+        def prefill(numbers: list[int]) -> dict[int, Logprobs]:
+            trie, found = self._prefill(drafts, numbers, room=0)
+            rows.fill(numbers, cast("Trie", trie))
+            return found
+
+        for found in self.engine.run(prefill, self._groups(own, 0)):
+            logprobs |= found
+        for ended in continue_in_rows(self.engine, rows, drafts):
+            yield {batch[number]: self._reply(drafts, number, logprobs) for number in ended}
+
+    def _groups(self, queries: Sequence[Query], steps: int) -> list[list[int]]:
+        return self.engine.groups([query.prompt[self.stem_length :] for query in queries], new_tokens=steps)
+
+    def _prefill(
+        self, drafts: Drafts, numbers: Sequence[int], room: int | None
+    ) -> tuple[Padded | Trie, dict[int, Logprobs]]:
+        """One pass over some of the drafts' prompts, for their first tokens and their labels' scores."""
+        queries = [drafts.queries[number] for number in numbers]
+        # The prompts come first, so that sequence i is query i. A label of several tokens adds another.
+        sequences = [query.prompt for query in queries]
+        place = {prompt: sequence for sequence, prompt in enumerate(sequences)}
+        for query in queries:
+            for tokens in (tokens for label in query.labels for tokens in label):
+                if place.setdefault(query.prompt + tokens[:-1], len(sequences)) == len(sequences):
+                    sequences.append(query.prompt + tokens[:-1])
+        layout = self.engine.layout(sequences, room=room, stem=self.stem)
+        kept: dict[int, int] = {}
+
+        def row(sequence: int, position: int) -> int:
+            return kept.setdefault(layout.index(sequence, position), len(kept))
+
+        def site(prompt: Tokens, tokens: Tokens) -> tuple[list[int], list[int]]:
+            sequence = place[prompt + tokens[:-1]]
+            return [row(sequence, len(prompt) - 1 + step) for step in range(len(tokens))], list(tokens)
+
+        ends = [row(sequence, len(query.prompt) - 1) for sequence, query in enumerate(queries)]
+        sites = [[[site(q.prompt, tokens) for tokens in label] for label in q.labels] for q in queries]
+        logits = self.engine.logits(layout, list(kept))
+        drafts.add(numbers, logits[ends])
+        table = logits.log_softmax(dim=-1).cpu().numpy()
+        return layout, {
+            number: tuple(
+                float(np.logaddexp.reduce([table[one].sum(dtype=np.float64) for one in label]))
+                for label in labels
+            )
+            for number, labels in zip(numbers, sites, strict=True)
+        }
+
+    def _reply(self, drafts: Drafts, number: int, logprobs: dict[int, Logprobs]) -> Reply:
+        query, written, own = drafts.queries[number], drafts.written[number], logprobs[number]
+        finished = written[-1] in self.stops
+        text = self.tokenizer.reply(query, written[:-1] if finished else written)
+        withheld = bool(own) and query.chat and text.lstrip().startswith((THINK, END_THINK))
+        return Reply(
+            text=text if query.max_tokens else None,
+            logprobs=None if withheld else own or None,
+            note=_THINKS_FIRST if withheld else "",
+            cut_off=bool(query.max_tokens) and not finished,
         )
-        for labels in sites
-    ]
-    written = [[token] for token in first]
-    if isinstance(layout, Trie):
-        _continue_in_trie(engine, layout, queries, written, stops, decoder)
-    else:
-        _continue_by_generate(engine, queries, written, stops, decoder)
-    return logprobs, written
-
-
-def _unfinished(queries: Sequence[Query], written: list[list[int]], stops: set[int]) -> list[int]:
-    return [
-        i
-        for i, tokens in enumerate(written)
-        if len(tokens) < queries[i].max_tokens and tokens[-1] not in stops
-    ]
-
-
-def _continue_in_trie(
-    engine: Engine,
-    trie: Trie,
-    queries: Sequence[Query],
-    written: list[list[int]],
-    stops: set[int],
-    decoder: Decoder,
-) -> None:
-    while live := _unfinished(queries, written, stops):
-        for number in live:
-            trie.append(number, written[number][-1])
-        tokens = decoder.next_tokens(live, engine.logits(trie, [trie.index(number, -1) for number in live]))
-        for number, token in zip(live, tokens, strict=True):
-            written[number].append(token)
-
-
-def _continue_by_generate(
-    engine: Engine, queries: Sequence[Query], written: list[list[int]], stops: set[int], decoder: Decoder
-) -> None:
-    """Generate for architectures that are not packed. The prompts are of one length: none is padded."""
-    if live := _unfinished(queries, written, stops):
-        ids = torch.tensor(
-            [[*queries[number].prompt, *written[number]] for number in live], device=engine.device
-        )
-        steps = max(queries[number].max_tokens for number in live) - 1
-        output = engine.model.generate(
-            ids,
-            attention_mask=torch.ones_like(ids),
-            max_new_tokens=steps,
-            do_sample=False,
-            logits_processor=LogitsProcessorList([lambda _, logits: decoder.scores(live, logits)]),
-        )
-        for number, tokens in zip(live, output[:, ids.shape[1] :].tolist(), strict=True):
-            for token in tokens[: queries[number].max_tokens - 1]:
-                written[number].append(token)
-                if token in stops:
-                    break

@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AttentionInterface
 
 from harness.core.errors import InputError
-from harness.models.local.layouts import Padded, Trie, batches, packs, shared_length
+from harness.models.local.layouts import Layout, Padded, Trie, batches, packs, shared_length
+from harness.models.local.placement import free_bytes
 from harness.models.local.tokenization import Tokens
 from harness.runtime.threads import in_order
 
@@ -42,8 +44,17 @@ one length: a convolution or a Fourier transform reads the padding, whatever the
 _FIXED_ROPE = frozenset({"default", "linear", "llama3", "yarn", "proportional"})
 """The kinds of RoPE under which a position does not depend on the longest sequence in its batch."""
 
+_ONLY_WHERE_READ = ("self_attn.q_proj", "self_attn.o_proj", "mlp")
+"""Nothing attends to the last block's output, so these parts of it run only on the tokens that are read."""
+
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""Every kernel but cuDNN's, which builds a plan for each new shape. Hardly two passes here have the same."""
+
 _SHORTEST_STEM = 16
 """The shortest shared prefix that costs less in a pass of its own than in every pack."""
+
+_TOKENS_A_ROW, _CACHE_SHARE = 16, 0.4
+"""Long replies get a row for so many tokens of the budget, within that share of the free memory."""
 
 _CPU_LOGITS, _GPU_LOGITS = 1 << 24, 1 << 27
 """The most logits that `Engine.logprobs` holds at a time."""
@@ -54,7 +65,7 @@ Result = TypeVar("Result")
 
 @dataclass(slots=True)
 class _Pass:
-    layout: Padded | Trie
+    layout: Layout
     shape: torch.Size
     keep: Tensor
     states: list[Tensor] | None
@@ -103,6 +114,11 @@ def can_pack(config: Any, *, remote_code: bool) -> bool:
     return known and has_fixed_positions(text) and not remote_code
 
 
+def is_proven(config: Any, *, packed: bool, encoder: bool) -> bool:
+    """Whether the tests run this architecture through all of the engine's savings."""
+    return packed or (encoder and config.model_type in PADDABLE)
+
+
 class Engine:
     def __init__(
         self, model: Any, *, packed: bool, threads: int, budget: int | None = None, encoder: bool = False
@@ -111,17 +127,17 @@ class Engine:
         self._threads = threads
         self._budget = budget or (1024 if self.device.type == "cpu" else 8192)
         self._config = model.config.get_text_config()
-        self._is_proven = packed or (encoder and self._config.model_type in PADDABLE)
+        self._is_proven = is_proven(self._config, packed=packed, encoder=encoder)
         blocks = self.blocks = self._blocks()
         self._last_block = blocks[-1]
         blocks[0].register_forward_pre_hook(self._read_embedding, with_kwargs=True)
         for block in blocks:
             block.register_forward_hook(self._read_block)
         if packed:
-            # Nothing attends to the last block's output, so its MLP is needed only where it is read.
-            mlp = self._last_block.get_submodule("mlp")
-            mlp.register_forward_pre_hook(self._narrow)
-            mlp.register_forward_hook(self._widen_mlp)
+            for name, part in self._last_block.named_modules():
+                if name in _ONLY_WHERE_READ:
+                    part.register_forward_pre_hook(self._narrow)
+                    part.register_forward_hook(self._widen)
         self._head = model.get_output_embeddings()
         self.has_head = self._head is not None
         if self._head is not None:
@@ -131,32 +147,47 @@ class Engine:
         """Which sequences to run together."""
         if self.packed:
             # Each step of generation reads all the weights, so it pays to have more sequences at hand.
-            return list(packs(sequences, self._budget * (2 if new_tokens else 1), new_tokens))
+            return packs(sequences, self._budget * (2 if new_tokens else 1), new_tokens)
         may_leak = self.is_encoder and not self._is_proven
         same_length = new_tokens > 0 or may_leak or not has_fixed_positions(self._config)
         return list(batches(sequences, self._budget, same_length=same_length))
 
     def layout(
-        self, sequences: Sequence[Tokens], *, grows: bool = False, stem: Trie | None = None
+        self, sequences: Sequence[Tokens], *, room: int | None = None, stem: Trie | None = None
     ) -> Padded | Trie:
-        return Trie(sequences, grows=grows, stem=stem) if self.packed else Padded(sequences)
+        return Trie(sequences, room=room, stem=stem) if self.packed else Padded(sequences)
 
     def stem(self, sequences: Sequence[Tokens]) -> tuple[Trie | None, int]:
         """The prefix that all of them have, computed once for all their packs, and its length."""
         length = min(shared_length(min(sequences), max(sequences)), min(map(len, sequences)) - 1)
         if not self.packed or length < _SHORTEST_STEM:
             return None, 0
-        stem = Trie([sequences[0][:length]], grows=True)
-        with self._using("trie", self._threads):
-            self.logits(stem, [0])
-        return stem, length
+        return self.cached(sequences[0][:length]), length
+
+    def cached(self, tokens: Tokens) -> Trie:
+        """The trie of one sequence, with its keys and values."""
+        trie = Trie([tokens], room=0)
+        with self.on_lanes(1):
+            self.states(trie, [0])
+        return trie
+
+    def most_rows(self, row_bytes: int) -> int:
+        """How many long replies to write at a time: a power of two, so that it seldom varies."""
+        fitting = max(1, int(free_bytes(str(self.device)) * _CACHE_SHARE) // row_bytes)
+        return min(max(1, self._budget // _TOKENS_A_ROW), 1 << fitting.bit_length() - 1)
+
+    @contextmanager
+    def on_lanes(self, lanes: int) -> Iterator[None]:
+        """The setting for passes over this engine's layouts, that many at a time."""
+        with self._using("trie" if self.packed else None, self._threads // lanes), sdpa_kernel(_ATTENTION):
+            yield
 
     def run(self, work: Callable[[Group], Result], groups: Sequence[Group]) -> Iterator[Result]:
         """`work` on each group. On a CPU, packs run side by side, which scales better than each operation."""
         lanes = (
             max(1, min(self._threads, len(groups))) if self._is_proven and self.device.type == "cpu" else 1
         )
-        with self._using("trie" if self.packed else None, self._threads // lanes):
+        with self.on_lanes(lanes):
             yield from in_order(work, groups, lanes)
 
     def states(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
@@ -208,7 +239,7 @@ class Engine:
         ids = torch.tensor([tokens], device=self.device)
         return {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
 
-    def logits(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
+    def logits(self, layout: Layout, keep: Sequence[int]) -> Tensor:
         """The (len(keep), vocabulary) float32 logits. An encoder's are those of its masked-LM head."""
         if self._head is None:
             raise InputError(
@@ -241,7 +272,7 @@ class Engine:
 
     @torch.inference_mode()
     def _forward(
-        self, layout: Padded | Trie, keep: Sequence[int], states: list[Tensor] | None, **more: Any
+        self, layout: Layout, keep: Sequence[int], states: list[Tensor] | None, **more: Any
     ) -> Tensor:
         inputs = layout.inputs(self.device)
         current = _running.current = _Pass(
@@ -294,7 +325,7 @@ class Engine:
             return (self._kept(current, args[0])[None], *args[1:])
         return None
 
-    def _widen_mlp(self, _mlp: nn.Module, _args: tuple, output: Tensor) -> Tensor | None:
+    def _widen(self, _part: nn.Module, _args: tuple, output: Tensor) -> Tensor | None:
         if current := getattr(_running, "current", None):
             whole = output.new_zeros(*current.shape, output.shape[-1])
             return whole.index_copy_(1, current.keep.to(output.device), output)

@@ -1,4 +1,4 @@
-"""Faster linear layers for the CPUs on which PyTorch's default is far from the hardware's rate."""
+"""Faster layers for x86 processors, on which PyTorch's defaults can be far from the hardware's rate."""
 
 from functools import partial
 
@@ -6,25 +6,35 @@ import torch
 from torch import Tensor, nn
 
 
-def speed_up(model: nn.Module) -> None:
-    for layer in model.modules():
-        if type(layer) is not nn.Linear or layer.weight.device.type != "cpu":
-            continue
-        if layer.weight.dtype == torch.bfloat16 and not _has_bfloat16_arithmetic():
-            layer.forward = partial(_widened, layer.weight, layer.bias)  # type: ignore[method-assign]
-        elif (
-            layer.weight.dtype == torch.float32
-            and _has_avx512()
-            and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-        ):
-            layer.forward = partial(_onednn, layer.weight, layer.bias)  # type: ignore[method-assign]
+def speed_up(model: nn.Module, *, repack: bool) -> None:
+    """Give a model's linear layers the fastest kernel that computes the same.
+
+    `repack` also replaces their weights by oneDNN's own layout, which only this kernel can read. So it is for
+    architectures that are known to call their layers, and spares the head and what an adapter wraps.
+    """
+    head = model.get_output_embeddings() if hasattr(model, "get_output_embeddings") else None
+    for parent in model.modules():
+        is_native = type(parent).__module__.startswith("transformers.")
+        for layer in parent.children():
+            if type(layer) is nn.Linear and layer.weight.device.type == "cpu":
+                _speed_up(layer, repack=repack and is_native and layer is not head)
 
 
-def _has_avx512() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+def _speed_up(layer: nn.Linear, *, repack: bool) -> None:
+    if layer.weight.dtype == torch.bfloat16 and not has_bfloat16_arithmetic():
+        layer.forward = partial(_widened, layer.weight, layer.bias)  # type: ignore[method-assign]
+    elif layer.weight.dtype in (torch.float32, torch.bfloat16) and _has_onednn():
+        if repack and not layer.weight.is_mkldnn:
+            packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 1024)
+            layer.weight = nn.Parameter(packed, requires_grad=False)
+        layer.forward = partial(_onednn, layer.weight, layer.bias)  # type: ignore[method-assign]
 
 
-def _has_bfloat16_arithmetic() -> bool:
+def _has_onednn() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def has_bfloat16_arithmetic() -> bool:
     capabilities = torch.cpu.get_capabilities()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 

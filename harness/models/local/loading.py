@@ -5,11 +5,11 @@ import json
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -18,18 +18,25 @@ from transformers import AutoConfig, AutoTokenizer
 from transformers.utils.logging import ERROR, EmptyTqdm, get_verbosity, set_tqdm_hook, set_verbosity
 
 from harness.core.errors import InputError
+from harness.models.local import residence
 from harness.models.local.architectures import encoder_of, family_and_class, needs_own_code, skipped_positions
 from harness.models.local.checkpoints import Checkpoint, fetch_config
-from harness.models.local.engine import Engine, can_pack
+from harness.models.local.engine import Engine, can_pack, is_proven
+from harness.models.local.garbage import only_new_objects
 from harness.models.local.gguf_files import GgufFile
 from harness.models.local.kernels import speed_up
-from harness.models.local.placement import SMALLER, device_kind, placed, weight_bytes
+from harness.models.local.placement import SMALLER, device_kind, has_room, placed, weight_bytes
 from harness.models.local.tokenization import Tokenizer
 from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
 from harness.runtime.machine import Machine
 from harness.runtime.progress import say
 
 _BAD_FILES = (OSError, ValueError, KeyError, struct.error, SafetensorError, UnpicklingError)
+
+
+class _Kept(NamedTuple):
+    engine: Engine
+    device: str
 
 
 class Loader:
@@ -44,6 +51,7 @@ class Loader:
         _ensure_config(self.weights)
         self.device = device_kind(options.device)
         self.dtype = default_dtype(self.device) if options.dtype == "auto" else options.dtype
+        self._kept: _Kept | None = None
         self._own_code = self._template_from_processor = False
         with self._loading():
             self._gguf = GgufFile(self.weights.source) if self.weights.gguf else None
@@ -95,27 +103,49 @@ class Loader:
 
     @contextmanager
     def engine(self, machine: Machine) -> Iterator[Engine]:
-        """The loaded model. Its weights are in memory only while this process has its turn on the device."""
-        with placed(self._entry.id, self.weight_bytes(), self._options.device, machine) as device_map:
-            with self._loading():
-                engine = Engine(
-                    self._model(device_map),
-                    packed=self._packed,
-                    encoder=self.is_encoder,
-                    threads=machine.cores(),
-                    budget=self._options.batch_tokens,
-                )
+        """The loaded model, during this process's turn on its device. Only `kept_loaded` keeps it longer."""
+        if not (self._kept or has_room(self.weight_bytes(), self._options.device)):
+            residence.unload_all()
+        with only_new_objects():
             try:
-                yield engine
+                if self._kept:
+                    with machine.turn([self._kept.device]):
+                        yield self._kept.engine
+                else:
+                    yield from self._new_engine(machine)
             except torch.OutOfMemoryError:
                 raise InputError(
                     f"{self._entry.id} ran out of GPU memory. Run again with --batch-tokens=1024: "
                     "finished work is kept."
                 ) from None
+
+    def _new_engine(self, machine: Machine) -> Iterator[Engine]:
+        size = self.weight_bytes()
+        with placed(self._entry.id, size, self._options.device, machine) as device:
+            with self._loading():
+                engine = Engine(
+                    self._model(device),
+                    packed=self._packed,
+                    encoder=self.is_encoder,
+                    threads=machine.cores(),
+                    budget=self._options.batch_tokens,
+                )
+            unload = partial(self._unload, engine)
+            # Another worker may want a GPU after this turn, and cannot have this process free it.
+            is_ours = device == "cpu" or (device != "auto" and machine.locks is None)
+            if is_ours and has_room(size, device) and residence.keep(unload):
+                self._kept = _Kept(engine, device)
+            try:
+                yield engine
             finally:
-                vars(engine).clear()
-                gc.collect()
-                torch.cuda.empty_cache()
+                if not self._kept:
+                    unload()
+
+    def _unload(self, engine: Engine) -> None:
+        self._kept = None
+        vars(engine).clear()
+        gc.collect()
+        torch.cuda.empty_cache()
 
     @cached_property
     def _skeleton(self) -> Any:
@@ -195,7 +225,7 @@ class Loader:
             model = encoder_of(model)
         if self._gguf:
             self._gguf.scale_frequencies(model)
-        speed_up(model)
+        speed_up(model, repack=is_proven(self._text_config, packed=self._packed, encoder=self.is_encoder))
         return model.eval()
 
     def _require_libraries(self) -> None:

@@ -1,8 +1,8 @@
 """A model with local weights, behind the store. What is stored needs no weights, no network and no torch."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -13,6 +13,7 @@ from harness.data.examples import Target
 from harness.data.minimal_pairs import TOO_LONG
 from harness.data.requests import Reply, Request
 from harness.models.local.checkpoints import Checkpoint, Unreachable, is_decoder_folder, resolve
+from harness.models.local.garbage import no_collections
 from harness.models.local.stand_ins import description, stand_ins
 from harness.models.options import Family, ModelEntry, ModelOptions, default_dtype, needs_trust
 from harness.models.replying import collect, stored_replies
@@ -61,6 +62,11 @@ class LocalWeights(Weights, total=False):
     before_answer: str
 
 
+def _sorts(requests: Iterable[Request]) -> set[bool]:
+    """Which likelihoods they ask for: of continuations (True), or of labels."""
+    return {bool(request.continuations) for request in requests if request.labels or request.continuations}
+
+
 class LocalModel:
     def __init__(self, entry: ModelEntry, options: ModelOptions, store: Store, machine: Machine) -> None:
         self._entry, self._options, self._store, self._machine = entry, options, store, machine
@@ -72,6 +78,8 @@ class LocalModel:
         self._used: StoredModel | None = None
         self._is_outdated = False
         self._alone: dict[str, list[float]] = {}
+        self._checked: set[Request] = set()
+        """The requests that this object has also run alone."""
 
     @cached_property
     def family(self) -> Family:
@@ -125,7 +133,8 @@ class LocalModel:
             self._keep_facts()
         else:
             stored = self._model_to_fill(f"replies to these {len(requests):,} prompts")
-            replies = collect(self._entry.id, requests, self._replies, stored)
+            check = _sorts(requests) != _sorts(self._checked.intersection(requests))
+            replies = collect(self._entry.id, requests, partial(self._replies, check=check), stored)
         self._alone = read_references(self._stored_model(), requests)
         return replies
 
@@ -227,9 +236,10 @@ class LocalModel:
             raise InputError(f"{self._entry.id} does not run. {self._entry.cannot_run}")
         if self._entry.remote_code and not self._options.trust_remote_code:
             raise needs_trust(self._entry)
-        from harness.models.local.loading import Loader
+        with no_collections():
+            from harness.models.local.loading import Loader
 
-        return Loader(self._entry.model_copy(update={"family": self._stated_family}), own, self._options)
+            return Loader(self._entry.model_copy(update={"family": self._stated_family}), own, self._options)
 
     @property
     def _stated_family(self) -> Family | None:
@@ -353,16 +363,20 @@ class LocalModel:
             ]
             return write_bundle(stored, targets, shards, reference_forward(engine, checked, stored.path))
 
-    def _replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
+    def _replies(
+        self, requests: Sequence[Request], *, check: bool
+    ) -> Generator[dict[int, Reply], None, None]:
         too_long = list(map(self.loader.tokenizer.is_counted_out, requests))
         if any(too_long):
             yield {index: Reply(note=TOO_LONG) for index, is_long in enumerate(too_long) if is_long}
         if kept := [index for index, is_long in enumerate(too_long) if not is_long]:
             replies = self._masked_replies if self.loader.is_encoder else self._decoded_replies
-            with closing(replies([requests[index] for index in kept])) as groups:
+            with closing(replies([requests[index] for index in kept], check)) as groups:
                 yield from ({kept[at]: reply for at, reply in group.items()} for group in groups)
 
-    def _decoded_replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
+    def _decoded_replies(
+        self, requests: Sequence[Request], check: bool
+    ) -> Generator[dict[int, Reply], None, None]:
         from harness.models.local.answering import answer, reference_logprobs
 
         queries = self.loader.tokenizer.queries(requests)
@@ -372,15 +386,19 @@ class LocalModel:
                 "lm-eval does, so it may score lower there."
             )
         with self.loader.engine(self._machine) as engine:
-            for index, logprobs in reference_logprobs(engine, queries):
+            for index, logprobs in reference_logprobs(engine, queries) if check else ():
                 write_reference(self._stored_model(), requests[index], logprobs)
+                self._checked.add(requests[index])
             yield from answer(engine, self.loader.tokenizer, queries)
 
-    def _masked_replies(self, requests: Sequence[Request]) -> Generator[dict[int, Reply], None, None]:
+    def _masked_replies(
+        self, requests: Sequence[Request], check: bool
+    ) -> Generator[dict[int, Reply], None, None]:
         from harness.models.local import masking
 
         tasks = masking.tasks(self.loader.tokenizer, requests)
         with self.loader.engine(self._machine) as engine:
-            for index, logprobs in masking.reference_logprobs(engine, tasks):
+            for index, logprobs in masking.reference_logprobs(engine, tasks) if check else ():
                 write_reference(self._stored_model(), requests[index], logprobs)
+                self._checked.add(requests[index])
             yield from masking.score(engine, tasks)

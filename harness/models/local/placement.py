@@ -42,13 +42,24 @@ def memory_needed(size_of_weights: int) -> int:
     return int(size_of_weights * _HEADROOM)
 
 
+def free_bytes(asked: str) -> int:
+    """The free memory of a device, or of the emptiest that --device=auto may come to."""
+    if device_kind(asked) != "cuda":
+        return psutil.virtual_memory().available
+    return max(map(free_memory, [asked] if ":" in asked else cuda_devices()))
+
+
+def has_room(size_of_weights: int, asked: str) -> bool:
+    return memory_needed(size_of_weights) <= free_bytes(asked)
+
+
 @contextmanager
 def placed(name: str, size_of_weights: int, asked: str, machine: Machine) -> Iterator[str]:
     """Hold the device with the most room for the model, or every GPU when none has. Yields a `device_map`."""
     kind, needed = device_kind(asked), memory_needed(size_of_weights)
     if kind != "cuda":
         with machine.turn([kind]):
-            _check(name, needed, psutil.virtual_memory().available, "memory")
+            _check(name, needed, free_bytes(kind), "memory")
             yield kind
         return
     gpus = [asked] if ":" in asked else cuda_devices()
