@@ -1,7 +1,7 @@
 """The names that people give to our columns."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from string import ascii_lowercase
 
 from harness.data.spelling import folded
@@ -11,6 +11,11 @@ ARABIC_LABELS = "ابجدهوزحطي"
 """In the order that labels options, as `folded` spells them."""
 ALPHABETICAL_LABELS = "ابتثجحخد"
 """The dictionary's order, which some exams use instead."""
+NEEDED = (
+    "Words need `surface`; questions need `question`, options and `answer`; responses need `response`; "
+    "minimal pairs need `sentence_good` and `sentence_bad`. Map other names with --columns=OURS=YOURS"
+)
+"""For the message about a file whose columns fit no reader."""
 
 _WORDS = {
     "surface": "word form token الكلمة كلمة",
@@ -68,6 +73,11 @@ def question_columns(names: list[str]) -> list[str]:
     return renamed(ours, only) if _OPTION_LISTS & set(ours) else ours
 
 
+def has_options(names: Collection[str]) -> bool:
+    """Whether these of our names hold options, in columns or as a list."""
+    return "choices" in names or {"a", "b"} <= set(names)
+
+
 def key_columns(names: Sequence[str]) -> list[str]:
     """Those of the names that a column of keys may have, the likeliest first."""
     spelt = {folded(name): name for name in names}
@@ -96,6 +106,11 @@ def label_index(letter: str) -> int | None:
     """The place of a letter, given as `folded` spells it: 0 for `a` or `ا`."""
     alphabets = (ascii_lowercase, ARABIC_LABELS)
     return next((labels.index(letter) for labels in alphabets if len(letter) == 1 and letter in labels), None)
+
+
+def label_place(label: str) -> int | None:
+    """The place of a letter, or of a number that counts from 1."""
+    return int(label) - 1 if label.isdecimal() else label_index(label)
 
 
 def renamed(names: list[str], synonyms: Mapping[str, str]) -> list[str]:

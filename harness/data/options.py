@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from harness.core.options import Strict
+from harness.data.cells import column_name
 from harness.paths import FIXTURES
 
 AnswerStyle = Literal["letters", "text", "from-0", "from-1"]
@@ -60,6 +61,11 @@ class ReadOptions(Strict):
     """Where a CoNLL-U file's labels come from: treebank (default) or camel."""
     camel_db: str | None = None
     """With --analyzer=camel: a CAMeL morphology database to use instead of the calima-msa-r13 model."""
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """Our name for each column that --columns maps, both as `column_name` spells them."""
+        return {column_name(theirs): column_name(ours) for ours, theirs in self.columns}
 
 
 class DataOptions(ReadOptions):

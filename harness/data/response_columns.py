@@ -2,28 +2,20 @@
 
 from collections.abc import Collection
 
-from harness.data.layouts import question_columns
+from harness.data.layouts import question_columns, renamed
 
-_RESPONSE = (
-    *("model_response", "model_output", "model_outputs", "generated_text", "raw_output", "completion"),
-    *("model_answer", "predicted_answer", "prediction", "predicted", "pred"),
-)
-"""The raw text comes before a label that someone read from it."""
-_ANSWER = ("correct_answer", "answer_key", "gold_answer", "ground_truth", "gold", "target", "label")
-_ID = ("question_id",)
+_KEYS = {"answer": "correct_answer answer_key gold_answer ground_truth gold target label"}
+_RESPONSES = {
+    # The raw text comes before a label that someone read from it.
+    "response": "model_response model_output model_outputs generated_text raw_output completion "
+    "model_answer predicted_answer prediction predicted pred",
+    "id": "question_id",
+}
 
 
 def response_columns(names: list[str]) -> list[str]:
     """Our names for a responses file's columns. One that has `response` and `answer` is left as it is."""
-    wanted: dict[str, tuple[str, ...]] = {"answer": _ANSWER}
-    if "response" not in names and "logprobs" not in names:
-        wanted |= {"response": _RESPONSE, "id": _ID}
-    ours = {
-        next((other for other in others if other in names), None): name
-        for name, others in wanted.items()
-        if name not in names
-    }
-    return [ours.get(name, name) for name in names]
+    return renamed(names, _KEYS if "response" in names or "logprobs" in names else _KEYS | _RESPONSES)
 
 
 def has_responses(names: Collection[str]) -> bool:

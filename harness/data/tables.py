@@ -1,23 +1,21 @@
-"""The one reader: CSV, TSV, JSON, JSON Lines, Parquet and xlsx, as rows of named cells."""
+"""`read_table`, which gives a file in any of the `formats` as rows of named cells."""
 
 import gc
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from harness.core.errors import InputError
 from harness.data import limits
 from harness.data.cells import FileRow, Grid, Shorten, column_name, shortened
-from harness.data.formats import aiken, headerless, runs, textfiles
+from harness.data.formats import aiken, runs, textfiles
+from harness.data.formats.headers import Header, IsHeader, Rename
+from harness.data.layouts import NEEDED
 from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
-
-IsHeader = Callable[[Collection[str]], bool]
-Rename = Callable[[list[str]], list[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +61,7 @@ def read_table(
     own = [run] if run else runs.runs_in(path, options)
     if not own:
         check_file(path, limits.LOG if shorten and path.suffix.lower() == ".jsonl" else limits.BYTES)
-    header = _Header(path, options, is_header, rename)
+    header = Header(path, options, is_header, rename)
     suffix = path.suffix.lower()
     if own:
         lines = textfiles.read_own_lines(path, runs.lines_of(path, own), options.encoding)
@@ -107,7 +105,7 @@ def table_of(
     rename: Rename,
 ) -> Table:
     """What `read_table` makes of a grid or of numbered records, for a file that is parsed elsewhere."""
-    header = _Header(path, options, is_header, rename)
+    header = Header(path, options, is_header, rename)
     return _filled(
         _from_grids([content], header) if isinstance(content, Grid) else _from_records(content, header)
     )
@@ -131,49 +129,8 @@ def check_file(path: Path, largest: limits.Limit = limits.BYTES) -> None:
     largest.check(path.stat().st_size, path)
 
 
-@dataclass(frozen=True, slots=True)
-class _Header:
-    """Turns a file's headings into our column names."""
-
-    path: Path
-    options: ReadOptions
-    is_header: IsHeader
-    rename: Rename
-
-    def names(self, headings: Iterable[str]) -> list[str]:
-        ours = {column_name(theirs): column_name(name) for name, theirs in self.options.columns}
-        found = [column_name(heading) or f"column_{place}" for place, heading in enumerate(headings, 1)]
-        taken = {ours[name] for name in found if name in ours}
-        return self.rename([ours.get(name, f"{name}_original" if name in taken else name) for name in found])
-
-    def fits(self, headings: list[str]) -> bool:
-        return self.is_header(set(self.names(headings[: limits.COLUMNS.most])))
-
-    def joined(self, above: list[str], below: list[str]) -> list[str] | None:
-        """The headings of a header in two rows, whose second labels the options; else None."""
-        headings = [lower.strip() or upper for upper, lower in zip_longest(above, below, fillvalue="")]
-        has_options = [
-            {"question", "a", "b"} <= set(self.names(row[: limits.COLUMNS.most])) for row in (above, headings)
-        ]
-        return headings if has_options == [False, True] else None
-
-    def splits(self, cells: list[str]) -> bool:
-        """Whether a line was split by the right delimiter."""
-        if self.options.header:
-            return len(cells) == self.options.header.count(",") + 1
-        return self.fits(cells) or headerless.ends_in_a_key(cells)
-
-    def unused(self, headings: Iterable[str]) -> list[str]:
-        found = set(map(column_name, headings))
-        return [
-            f"--columns maps {theirs!r}, but there is no such column."
-            for _, theirs in self.options.columns
-            if column_name(theirs) not in found
-        ]
-
-
 def _from_records(
-    records: Iterable[tuple[int, Any]], header: _Header, *, is_limited: bool = True, unit: str = "row"
+    records: Iterable[tuple[int, Any]], header: Header, *, is_limited: bool = True, unit: str = "row"
 ) -> Table:
     path, rows = header.path, []
     keys: dict[str, Any] = {}
@@ -204,16 +161,14 @@ def _from_records(
     return Table(path, columns, named[::-1], tuple(header.unused(keys)), tuple(spellings))
 
 
-def _from_grids(grids: list[Grid], header: _Header) -> Table:
+def _from_grids(grids: list[Grid], header: Header) -> Table:
     grids = [grid for grid in grids if grid.rows]
     tables = {grid.sheet: table for grid in grids if (table := _from_grid(grid, header))}
     if grids and not tables:
         number, cells = grids[0].rows[0]
         raise InputError(
             f"{header.path}: no header row names the columns needed; {grids[0].place(number)} has "
-            f"{some(map(quoted, cells), 8)}. Words need `surface`; questions need `question`, options and "
-            "`answer`; responses need `response`; minimal pairs need `sentence_good` and `sentence_bad`. "
-            "Map other names with --columns=OURS=YOURS, or name the columns of a file with no header with "
+            f"{some(map(quoted, cells), 8)}. {NEEDED}, or name the columns of a file with no header with "
             "--header=question,A,B,C,D,answer: that layout is assumed only where the keys are letters and "
             "show that no other column comes before the options."
         )
@@ -236,25 +191,11 @@ def _from_grids(grids: list[Grid], header: _Header) -> Table:
     return Table(header.path, tuple(dict.fromkeys(columns)), rows, tuple(dict.fromkeys(warnings)), headings)
 
 
-def _from_grid(grid: Grid, header: _Header) -> Table | None:
+def _from_grid(grid: Grid, header: Header) -> Table | None:
     """The rows under a grid's header, or None when it has none."""
-    top = grid.rows[: 1 if header.options.header else textfiles.HEADER_WITHIN]
-    # A title, or the 0,1,2,... that pandas writes for columns that have no names.
-    first = next((i for i, (_, c) in enumerate(top) if sum(map(bool, c)) > 1 and c[:3] != ["0", "1", "2"]), 0)
-    # This comes first, since a question's row passes for a header if it has the option "word".
-    implied = None if header.options.header else headerless.implied_header([c for _, c in grid.rows[first:]])
-    if implied and header.fits(implied):
-        title, number, headings, body = top[:first], 1, implied, grid.rows[first:]
-    elif fitting := [index for index, (_, cells) in enumerate(top) if header.fits(cells)]:
-        # A title such as "Word" can pass for a header, but it has one cell.
-        start = next((index for index in fitting if sum(map(bool, top[index][1])) > 1), fitting[0])
-        title, (number, headings), body = top[:start], top[start], grid.rows[start + 1 :]
-        if body and (joined := header.joined(headings, body[0][1])):
-            headings, body = joined, body[1:]
-    elif header.options.header:
-        title, number, headings, body = [], 1, header.options.header.split(","), grid.rows
-    else:
+    if not (found := header.locate(grid.rows)):
         return None
+    title, number, headings, body = found
     limits.COLUMNS.check(len(headings), header.path)
     names = header.names(headings)
     _check_distinct(names, f"{header.path}, {grid.place(number)}")

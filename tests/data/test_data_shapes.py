@@ -8,7 +8,7 @@ import pytest
 
 from harness.cli import main
 from harness.core.errors import InputError
-from harness.data.questions.inline import listed_in
+from harness.data.questions.inline import split_options
 
 Q, TOWNS = "Which is Morocco's capital?", ["Fez", "Rabat", "None", "007"]
 LETTERS = list("ABCD")
@@ -252,7 +252,7 @@ def test_what_is_in_doubt_is_refused_with_its_remedy(rows, records, message):
     ],
 )
 def test_options_in_the_question(text, question, options):
-    found = listed_in(text)
+    found = split_options(text)
     assert (found.whole_question, list(found.options.values())) == (question, options)
 
 
@@ -269,7 +269,7 @@ def test_options_in_the_question(text, question, options):
     ],
 )
 def test_options_that_cannot_be_told_apart_are_not_guessed(text):
-    assert isinstance(listed_in(text), str)
+    assert isinstance(split_options(text), str)
 
 
 @pytest.mark.parametrize("key", ["ب. مدينة الرباط\n", "ب.مدينة الربا", "ب", "(ب)", "B", "مدينة الرباط"])

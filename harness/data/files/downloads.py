@@ -8,7 +8,7 @@ from harness.core.digests import file_digest
 from harness.core.errors import InputError
 from harness.core.text import slug
 from harness.data.files.folders import files_of, is_many
-from harness.data.files.hub import hub_parts
+from harness.data.files.hub import hub_download, hub_parts
 from harness.data.files.splits import Part, Parts, parts_in
 from harness.data.options import DataEntry, HubFile
 from harness.paths import cache_folder
@@ -43,7 +43,14 @@ def parts_of(entry: DataEntry, *, offline: bool = False) -> Parts:
 
 
 def _hub_file(entry: DataEntry, hub: HubFile, offline: bool) -> Path:
-    return _local_copy(entry, hub.file) or _from_hub(entry, hub, offline)
+    try:
+        path = _local_copy(entry, hub.file) or hub_download(hub.repo, hub.file, hub.revision, offline=offline)
+    except Exception as error:  # The client lets its transport's errors through, and they share no base.
+        source = f"{hub.file} of the Hugging Face data set {hub.repo} at revision {hub.revision}"
+        raise _failed(entry, source, hub.file, error) from None
+    if not path:
+        raise _absent(entry, hub.file)
+    return path
 
 
 def _local_copy(entry: DataEntry, name: str) -> Path | None:
@@ -74,19 +81,6 @@ def _pinned(entry: DataEntry, name: str, checksum: str, offline: bool) -> Path:
         except (OSError, ValueError) as error:
             raise _failed(entry, url, name, error) from None
     return path
-
-
-def _from_hub(entry: DataEntry, hub: HubFile, offline: bool) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(hub.repo, hub.file, repo_type="dataset", revision=hub.revision)
-    if offline and not isinstance(cached, str):
-        raise _absent(entry, hub.file)
-    try:
-        return Path(hf_hub_download(hub.repo, hub.file, repo_type="dataset", revision=hub.revision))
-    except Exception as error:  # The client lets its transport's errors through, and they share no base.
-        source = f"{hub.file} of the Hugging Face data set {hub.repo} at revision {hub.revision}"
-        raise _failed(entry, source, hub.file, error) from None
 
 
 def _absent(entry: DataEntry, name: str) -> InputError:

@@ -132,16 +132,20 @@ def _fetch(hub: HubData, folder: Path | None, commit: str | None, file: _File, o
         return _converted(hub, folder, commit, file, offline)
     if folder:
         return folder / file.name
+    with _explained(hub):
+        path = hub_download(hub.repo, file.name, commit, offline=offline)
+    if not path:
+        raise _absent(hub)
+    return path
+
+
+def hub_download(repo: str, name: str, commit: str | None, *, offline: bool) -> Path | None:
+    """One file of a hub data set, from the hub's cache or else downloaded. None if absent and `offline`."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(
-        held := try_to_load_from_cache(hub.repo, file.name, repo_type="dataset", revision=commit), str
-    ):
+    if isinstance(held := try_to_load_from_cache(repo, name, repo_type="dataset", revision=commit), str):
         return Path(held)
-    if offline:
-        raise _absent(hub)
-    with _explained(hub):
-        return Path(hf_hub_download(hub.repo, file.name, repo_type="dataset", revision=commit))
+    return None if offline else Path(hf_hub_download(repo, name, repo_type="dataset", revision=commit))
 
 
 def _converted(hub: HubData, folder: Path | None, commit: str | None, file: _File, offline: bool) -> Path:

@@ -1,6 +1,7 @@
 """Parquet files, and the Arrow files that `datasets` saves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import pyarrow.parquet as pq
 
 from harness.core.errors import InputError
 from harness.data import limits
+from harness.data.formats.streams import check_unpacked
 
 
 def read_parquet(path: Path) -> Iterator[tuple[int, Any]]:
-    try:
+    """A table's numbered rows, with every value as text."""
+    with _readable(path, "Parquet file"):
         chunks = _checked_chunks(path)
         # A value stored once can stand in every row, so such columns stay packed until they are measured.
         packed = list({chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page})
@@ -27,24 +30,40 @@ def read_parquet(path: Path) -> Iterator[tuple[int, Any]]:
                 for record in batch.to_pylist():
                     number += 1
                     yield number, _spelt(record)
-    except (pa.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:
-        raise InputError(
-            f"{path}: not a readable Parquet file ({error}). Save or download it again."
-        ) from None
 
 
 def read_arrow(path: Path) -> Iterator[tuple[int, Any]]:
+    with _readable(path, "Arrow stream"), pa.ipc.open_stream(path) as batches:
+        size = number = 0
+        for batch in batches:
+            size += sum(map(_unpacked_size, batch.columns))
+            limits.BYTES.check(size, path)
+            limits.ROWS.check(number + batch.num_rows, path)
+            yield from enumerate(map(_spelt, batch.to_pylist()), number + 1)
+            number += batch.num_rows
+
+
+def column_names(path: Path) -> list[str]:
+    with _readable(path, "Parquet file"):
+        return pq.read_schema(path).names
+
+
+def log_records(path: Path, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """A log's rows, a few at a time and with these columns alone. `a.b` is a field of the column `a`."""
+    with _readable(path, "Parquet file"), pq.ParquetFile(path, buffer_size=2**18, pre_buffer=False) as file:
+        limits.ROWS.check(file.metadata.num_rows, path)
+        size = 0
+        for batch in file.iter_batches(64, columns=columns, use_threads=False):
+            check_unpacked(size := size + batch.nbytes, path)
+            yield from batch.to_pylist()
+
+
+@contextmanager
+def _readable(path: Path, what: str) -> Iterator[None]:
     try:
-        with pa.ipc.open_stream(path) as batches:
-            size = number = 0
-            for batch in batches:
-                size += sum(map(_unpacked_size, batch.columns))
-                limits.BYTES.check(size, path)
-                limits.ROWS.check(number + batch.num_rows, path)
-                yield from enumerate(map(_spelt, batch.to_pylist()), number + 1)
-                number += batch.num_rows
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"{path}: not a readable Arrow stream ({error}). Save it again.") from None
+        yield
+    except (pa.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:
+        raise InputError(f"{path}: not a readable {what} ({error}). Save or download it again.") from None
 
 
 def _checked_chunks(path: Path) -> list[pq.ColumnChunkMetaData]:

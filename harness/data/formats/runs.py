@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from harness.data import limits
-from harness.data.cells import column_name
 from harness.data.options import ReadOptions
 from harness.runtime.files import cached_by_file
 
@@ -33,7 +32,7 @@ class _Block:
 
 def runs_in(path: Path, options: ReadOptions) -> Collection[Run]:
     """The runs in a file that Miqyas wrote, or in several such files joined. Any other file has none."""
-    renamed = {column_name(name) for pair in options.columns for name in pair}
+    renamed = {*options.renames, *options.renames.values()}
     is_plain = path.suffix.lower() == ".jsonl" and renamed.isdisjoint(("model", "data"))
     return _blocks(path).keys() if is_plain and path.is_file() else ()
 

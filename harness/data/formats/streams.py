@@ -1,4 +1,4 @@
-"""JSON, zip and Parquet files of any size, read one record at a time."""
+"""JSON files and zips of any size, read one record at a time."""
 
 import io
 import json
@@ -20,7 +20,6 @@ _ZSTANDARD = 93
 """The zip method of Inspect's newer logs, which `zipfile` has only from Python 3.14."""
 _MOST_PACKED = 100
 """How many times its own size a large file may unpack to. Text packs to about a fifth."""
-_BATCH = 64
 
 
 class Member(NamedTuple):
@@ -161,11 +160,12 @@ def readable(path: Path) -> Iterator[None]:
 def archive(path: Path) -> Iterator[zipfile.ZipFile]:
     """A zip whose stated sizes are within the limits. No member is ever unpacked past its stated size."""
     with readable(path), zipfile.ZipFile(path) as packed:
-        _check_unpacked(sum(member.file_size for member in packed.infolist()), path)
+        check_unpacked(sum(member.file_size for member in packed.infolist()), path)
         yield packed
 
 
-def _check_unpacked(size: int, path: Path) -> None:
+def check_unpacked(size: int, path: Path) -> None:
+    """Refuse a log that unpacks past its limit, or to far more than text of its size would."""
     limits.LOG.check(size, path)
     if size > _MOST_PACKED * path.stat().st_size:
         limits.BYTES.check(size, path)
@@ -188,30 +188,3 @@ def packed_json(packed: zipfile.ZipFile, name: str) -> Any:
     if zlib.crc32(content) != member.CRC:
         raise zipfile.BadZipFile(f"bad checksum for {name}")
     return json.loads(content)
-
-
-def parquet_columns(path: Path) -> list[str]:
-    with _parquet(path) as file:
-        return file.schema_arrow.names
-
-
-def parquet_records(path: Path, columns: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """The rows of a Parquet file, with these columns alone. `a.b` is a field of the column `a`."""
-    with _parquet(path) as file:
-        limits.ROWS.check(file.metadata.num_rows, path)
-        size = 0
-        for batch in file.iter_batches(_BATCH, columns=columns, use_threads=False):
-            _check_unpacked(size := size + batch.nbytes, path)
-            yield from batch.to_pylist()
-
-
-@contextmanager
-def _parquet(path: Path) -> Iterator[Any]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(path, buffer_size=_CHUNK, pre_buffer=False) as file:
-            yield file
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"{path}: not a readable Parquet file ({error}). Download it again.") from None

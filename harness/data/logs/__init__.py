@@ -37,7 +37,7 @@ _HEAD = 200
 
 def log_at(path: Path, options: ReadOptions) -> Log | None:
     """The log in a file; None for any other file, and where --columns names the response itself."""
-    if not path.is_file() or "response" in (column_name(ours) for ours, _ in options.columns):
+    if not path.is_file() or "response" in options.renames.values():
         return None
     try:
         head = _head(path, options.encoding)
@@ -91,7 +91,9 @@ def _head(path: Path, encoding: str) -> Json:
             if part.name in ("samples", "request_states", "details", "0"):
                 break
     elif suffix == ".parquet":
-        return dict.fromkeys(streams.parquet_columns(path))
+        from harness.data.formats.parquet import column_names
+
+        return dict.fromkeys(column_names(path))
     elif suffix == ".csv":
         with path.open(encoding=encoding, errors="replace") as file, suppress(UnicodeError, csv.Error):
             return dict.fromkeys(map(column_name, next(csv.reader([file.readline(2**16)]), [])))

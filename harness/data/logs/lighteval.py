@@ -56,8 +56,12 @@ def recognise(path: Path, head: Json, encoding: str) -> Log | None:
 def _read(
     path: Path, results: Path | None, encoding: str, columns: tuple[str, ...], shorten: Shorten
 ) -> Contents:
-    packed = path.suffix.lower() == ".parquet"
-    records = streams.parquet_records(path, columns) if packed else streams.json_records(path, encoding)
+    if path.suffix.lower() == ".parquet":
+        from harness.data.formats.parquet import log_records
+
+        records = log_records(path, columns)
+    else:
+        records = streams.json_records(path, encoding)
     details = (record if "doc" in record else _nested(record) for record in records)
     settings = _settings(results, encoding) if results and results.is_file() else {}
     if (name := _NAME.fullmatch(path.stem)) and (shots := _SHOTS.search(name["task"])):

@@ -29,7 +29,7 @@ _WOMEN = _lemmas(
 _INFLECTING_ELATIVES = _lemmas("أول آخر")
 
 
-def is_arabic(words: Iterable[Token]) -> bool:
+def is_arabic_treebank(words: Iterable[Token]) -> bool:
     """Whether a tenth of the nouns have the article, which Persian and Urdu lack."""
     articles = [_has_article(word.form) for word in words if word.upos == "NOUN"]
     return 10 * sum(articles) > len(articles)

@@ -12,7 +12,7 @@ from harness.core.errors import InputError
 from harness.data import limits
 from harness.data.formats.conllu import Sentence, Token, read_sentences
 from harness.data.messages import counted, some
-from harness.data.pairs.arabic_agreement import as_spelt, is_arabic, why_acceptable
+from harness.data.pairs.arabic_agreement import as_spelt, is_arabic_treebank, why_acceptable
 from harness.data.pairs.links import NOUN_ADJECTIVE, VERB_SUBJECT, Link, links_in
 from harness.data.spelling import skeleton, without_diacritics
 from harness.data.tables import check_file
@@ -88,7 +88,7 @@ def build_pairs(path: Path, encoding: str, first: int | None = None) -> Built:
     check_file(path)
     sentences = list(read_sentences(path, encoding))
     words = [word for sentence in sentences for word in sentence.words()]
-    arabic, left_out = is_arabic(words), Counter[str]()
+    arabic, left_out = is_arabic_treebank(words), Counter[str]()
     rows, size = [], 0
     for row in islice(_pairs(sentences, _Forms(words, arabic=arabic), left_out, arabic=arabic), first):
         rows.append(row)

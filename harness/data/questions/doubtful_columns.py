@@ -1,22 +1,25 @@
-"""Columns that would be passed over, but may hold the key or one more option."""
+"""Columns that would be passed over, but may hold the key, one more option or a passage."""
 
 import re
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 
 from harness.core.errors import InputError
-from harness.data.cells import column_name, switch, visible
+from harness.core.grouping import by_key
+from harness.data.cells import switch, visible
 from harness.data.layouts import OPTION_COLUMNS, key_columns
 from harness.data.messages import counted, quoted, some
 from harness.data.options import AnswerStyle, ReadOptions
 from harness.data.questions.keys import AnswerKey, KeyColumn
-from harness.data.questions.shapes import Shaped
+from harness.data.questions.shapes.shape import Shaped
 from harness.data.tables import Table
 
 _VAGUE = {"key", "label", "correct"}
 """Also the names of ids, classes and marks."""
 _UNNAMED = re.compile(r"(?:column|unnamed:)_\d+")
 _NUMBERS = ("from-0", "from-1")
+_NEVER_SHOWN = {"subject", "subset", "other", "cot_content", "solution", "explanation", "rationale"}
+"""Long text that is no passage. Most of these give the answer away."""
 
 
 def check_other_keys(
@@ -28,8 +31,7 @@ def check_other_keys(
 ) -> list[str]:
     """Refuse a second column of keys that disagrees with those read. Returns warnings on lesser doubts."""
     table, warnings = file.table, []
-    chosen = {column_name(theirs) for ours, theirs in options.columns if column_name(ours) == "answer"}
-    if chosen & set(table.headings):
+    if "answer" in map(options.renames.get, table.headings):
         return []
     used = next(iter(key_columns(table.headings)), "answer")
     for name in (name for name in key_columns(table.columns) if name != "answer"):
@@ -91,3 +93,20 @@ def _resembles(name: str, last: str, letter: str) -> bool:
     if len(last) == 1:
         return len(name) == 1 or (len(name) == 2 and letter in name and name != "id")
     return abs(len(name) - len(last)) <= 2 and SequenceMatcher(None, name, last).ratio() >= 0.65
+
+
+def unshown_text(extras: list[dict[str, str]]) -> list[str]:
+    """A warning for each other column that reads like a passage: sentences, which differ from row to row."""
+    columns = by_key(cell for extra in extras for cell in extra.items())
+    return [
+        f"`{name}` holds long text, such as {quoted(long[0])}, that the built-in prompts do not show. "
+        f"If the questions need it, give --columns=context={name}."
+        for name, values in columns.items()
+        if name not in _NEVER_SHOWN
+        and len(long := list(filter(_is_long, values))) > len(values) / 3
+        and (len(set(long)) > len(long) / 20 or len(long[0]) > 200)
+    ]
+
+
+def _is_long(text: str) -> bool:
+    return text.count(" ") >= 3 or (len(text) >= 30 and not text.isascii() and "://" not in text)

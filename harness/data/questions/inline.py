@@ -38,12 +38,12 @@ _COMMENTS = {"explanation", "feedback", "rationale", "شرح", "الشرح"}
 """Cues that are never an option's own words, as `Reason:` may be."""
 NO_OPTIONS = "there are no option columns, and no options such as `A. ...` or `أ. ...` in the question"
 _TWO_LISTS = "the question holds two lists of options; an answer may be missing between them"
-Run = list[re.Match[str]]
-"""Labels, in the order of the text."""
+Labels = list[re.Match[str]]
+"""Matches of `_LABEL`, in the order of the text."""
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class Inline:
     """A text taken apart at its list of options."""
 
     question: str
@@ -61,20 +61,20 @@ class Listed:
         return f"{self.question}\n{self.tail}".strip()
 
 
-def listed_in_each(rows: Sequence[tuple[str, str]]) -> list[Listed | str]:
-    """`listed_in` for each text and key of a file. A row that is unlike most is read again with more care."""
-    found = [listed_in(text, key) for text, key in rows]
-    counts = Counter(len(one.options) for one in found if isinstance(one, Listed))
+def split_each(rows: Sequence[tuple[str, str]]) -> list[Inline | str]:
+    """`split_options` for each text and key of a file. A row unlike most is read again with more care."""
+    found = [split_options(text, key) for text, key in rows]
+    counts = Counter(len(one.options) for one in found if isinstance(one, Inline))
     usual = max(sorted(counts), key=lambda count: counts[count], default=0)
     return [
         one
-        if one == NO_OPTIONS or (isinstance(one, Listed) and len(one.options) == usual)
-        else listed_in(*row, usual)
+        if one == NO_OPTIONS or (isinstance(one, Inline) and len(one.options) == usual)
+        else split_options(*row, usual)
         for row, one in zip(rows, found, strict=True)
     ]
 
 
-def listed_in(text: str, key: str = "", usual: int = 0) -> Listed | str:
+def split_options(text: str, key: str = "", usual: int = 0) -> Inline | str:
     """The question and the options in this text, or else why they cannot be told apart.
 
     `usual` is how many options most questions have.
@@ -105,7 +105,7 @@ def listed_in(text: str, key: str = "", usual: int = 0) -> Listed | str:
         return fault
     ends = [*(mark.start() for mark in run[1:]), run[-1].end() + len(last)]
     options = {_label(mark): _trimmed(text[mark.end() : end]) for mark, end in zip(run, ends, strict=True)}
-    return Listed(
+    return Inline(
         _INTRODUCTION.sub("", text[: run[0].start()]).strip(),
         {label: options[label] for label in map(_label, labelled)},
         after.strip(),
@@ -117,7 +117,7 @@ def label_named_by(key: str) -> str:
     return plain_digits(found[1]) if (found := _KEY.fullmatch(folded(key))) else ""
 
 
-def _in_columns(run: Run, marks: Run) -> Run:
+def _in_columns(run: Labels, marks: Labels) -> Labels:
     """The labels in their own order, where a tab or several spaces set more of them beside this list's."""
     beside = [
         mark
@@ -132,7 +132,7 @@ def _in_columns(run: Run, marks: Run) -> Run:
     return next(([by_label[label] for label in own] for own in orders if set(own) == set(by_label)), [])
 
 
-def _end_of_options(run: Run, text: str, lined: bool) -> int | str:
+def _end_of_options(run: Labels, text: str, lined: bool) -> int | str:
     """Where an answer or an explanation begins, or the text ends; else why that is in doubt."""
     start, labels = run[-1].end(), set(map(_label, run))
     others = [folded(_trimmed(text[mark.end() : later.start()])) for mark, later in pairwise(run)]
@@ -152,7 +152,7 @@ def _end_of_options(run: Run, text: str, lined: bool) -> int | str:
     return len(text)
 
 
-def _misplaced(run: Run, marks: Run, runs: list[Run], lined: bool, usual: int) -> str:
+def _misplaced(run: Labels, marks: Labels, runs: list[Labels], lined: bool, usual: int) -> str:
     """Why other labels put this list in doubt; empty if they do not."""
     others = [mark for mark in marks if mark not in run]
     alike = [
@@ -183,7 +183,7 @@ def _misplaced(run: Run, marks: Run, runs: list[Run], lined: bool, usual: int) -
     return _TWO_LISTS * any(_on_lines(other) if lined else len(other) >= len(run) for other in _runs(alike))
 
 
-def _miscounted(run: Run, last: str, after: str, named: str, usual: int) -> str:
+def _miscounted(run: Labels, last: str, after: str, named: str, usual: int) -> str:
     """Why the last option may be two, or the end of the one before it; empty if it is neither."""
     following = _next_labels(run)
     for line in f"{last}\n{after}".splitlines()[1:]:
@@ -207,12 +207,12 @@ def _may_be_initial(mark: re.Match[str], following: str) -> bool:
     return mark["line"] is None and mark["close"] == "." and (is_capital or _label(mark) == "د")
 
 
-def _next_labels(run: Run) -> set[str]:
+def _next_labels(run: Labels) -> set[str]:
     labels = tuple(map(_label, run))
     return {own[len(run)] for own in _ALPHABETS if own[: len(run)] == labels and len(own) > len(run)}
 
 
-def _options_among(runs: list[Run], text: str) -> Run:
+def _options_among(runs: list[Labels], text: str) -> Labels:
     """The last list. Numbered statements may come before it, and `(1) and (2)` may stand inside an option."""
     lined = max(
         filter(_on_lines, runs),
@@ -223,7 +223,7 @@ def _options_among(runs: list[Run], text: str) -> Run:
     return max(later, key=lambda run: (run[0]["label"].isalpha(), len(run), run[0].start()), default=lined)
 
 
-def _runs(marks: Run) -> Iterator[Run]:
+def _runs(marks: Labels) -> Iterator[Labels]:
     """Each sequence of two or more labels, from the first of an alphabet: on lines, or written alike."""
     firsts = [place for place, mark in enumerate(marks) if _label(mark) in ("a", "ا", "1")]
     for start in firsts[-20:]:
@@ -249,7 +249,7 @@ def _lacks(label: str, before: re.Match[str], after: re.Match[str]) -> bool:
     return label not in re.findall(r"\w+", plain_digits(folded(before.string[before.end() : after.start()])))
 
 
-def _on_lines(run: Run) -> bool:
+def _on_lines(run: Labels) -> bool:
     return all(mark["line"] is not None for mark in run[1:])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.data.cells import visible
-from harness.data.layouts import label_index
+from harness.data.layouts import label_place
 from harness.data.questions.references import references
 from harness.data.spelling import folded
 
@@ -33,7 +33,7 @@ class Unlabelled:
 
     @property
     def in_order(self) -> bool:
-        return all(_index(label) == place for place, label in enumerate(self.labels) if label)
+        return all(label_place(label) == place for place, label in enumerate(self.labels) if label)
 
 
 def unlabelled(questions: Sequence[Sequence[str]]) -> list[Unlabelled | None]:
@@ -59,7 +59,7 @@ def _unlabelled(options: Sequence[str]) -> Unlabelled | None:
     """The bare options, if they carry the first few labels, one each. Of three or more, one may not."""
     found = [_CARRIED.fullmatch(visible(option)) for option in options]
     labels = [folded(match[1] or match[2] or match[3]) if match else "" for match in found]
-    count, places = sum(map(bool, options)), [_index(label) for label in labels if label]
+    count, places = sum(map(bool, options)), [label_place(label) for label in labels if label]
     if len(places) < max(2, count - 1) or len(set(places) & set(range(len(options)))) < len(places):
         return None
     if _are_orderings([folded(option) for option, label in zip(options, labels, strict=True) if label]):
@@ -67,7 +67,7 @@ def _unlabelled(options: Sequence[str]) -> Unlabelled | None:
     texts = [match[4] if match else option for match, option in zip(found, options, strict=True)]
     for place, option in enumerate(options):
         first, _, rest = option.strip().partition(" ")
-        if not labels[place] and rest and _index(folded(first)) in set(range(count)) - set(places):
+        if not labels[place] and rest and label_place(folded(first)) in set(range(count)) - set(places):
             labels[place], texts[place] = folded(first), rest
     bare = Unlabelled(options=texts, labels=labels)
     if _would_change_meaning(bare):
@@ -86,7 +86,7 @@ def _is_run_of_labels(option: str) -> bool:
     """Whether it is different labels, written and joined alike. `1. 7` is a labelled number."""
     parts = _ITEM.split(option.rstrip(". "))
     items, joints = parts[1::2], {joint if "." in joint else joint.strip() for joint in parts[2:-1:2]}
-    places = {_index(item.strip("()")) for item in items}
+    places = {label_place(item.strip("()")) for item in items}
     return (
         not (parts[0] or parts[-1])
         and len(joints) == 1
@@ -103,7 +103,3 @@ def _would_change_meaning(bare: Unlabelled) -> bool:
         or any(_MORE_LABELS.fullmatch(text) for text in texts)
         or (not bare.in_order and (len(texts) < 3 or bool(references(texts))))
     )
-
-
-def _index(label: str) -> int | None:
-    return int(label) - 1 if label.isdecimal() else label_index(label)

@@ -5,12 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from harness.core.grouping import by_key
 from harness.data import limits
+from harness.data.cells import switch
 from harness.data.files.splits import Part, Parts
 from harness.data.layouts import question_columns
-from harness.data.options import AnswerStyle, ReadOptions
-from harness.data.questions.reading import Reading, questions_from, set_aside_examples
-from harness.data.questions.shapes import Shaped, shaped
+from harness.data.messages import counted, some
+from harness.data.options import ReadOptions
+from harness.data.questions.reading import Reading, questions_from
+from harness.data.questions.shapes import shaped
+from harness.data.questions.shapes.shape import Shaped
 from harness.data.records import Question
 from harness.data.tables import collector_paused, read_table
 
@@ -30,7 +34,7 @@ class QuestionSet:
 def read_questions(parts: Parts, options: ReadOptions) -> QuestionSet:
     split, files, notes = _tested(parts, options)
     read = questions_from(files, options, parts.source)
-    tested, marked, set_aside = set_aside_examples(read.questions)
+    tested, marked, set_aside = _set_aside_examples(read.questions)
     shown = parts.of(parts.shown_with(split))
     shapes = {file.name for _, file in files}
     splits, lost = parts.account(split)
@@ -70,8 +74,23 @@ def _examples(parts: Sequence[Part], options: ReadOptions, test: Reading, source
     """The solved examples, less any that cannot be scored. Their keys count as the test's do."""
     if not parts:
         return []
-    styles: set[AnswerStyle] = test.styles
-    usual = next(iter(styles)) if len(styles) == 1 else None
+    usual = next(iter(test.styles)) if len(test.styles) == 1 else None
     files = [(part, replace(file, keys=file.keys or usual)) for part, file in _read(parts, options)]
     found = questions_from(files, options.model_copy(update={"skip_invalid": True}), source).questions
     return [replace(question, id=f"{parts[0].split}/{question.id}") for question in found]
+
+
+def _set_aside_examples(questions: list[Question]) -> tuple[list[Question], list[Question], list[str]]:
+    """The test questions, the solved examples that ArabicMMLU marks `is_few_shot`, and warnings."""
+    marked = by_key((bool(switch(q.extra.get("is_few_shot", ""))), q) for q in questions)
+    tested, examples = marked.get(False, []), marked.get(True, [])
+    if not examples:
+        return tested, [], []
+    if not tested:
+        warning = "Every row is marked `is_few_shot`: these are a benchmark's examples, not its test."
+        return examples, [], [warning]
+    warning = (
+        f"Left out {counted(len(examples), 'solved example')}, marked `is_few_shot`: "
+        f"{some(example.where for example in examples)}. To show them, give this file to --shots-from too."
+    )
+    return tested, examples, [warning]

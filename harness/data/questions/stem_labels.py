@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from harness.data.layouts import label_place
 from harness.data.questions.keys import label_of
 from harness.data.records import Question
 from harness.data.spelling import folded, plain_digits
@@ -52,7 +53,7 @@ def _labels(mark: re.Match[str], option: str) -> bool:
 
 
 def _places(labels: Iterable[str]) -> set[int | None]:
-    return {int(label) - 1 if label.isdecimal() else label_of(label) for label in labels}
+    return set(map(label_place, labels))
 
 
 def _plain(text: str) -> str:

@@ -71,7 +71,7 @@ def _has_surface(names: Collection[str]) -> bool:
 
 def _names_words(headings: Collection[str], options: ReadOptions) -> bool:
     """Whether a file's own headings name words, and not questions or responses about them."""
-    ours = {column_name(theirs): column_name(name) for name, theirs in options.columns}
+    ours = options.renames
     names = {ours.get(name, name) for name in map(column_name, headings)}
     return names_words(names) and {"question", "response", "sentence_good"}.isdisjoint(
         question_columns(list(names))

@@ -13,10 +13,8 @@ from harness.data.options import DataEntry
 from harness.data.records import Word
 from harness.data.spelling import merge_spellings, without_diacritics
 from harness.data.tables import Table
-from harness.data.words.positions import place_words
+from harness.data.words.positions import Fields, place_words
 from harness.data.words.unimorph import features_of, is_unimorph
-
-Fields = dict[str, str]
 
 _CONTEXT = {"before", "after"}
 _RUNNING_TEXT = {"sentence", *_CONTEXT}

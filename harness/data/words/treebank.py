@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.core.errors import InputError
 from harness.data import limits
-from harness.data.cells import FileRow, column_name
+from harness.data.cells import FileRow
 from harness.data.formats.conllu import Token, read_sentences
 from harness.data.messages import counted, some
 from harness.data.options import ReadOptions
@@ -59,7 +59,7 @@ def read_treebank(path: Path, options: ReadOptions, first: int | None = None) ->
 
 def _renamed(table: Table, options: ReadOptions) -> Table:
     """The table with --columns applied to the columns that `miqyas data check` lists."""
-    ours = {column_name(theirs): column_name(name) for name, theirs in options.columns}
+    ours = options.renames
     if fixed := sorted(_FIXED & {*ours, *ours.values()}):
         raise InputError(
             f"{table.path}: --columns cannot change `{fixed[0]}`, which a treebank's text decides. "
