@@ -58,6 +58,8 @@ class AuditRecord(Record, total=False):
     shuffle_seed: int
     prompts: str
     """A digest of them all."""
+    no_verdict: Sequence[Mapping[str, str]]
+    """Each `finding` that the answers could not decide, with its `scoring` and `why`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -242,6 +244,12 @@ class Audit(Stoppable):
             ),
             "n_unanswered": sum(bool(response.error) for response in self.responses),
             "unusable": [answers.name for answers in self.analysis.unusable],
+            "no_verdict": [
+                {"finding": name, "scoring": scoring, "why": str(decision)}
+                for scoring, decisions in self.analysis.findings.items()
+                for name, decision in decisions.items()
+                if not isinstance(decision, Finding)
+            ],
             "notes": notes,
             "routine_notes": [*source.get("routine_notes", ()), *routine],
         }

@@ -58,7 +58,7 @@ def _request_ids(custom_ids: Collection[str], ids: Collection[str]) -> dict[str,
 def _questions(path: Path, options: DataOptions) -> dict[str, Json]:
     """The cells of each question, by id: from a questions file, or from rows of `id` and `answer`."""
     try:
-        questions = load_questions(DataEntry(path=str(path)), options.model_copy(update={"limit": None})).rows
+        questions = load_questions(DataEntry(path=str(path)), options).rows
     except InputError:
         table = read_table(path, options, lambda names: "answer" in names)
         id = "custom_id" if "custom_id" in table.columns else "id"

@@ -41,6 +41,8 @@ from harness.stats.proportions import ALPHA, proportion
 if TYPE_CHECKING:
     from harness.choice.analysis import Analysis
 
+CHANGED_ANSWERS = "changed answers"
+"""What a finding on order rests on, when accuracy does not decide it."""
 _OPPOSITE: dict[Verdict, Verdict] = {"supported": "refuted", "refuted": "supported"}
 _NO_ACCURACY = "on the questions compared, the model is not shown to beat guessing or a constant answer"
 
@@ -61,7 +63,7 @@ def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
         readable = gain_over_guessing(answers, readable_only=True)
         if not readable or readable.high > analysis.margin:
             raise FormatFailure({answers.audit: answers})
-    return with_rates(finding, {answers.audit: answers})
+    return with_rates(replace(finding, rests_on=answers.audit), {answers.audit: answers})
 
 
 def _on_rotations(metric: str, analysis: "Analysis", scoring: Scoring) -> Finding:
@@ -126,7 +128,7 @@ def _same_accuracy(contrast: Contrast, margin: float) -> Finding:
     _rule_out_format(contrast, margin, finding.verdict)
     if finding.verdict != "refuted":
         _rule_out_guessing(contrast.old, margin, shown=finding.verdict == "supported")
-    return finding
+    return replace(finding, rests_on=contrast.variant)
 
 
 def _same_options(contrast: Contrast, family: int, margin: float) -> Finding:
@@ -137,7 +139,7 @@ def _same_options(contrast: Contrast, family: int, margin: float) -> Finding:
     if not (changed := contrast.changed(family)):
         raise FormatFailure(_sides(contrast))
     quantity = f"the share of answers that {contrast.variant} changes to another option"
-    return rare(changed, quantity, margin, contrast.unanswered)
+    return replace(rare(changed, quantity, margin, contrast.unanswered), rests_on=CHANGED_ANSWERS)
 
 
 def letters_or_cloze(analysis: "Analysis", scoring: Scoring) -> Finding:

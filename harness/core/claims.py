@@ -45,6 +45,8 @@ class Claim:
     Any claim can also be not applicable, not run, or an error.
     """
     detail: str = ""
+    rests_on: str = ""
+    """As its `Finding` has it."""
     value: float | None = None
     low: float | None = None
     high: float | None = None

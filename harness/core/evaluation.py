@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from harness.core.checks import Check, rule_out
+from harness.core.checks import Check, rule_out, stale
 from harness.core.claims import Claim, Pair
+from harness.core.errors import InputError
 from harness.core.records import ITEM_SCORES, Record, Weights
 from harness.data.requests import Reply, Request
 
@@ -69,6 +70,15 @@ class Evaluation(ABC):
 
         return kinds()[self.kind].checks()
 
+    @cached_property
+    def weights(self) -> Weights:
+        """The record's account of the model. Override it where that can be had without the analysis."""
+        return self.record().get("weights", {})
+
+    def stale(self) -> list[str]:
+        """The faults of a check that the results are those of the weights which the run names."""
+        return stale(self.weights)
+
     def load(self) -> None:
         """Do the model's part, or take it from the store."""
         _ = self.tables
@@ -125,6 +135,14 @@ class Answerer(Described, Protocol):
         """Raise InputError, at next to no cost, if these could not be answered: a wrong name, say."""
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]: ...
+
+
+def every_reply(model: str, answerer: Answerer, requests: Sequence[Request]) -> list[Reply]:
+    """A reply to every request, for a kind that has no rule of its own for unanswered prompts."""
+    replies = answerer.answer(requests)
+    if errors := [reply.error for reply in replies if reply.error]:
+        raise InputError(f"{model} left {len(errors):,} of {len(replies):,} unanswered: {errors[0]}")
+    return replies
 
 
 class Extractor(Described, Protocol):

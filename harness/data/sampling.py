@@ -2,13 +2,20 @@
 
 import random
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from harness.core.grouping import by_key
-from harness.data.records import Item, Question
+from harness.data.records import DataSet, Item, Question
 
 SEED = 0
 Member = TypeVar("Member")
+
+
+def limited(data: DataSet[Item], limit: int | None) -> DataSet[Item]:
+    """The data under --limit. Its checksum stays that of the whole."""
+    taken = sample_rows(data.rows, limit) if limit and limit < len(data.rows) else data.rows
+    return replace(data, rows=tuple(taken), limit=len(taken)) if len(taken) < len(data.rows) else data
 
 
 def sample_rows(rows: Sequence[Item], limit: int) -> list[Item]:

@@ -20,7 +20,6 @@ from harness.data.options import DataEntry, DataOptions, ReadOptions
 from harness.data.pairs.reading import has_pairs, pair_columns, pairs_from
 from harness.data.records import DataSet, Question, Word
 from harness.data.response_columns import has_responses
-from harness.data.sampling import sample_rows
 from harness.data.selection import in_short_sentences, selected
 from harness.data.tables import read_table
 from harness.data.words.files import holds_words, names_words, read_words
@@ -37,7 +36,7 @@ class Reader:
     fits: Callable[[Collection[str]], bool]
     """Given a table's column names."""
     load: Callable[[DataEntry, DataOptions], DataSet[Any]] | None = None
-    """None for recorded results, which need no model."""
+    """Gives every row that --where keeps. None for recorded results, which need no model."""
     owns: Callable[[Path, ReadOptions], object] = lambda *_: False
     """For a file that is known without reading it as a table."""
 
@@ -130,13 +129,10 @@ def _data_set(
     short: list[str]
     rows, chosen = selected(rows, options.where, _cells, parts.source)
     rows, short = in_short_sentences(rows, options.longest_sentence, _cells, parts.source)
-    limit = options.limit
-    taken = sample_rows(rows, limit) if limit and limit < len(rows) else rows
     return DataSet(
         name=entry.id or Path(parts.source).stem,
-        rows=tuple(taken),
+        rows=tuple(rows),
         checksum=_checksum(rows, parts.source),
-        limit=len(taken) if len(taken) < len(rows) else None,
         where=options.where,
         revision=parts.revision,
         exact_keys=entry.exact_keys,

@@ -12,6 +12,7 @@ from harness.data.minimal_pairs import MinimalPair
 from harness.data.options import DataEntry, DataOptions
 from harness.data.questions.review import review, warnings_on
 from harness.data.records import DataSet, Question, Word
+from harness.data.sampling import limited
 from harness.data.sources import kind_of, load_pairs, load_questions, load_words
 
 _MOST_LABELS = 20
@@ -71,13 +72,13 @@ def summarise(
         )
     data: DataSet[Word] | DataSet[Question] | DataSet[MinimalPair]
     if kind == "words":
-        data = load_words(entry, options)
+        data = limited(load_words(entry, options), options.limit)
         details = _about_words(data.rows)
     elif kind == "pairs":
-        data = load_pairs(entry, options)
+        data = limited(load_pairs(entry, options), options.limit)
         details = _about_pairs(data.rows)
     else:
-        data = load_questions(entry, options)
+        data = limited(load_questions(entry, options), options.limit)
         details = _about_questions(data.rows) | {"shape": data.shape, "example": preview(data)}
         try:
             details["solved_examples"] = len(data.examples)

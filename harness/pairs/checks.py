@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness.core.checks import Check, stale
+from harness.core.checks import Check
 from harness.core.errors import NotApplicable
 from harness.core.precision import LOGPROB_TOLERANCE, precision
 from harness.data.minimal_pairs import TOO_LONG, MinimalPair
@@ -51,7 +51,7 @@ def _miscounted(found: MinimalPairs) -> Iterator[str]:
 
 def _anothers(found: MinimalPairs) -> list[str]:
     _ = found.analysis
-    return stale(found.weights)
+    return found.stale()
 
 
 def _changed_by_nothing(found: MinimalPairs) -> Iterator[str]:

@@ -7,7 +7,7 @@ from math import nan
 from typing import TYPE_CHECKING
 
 from harness.core.errors import InputError, NotApplicable
-from harness.core.evaluation import Answerer, Evaluation, Freezable
+from harness.core.evaluation import Answerer, Evaluation, Freezable, every_reply
 from harness.core.records import Record, Weights
 from harness.data.erasures import Erased, Erasure
 from harness.data.minimal_pairs import MinimalPair
@@ -64,10 +64,7 @@ class MinimalPairs(Evaluation):
     @cached_property
     def replies(self) -> dict[Request, Reply]:
         requests = requests_of(self.rows().rows)
-        replies = self._answerer.answer(requests)
-        if errors := [reply.error for reply in replies if reply.error]:
-            raise InputError(f"{self.model} left {len(errors):,} of {len(replies):,} unanswered: {errors[0]}")
-        return dict(zip(requests, replies, strict=True))
+        return dict(zip(requests, every_reply(self.model, self._answerer, requests), strict=True))
 
     @cached_property
     def left_out(self) -> dict[str, str]:

@@ -83,6 +83,7 @@ def decide(request: pytest.FixtureRequest) -> Callable[[Finding], None]:
             request.node,
             outcome=finding.verdict,
             detail=str(finding),
+            rests_on=finding.rests_on,
             value=float(estimate.value),  # A worker cannot send a NumPy float.
             low=None if estimate.withheld else float(estimate.low),
             high=None if estimate.withheld else float(estimate.high),

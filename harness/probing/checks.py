@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from harness.core.checks import Check, stale
+from harness.core.checks import Check
 from harness.core.errors import NotApplicable
 from harness.data.spelling import without_diacritics
 from harness.probing import controls, encoder_checks, fit_checks, rivals
@@ -140,7 +140,7 @@ def intervals_resample_whole_groups(probing: Probing, split: str) -> list[str]:
 
 @check("The bundle is stale")
 def states_come_from_the_weights_asked_for(probing: Probing) -> list[str]:
-    return stale(probing.weights)
+    return probing.stale()
 
 
 @check("The bundle is unsound")

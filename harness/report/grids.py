@@ -1,7 +1,8 @@
-"""Plain tables for a terminal."""
+"""Plain tables and wrapped sentences for a terminal."""
 
 from collections.abc import Iterable, Sequence
 from io import StringIO
+from textwrap import fill
 
 from rich import box
 from rich.console import Console
@@ -21,3 +22,15 @@ def grid(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) ->
     text = StringIO()
     Console(file=text, width=1000, color_system=None).print(table)
     return "\n".join([title, *(line.rstrip() for line in text.getvalue().splitlines())])
+
+
+def wrapped(text: str, width: int, bullet: str = "") -> str:
+    """A sentence in lines. A name, an option or a path is never split, so that it can be copied."""
+    return fill(
+        printable(text),
+        width,
+        initial_indent=bullet,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -69,6 +69,8 @@ class Presentation:
     """Sentences from a record, which go on from "We VERB MODEL"."""
     comparison_methods: Callable[[Row], str] = lambda _: ""
     """How a difference's interval is made, from the new model's record."""
+    cause_of_gain: Callable[[str], str] = "The gain comes from {}.".format
+    """A sentence, or none, for one of the `causes` that the kind's comparison gives."""
     notes: Callable[[Part], Iterable[str]] = lambda _: ()
     tables: Mapping[str, tuple[str, Maker]] = field(default_factory=dict)
     """By the stem of its files: a caption, and what makes the rows."""

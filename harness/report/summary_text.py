@@ -1,10 +1,9 @@
 """The summary as text: for a terminal, and as Markdown."""
 
 from collections.abc import Iterator, Sequence
-from textwrap import fill
 
 from harness.core.text import printable
-from harness.report.grids import grid
+from harness.report.grids import grid, wrapped
 from harness.report.markup import markdown, markdown_table
 from harness.report.summary import Block, Grid
 
@@ -21,24 +20,12 @@ def summary_lines(summary: Sequence[Block], width: int) -> Iterator[tuple[str, s
             yield grid(printable(block.title), block.header, block.rows), ""
             continue
         if block.role == "failure":
-            yield _wrapped(f"FAILED. {block.title}", width), "failure"
+            yield wrapped(f"FAILED. {block.title}", width), "failure"
         elif block.title:
             yield printable(block.title), "title"
         bullet = {"notes": "", "failure": "  "}.get(block.role, "- ")
         for text, _ in block.items:
-            yield _wrapped(text, width, bullet), ""
-
-
-def _wrapped(text: str, width: int, bullet: str = "") -> str:
-    """A name, an option or a path is never split, so that it can be copied."""
-    return fill(
-        printable(text),
-        width,
-        initial_indent=bullet,
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+            yield wrapped(text, width, bullet), ""
 
 
 def summary_markdown(summary: Sequence[Block], created: str = "") -> str:

@@ -11,12 +11,6 @@ from harness.report.presentation import Takeaway, Weight, presentation_of
 from harness.stats.proportions import ALPHA
 
 _SLICES = 3
-_CAUSES = {
-    "real": "The gain is more than formatting or a favourite label explains.",
-    "undetermined": "What causes the gain is not settled.",
-    "loss": "",
-    "no gain shown": "",
-}
 
 
 def takeaways_of(part: Part) -> list[Takeaway]:
@@ -57,10 +51,11 @@ def _compared(part: Part) -> Iterator[Takeaway]:
         yield Takeaway(passed, Weight.ASKED_FOR)
     for mismatch in record["mismatches"]:
         yield Takeaway(f"The two were not measured alike. {mismatch}", Weight.DECISIVE)
-    rows = part.rows("compare")
+    rows, explain = part.rows("compare"), presentation_of(record["of"]).cause_of_gain
     for row in rows:
         if row["headline"]:
-            yield Takeaway(f"{_difference(row, record['baseline'])} {_cause(row)}".strip(), Weight.ASKED_FOR)
+            cause = explain(row["cause"]) if defined(row, "cause") and row["cause"] else ""
+            yield Takeaway(f"{_difference(row, record['baseline'])} {cause}".strip(), Weight.ASKED_FOR)
     moved = [row for row in rows if not row["headline"] and _direction(row)]
     for row in sorted(moved, key=lambda row: row["difference"])[:2]:
         yield Takeaway(_difference(row, record["baseline"]))
@@ -85,10 +80,3 @@ def _difference(row: Row, baseline: str) -> str:
         f"Its {row['metric'].replace('_', ' ')} ({labels}) {relation} that of {baseline}: "
         f"{score(row, 'new')} against {score(row, 'base')}, a difference of {score(row, 'difference', '+')}."
     )
-
-
-def _cause(row: Row) -> str:
-    cause = row["cause"] if defined(row, "cause") else ""
-    if cause.startswith("real and "):
-        return f"Part of the gain comes from {cause.removeprefix('real and ')}."
-    return cause and _CAUSES.get(cause, f"The gain comes from {cause}, and is not shown to be knowledge.")

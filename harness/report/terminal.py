@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from textwrap import fill
 
 from harness.core.claims import DECIDED, Claim
 from harness.core.text import printable
+from harness.report.grids import wrapped
 from harness.report.parts import Part
 from harness.report.presentation import presentation_of
 from harness.report.verdict import by_statement, estimate
@@ -14,9 +14,7 @@ from harness.report.verdict import by_statement, estimate
 def sections(parts: Sequence[Part], width: int) -> Iterator[tuple[str, str]]:
     """A title and a text for each model and data set."""
     for part in sorted(parts, key=lambda part: part.pair):
-        notes = [
-            fill(note, width, initial_indent="- ", subsequent_indent="  ") for note in part.record["notes"]
-        ]
+        notes = [wrapped(note, width, "- ") for note in part.record["notes"]]
         blocks = [*presentation_of(part.record["kind"]).terminal(part), *_findings(part.claims, width)]
         text = "\n\n".join(filter(None, [*blocks, "\n".join(notes)]))
         yield printable(f"{part.title}: {part.status}"), printable(text)
@@ -28,16 +26,14 @@ def _findings(claims: Sequence[Claim], width: int) -> Iterator[str]:
         counts = ", ".join(
             f"{count} {outcome}" for outcome, count in Counter(claim.outcome for claim in cases).most_common()
         )
-        lines.append(fill(f"{statement} [{counts}]", width))
+        lines.append(wrapped(f"{statement} [{counts}]", width))
         for claim in cases:
             if claim.outcome != "supported":
                 value = estimate(claim) or claim.detail
-                corrected = claim.outcome == "inconclusive" and (claim.low or 0) > 0
-                why = ", once corrected for the claim's other cases" * (corrected and "Holm" in claim.detail)
-                lines.append(f"    {claim.outcome:<12}  {value}  {claim.case}{why}".rstrip())
+                lines.append(f"    {claim.outcome:<12}  {value}  {claim.case}".rstrip())
+                if claim.outcome == "inconclusive" and (claim.low or 0) > 0:  # The interval does not say why.
+                    lines.append(f"      {claim.detail}")
     yield "\n".join(lines)
     yield "\n".join(
-        fill(f"Not frozen: {claim.detail}", width, subsequent_indent="  ")
-        for claim in claims
-        if claim.outcome == "not frozen"
+        wrapped(f"Not frozen: {claim.detail}", width) for claim in claims if claim.outcome == "not frozen"
     )

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from harness.core.claims import Pair
 from harness.core.errors import InputError
-from harness.core.evaluation import Answerer, Evaluation
+from harness.core.evaluation import Answerer, Evaluation, every_reply
 from harness.core.kinds import kinds
 from harness.data.records import DataSet
 from harness.data.requests import Reply, Request
+from harness.data.sampling import limited
 from harness.data.sources import Reader, locate, reader_of
 from harness.models.local.model import LocalModel
 from harness.models.options import Capability, Family, ModelEntry
@@ -81,10 +82,11 @@ class Suite:
             )
 
     def load(self, data: str) -> DataSet[Any]:
+        """A data set's rows, or under --limit a sample of them."""
         if data not in self._loaded:
             if not (load := self.readers[data].load):
                 raise TypeError(f"{data} holds recorded results, not rows for a model")
-            self._loaded[data] = load(self.data[data], self.settings)
+            self._loaded[data] = limited(load(self.data[data], self.settings), self.settings.limit)
         return self._loaded[data]
 
     def read_data(self) -> None:
@@ -99,11 +101,7 @@ class Suite:
         return self._served_model(model) if self.models[model].base_url else self.local(model)
 
     def replies(self, model: str, requests: Sequence[Request]) -> list[Reply]:
-        """A reply to every request, for a kind that has no rule of its own for unanswered prompts."""
-        replies = self.answerer(model).answer(requests)
-        if errors := [reply.error for reply in replies if reply.error]:
-            raise InputError(f"{model} left {len(errors):,} of {len(replies):,} unanswered: {errors[0]}")
-        return replies
+        return every_reply(model, self.answerer(model), requests)
 
     def finish(self, pairs: Iterable[Pair]) -> None:
         """Call once a command has all its answers. Until then, the next one resumes its served models."""

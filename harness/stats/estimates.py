@@ -49,6 +49,8 @@ class Finding:
     """What was estimated, in a few words."""
     estimate: Estimate
     note: str = ""
+    rests_on: str = ""
+    """The rival, audit or variant that decides it, where it could be one of several."""
     provisional: bool = False
     """More data could well give another verdict, although this one is not inconclusive."""
 

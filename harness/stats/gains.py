@@ -1,6 +1,5 @@
 """The verdict on a claim that a score beats every one of its rivals."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -20,9 +19,8 @@ def corrected_gain(
     rival = min(own, key=lambda name: own[name].value)
     least = own[rival]
     if withheld := next((gain for gain in own.values() if gain.withheld), None):
-        return Finding(
-            verdict="inconclusive", quantity=quantity, estimate=replace(withheld, value=least.value)
-        )
+        estimate = replace(withheld, value=least.value)
+        return Finding(verdict="inconclusive", quantity=quantity, estimate=estimate, rests_on=rival)
     above = holm([_above(case, beyond) for case in (own, *others)])[0]
     below = holm([_below_margin(case) for case in (own, *others)])[0]
     verdict: Verdict = "supported" if above < ALPHA else "refuted" if below < ALPHA else "inconclusive"
@@ -36,12 +34,7 @@ def corrected_gain(
     # The least of several gains is above a bound only if all are, and below one if any is.
     least = replace(least, low=min(g.low for g in own.values()), high=min(g.high for g in own.values()))
     note = "; ".join([*named, *tests]) + f" (cases: {1 + len(others)})"
-    return Finding(verdict=verdict, quantity=quantity, estimate=least, note=note)
-
-
-def deciding_rival(detail: str) -> str:
-    """The rival that a finding's text names as deciding it, where its name is one word."""
-    return found[1] if (found := re.search(r"; (?:that|the deciding) rival is (\w+)", detail)) else ""
+    return Finding(verdict=verdict, quantity=quantity, estimate=least, note=note, rests_on=deciding)
 
 
 def _deciding(gains: Gains, verdict: Verdict, beyond: float) -> str:

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness.data.options import DataEntry, DataOptions
+from harness.data.sampling import limited
 from harness.data.sources import kind_of, load_questions, load_words
 from harness.paths import FIXTURES
 
@@ -17,7 +18,8 @@ def load():
     def load(source, **options):
         entry = source if isinstance(source, DataEntry) else DataEntry(path=str(source))
         options = DataOptions(**options)
-        return {"words": load_words, "questions": load_questions}[kind_of(entry, options)](entry, options)
+        read = {"words": load_words, "questions": load_questions}[kind_of(entry, options)]
+        return limited(read(entry, options), options.limit)
 
     return load
 

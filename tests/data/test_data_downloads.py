@@ -104,7 +104,8 @@ def test_arabicmmlu_comes_from_the_pinned_hub_revision(server, registered, tmp_p
     """In a process of its own, as the hub's client reads its address on import."""
     script = (
         "import sys; from harness.data.sources import *; from harness.data.options import *\n"
-        "data = load_questions(DataEntry.model_validate_json(sys.argv[1]), DataOptions(limit=10))\n"
+        "from harness.data.sampling import limited\n"
+        "data = limited(load_questions(DataEntry.model_validate_json(sys.argv[1]), DataOptions()), 10)\n"
         "print(sorted(question.extra['subject'] for question in data.rows), data.warnings)"
     )
     command = [sys.executable, "-c", script, registered["arabicmmlu"].model_dump_json()]

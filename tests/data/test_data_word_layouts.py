@@ -6,7 +6,7 @@ import pytest
 
 from harness.core.errors import InputError
 from harness.data.options import DataEntry, DataOptions
-from harness.data.sources import kind_of, load_questions, load_words
+from harness.data.sources import kind_of, load_words
 
 INDEXED = [
     '" قال ولد إن ولد جاء\tولد\t4\tAcc',
@@ -111,11 +111,11 @@ def test_where_takes_any_value_of_each_column_and_keeps_ids(tmp_path):
     assert part.warnings[-1].endswith("2 of 4.")
 
 
-def test_where_comes_before_the_limit_for_questions_too(tmp_path):
+def test_where_comes_before_the_limit_for_questions_too(tmp_path, load):
     rows = [f"q{n},x,y,A,{'ab'[n % 2]}" for n in range(20)]
     (path := tmp_path / "q.csv").write_text("\n".join(["question,A,B,answer,subject", *rows]))
 
-    data = load_questions(DataEntry(path=str(path)), DataOptions(where=["subject=b"], limit=5))
+    data = load(path, where=["subject=b"], limit=5)
 
     assert [question.extra["subject"] for question in data.rows] == ["b"] * 5
 

@@ -13,7 +13,6 @@ from harness.pairs.analysis import Analysis
 from harness.pairs.design import design
 from harness.pairs.erasure import use_of
 from harness.pairs.findings import Findings
-from harness.stats.gains import deciding_rival
 from harness.stats.means import clustered_mean
 
 
@@ -151,8 +150,8 @@ def test_a_finding_names_the_rival_that_decides_it_and_its_interval_fits_its_ver
     shorter = np.array([[len(pair.bad), len(pair.good)] for pair in sure.pairs], float)
     refuted = Findings(Analysis(sure.pairs, shorter, shorter * np.nan), ()).over_rivals("all")
 
-    assert (undecided.verdict, deciding_rival(str(undecided))) == ("inconclusive", "without_controller")
-    assert (refuted.verdict, deciding_rival(str(refuted))) == ("refuted", "shorter_form")
+    assert (undecided.verdict, undecided.rests_on) == ("inconclusive", "without_controller")
+    assert (refuted.verdict, refuted.rests_on) == ("refuted", "shorter_form")
     assert refuted.estimate.high < 0.05
 
 

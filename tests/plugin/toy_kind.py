@@ -11,14 +11,13 @@ import pytest
 
 from harness.compare.differences import Compared, Outcomes
 from harness.compare.ranking.scores import ItemScores, Score
-from harness.core.checks import Check, stale
+from harness.core.checks import Check
 from harness.core.digests import digest
 from harness.core.evaluation import Evaluation, Freezable
 from harness.core.kinds import Kind, register
 from harness.core.options import Strict
 from harness.data.examples import Target
 from harness.data.records import DataSet
-from harness.data.sampling import sample_rows
 from harness.data.sources import Reader
 from harness.data.tables import read_table
 from harness.report.presentation import Headline, Presentation
@@ -32,9 +31,7 @@ class ToyOptions(Strict):
 
 def load(entry, options):
     rows = [row.text("toy") for row in read_table(Path(entry.path), options, TOYS.fits).rows]
-    taken = sample_rows(rows, options.limit or len(rows))
-    limit = len(taken) if len(taken) < len(rows) else None
-    return DataSet(name=entry.id, rows=tuple(taken), checksum=digest(rows), limit=limit)
+    return DataSet(name=entry.id, rows=tuple(rows), checksum=digest(rows))
 
 
 TOYS = Reader("toys", lambda names: "toy" in names, load)
@@ -45,11 +42,11 @@ class Toy(Evaluation):
 
     def __init__(self, suite, pair):
         super().__init__(pair.model, pair.data)
-        self.suite, self.weights = suite, suite.local(pair.model)
+        self.suite, self.local = suite, suite.local(pair.model)
 
     @cached_property
     def positive(self):
-        bundle = self.weights.bundle(ToyKind().work(self.suite, self.data))
+        bundle = self.local.bundle(ToyKind().work(self.suite, self.data))
         rows, place = np.unique([sites[-1] for sites in bundle.rows("bare")], return_inverse=True)
         return bundle.layer(self.suite.settings.toy_layer, rows)[place, 0] > 0
 
@@ -61,7 +58,7 @@ class Toy(Evaluation):
     def record(self):
         return {
             "n_toys": len(self.positive),
-            "weights": self.weights.record(),
+            "weights": self.local.record(),
             "notes": [],
             **self.settings(),
         }
@@ -72,7 +69,7 @@ class Toy(Evaluation):
         return {"data_checksum": data.checksum, "limit": data.limit, "layer": self.suite.settings.toy_layer}
 
     def freezable(self, table):
-        identity = self.weights.identity() | self.settings()
+        identity = self.local.identity() | self.settings()
         return Freezable(table=self.tables[table], identity=identity, tolerance=0.01)
 
 
@@ -93,7 +90,7 @@ class ToyKind(Kind):
 
         return [
             Check("no_toy_is_repeated", "Toys would count twice", repeats),
-            Check("toys_come_from_the_model", "They are another's", lambda t: stale(t.record()["weights"])),
+            Check("toys_come_from_the_model", "They are another's", Toy.stale),
         ]
 
     def compare(self, base, new, settings):

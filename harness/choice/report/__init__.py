@@ -1,6 +1,7 @@
 """How the multiple-choice audit is reported."""
 
 from harness.choice.report import (
+    causes,
     evidence,
     figures,
     other_tools,
@@ -24,6 +25,7 @@ PRESENTATION = Presentation(
         "Differences in accuracy have 95% score intervals (after Tango, 1998), with a question, its"
         " copies and its translations as one cluster. Unparsed answers counted as wrong."
     ),
+    cause_of_gain=causes.cause_of_gain,
     tables=tables.TABLES | scorings.TABLES | other_tools.TABLES | parallel.TABLES,
     figures=figures.FIGURES | scorings.FIGURES,
     evidence=evidence.EVIDENCE | scorings.EVIDENCE,

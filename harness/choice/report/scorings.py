@@ -1,13 +1,13 @@
 """Cloze, the leaderboard, sampling and calibration in the summary and the report."""
 
 import math
-import re
 from collections.abc import Iterator
 from statistics import fmean
 
 from harness.choice.cloze import NORMALIZED
 from harness.choice.leaderboard import TASKS
 from harness.choice.report.claims import BY_CLOZE, CALIBRATED
+from harness.choice.report.findings import findings_of, why_no_verdict
 from harness.choice.variants import CLOZE, LEADERBOARD
 from harness.core.records import Row
 from harness.core.text import percent, points, with_interval
@@ -19,7 +19,6 @@ from harness.report.presentation import Takeaway, Weight
 from harness.report.results import STATUSES
 from harness.report.tables import Cells, Maker, plain
 
-_NO_VERDICT = re.compile(r"No verdict on [^:]*\bcloze\b")
 _ALL_SIX = "mean of the six tasks"
 
 
@@ -29,12 +28,12 @@ def takeaways(part: Part) -> Iterator[Takeaway]:
 
 
 def _cloze(part: Part) -> Iterator[Takeaway]:
-    found = part.rows("choice_findings", finding="cloze")
+    found = findings_of(part, finding="cloze")
     if finding := min(
         found, key=lambda one: (one["verdict"] != "refuted", one["scoring"] == "text"), default=None
     ):
         margin = points(part.record["margin"])
-        how = "per character" if NORMALIZED in finding["quantity"] else "summed"
+        how = "per character" if finding["rests_on"] == NORMALIZED else "summed"
         gap = f"{points(abs(finding['estimate']))} {'higher' if finding['estimate'] > 0 else 'lower'}"
         text = {
             "refuted": f"The format matters: its score by cloze ({how}) is {gap} than by letter.",
@@ -45,9 +44,8 @@ def _cloze(part: Part) -> Iterator[Takeaway]:
         yield Takeaway(text, Weight.ASKED_FOR, BY_CLOZE, advice, finding["scoring"])
     elif part.rows("choice", audit=CLOZE.audit):
         advice = "Add --audit=as-asked, to set cloze against letters." * (len(part.record["audits"]) == 1)
-        reasons = (note.partition(": ")[2] for note in part.record["notes"] if _NO_VERDICT.match(note))
-        why = next((f": {reason}" for reason in reasons), ".")
-        text = f"Nothing here shows whether it scores the same by letter as by cloze{why}"
+        why = why_no_verdict(part, "cloze")
+        text = f"Nothing here shows whether it scores the same by letter as by cloze{why and ': '}{why}."
         yield Takeaway(text, Weight.ASKED_FOR, advice=advice, scoring="likelihood")
 
 

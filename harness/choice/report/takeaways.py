@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from itertools import permutations
 
+from harness.choice.findings import CHANGED_ANSWERS
 from harness.choice.report import claims
+from harness.choice.report.findings import findings_of
 from harness.choice.variants import ROTATED
 from harness.core.records import Row
 from harness.core.text import listed, percent, points
@@ -37,9 +39,8 @@ def leading_rows(part: Part) -> list[Row]:
     leading = []
     for scoring in dict.fromkeys(row["scoring"] for row in rows):
         own = [row for row in rows if row["scoring"] == scoring]
-        tested = part.rows("choice_findings", scoring=scoring, finding="above-chance")
-        named = [row for row in own for one in tested if row["audit"] in one["quantity"]]
-        leading.append(max(named, key=lambda row: len(row["audit"]), default=own[0]))
+        tested = [one["rests_on"] for one in findings_of(part, scoring=scoring, finding="above-chance")]
+        leading.append(next((row for row in own if row["audit"] in tested), own[0]))
     return leading
 
 
@@ -81,7 +82,7 @@ def takeaways(part: Part) -> Iterator[Takeaway]:
 
 
 def _findings(part: Part, row: Row) -> dict[str, Row]:
-    return {one["finding"]: one for one in part.rows("choice_findings", scoring=row["scoring"])}
+    return {one["finding"]: one for one in findings_of(part, scoring=row["scoring"])}
 
 
 def _found(part: Part, row: Row, found: dict[str, Row]) -> Iterator[tuple[str, str, Weight, str]]:
@@ -198,7 +199,7 @@ def _by_position(part: Part, finding: Row) -> str:
 
 
 def _by_variant(part: Part, finding: Row) -> str:
-    if finding["quantity"].startswith("the share of answers"):
+    if finding["rests_on"] == CHANGED_ANSWERS:
         return f"Reordering the options changes {percent(finding['estimate'])} of its answers."
     contrasts = part.rows("choice_contrasts", scoring=finding["scoring"], factor=finding["finding"])
     moved = min(contrasts, key=lambda row: abs(row["difference"] - finding["estimate"]))

@@ -1,9 +1,7 @@
 """A ranking for a terminal."""
 
-from textwrap import fill
-
 from harness.core.text import p_text, printable
-from harness.report.grids import grid
+from harness.report.grids import grid, wrapped
 from harness.report.parts import score
 from harness.report.ranking_tables import extra_cells, rank_grid
 from harness.report.rankings import DIFFERENCES, RankingRecord
@@ -17,10 +15,10 @@ def section(ranking: RankingRecord, width: int) -> str:
     blocks = [
         f"{ranking.title}: {ranking.status}",
         grid(*rank_grid(ranking)) if ranking.ranked else "",
-        "\n".join(fill(text, width, subsequent_indent="  ", break_on_hyphens=False) for text in said),
+        "\n".join(wrapped(text, width) for text in said),
         _differences(ranking),
         *(_first_rows(ranking, name) for name in ranking.captions if name in ranking.tables),
-        "\n".join(fill(note, width, initial_indent="- ", subsequent_indent="  ") for note in ranking.notes),
+        "\n".join(wrapped(note, width, "- ") for note in ranking.notes),
     ]
     return printable("\n\n".join(filter(None, blocks)))
 

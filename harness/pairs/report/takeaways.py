@@ -1,7 +1,9 @@
 """What minimal pairs and erasure found, in plain sentences."""
 
+import re
 from collections.abc import Iterator
 
+from harness.core.claims import Claim
 from harness.core.text import listed
 from harness.data.minimal_pairs import TOO_LONG
 from harness.pairs.analysis import CHANCE, NO_CONTROLLER
@@ -10,7 +12,6 @@ from harness.pairs.options import ALL
 from harness.pairs.report.sentences import RIVAL_NAMES
 from harness.report.parts import Part, parts_of
 from harness.report.presentation import Takeaway, Weight
-from harness.stats.gains import deciding_rival
 
 RIVALS = "test_agreement_beats_chance_and_the_rivals"
 DIRECTIONS = "test_agreement_holds_in_each_direction"
@@ -63,13 +64,19 @@ def _against_rivals(part: Part, name: str, feature: str) -> str:
     """A claim's accuracy, against the rival that decides its verdict."""
     claim = next(claim for claim in part.decided if (claim.name, claim.case) == (name, feature))
     (row,) = part.rows("pairs_features", feature=feature, subset="distractor" if name == DISTRACTOR else ALL)
-    share, rival = f"{row['balanced_accuracy']:.0%}", deciding_rival(claim.detail)
+    share, rival = f"{row['balanced_accuracy']:.0%}", _deciding_rival(claim)
     mean = "" if share == f"{row['accuracy']:.0%}" else " as a mean over directions"
     theirs = f"{0.5 if rival == CHANCE else row[rival]:.0%}"
     if rival == NO_CONTROLLER and row["n_without_controller"] < row["n_pairs"]:
         theirs += f", on the {row['n_without_controller']:,.0f} that have such a score"
     against = f"{_RELATIONS[claim.outcome]} {RIVAL_NAMES[rival]} ({theirs})"
     return f"{share} of {row['n_pairs']:,.0f} pairs right{mean}, which {against}"
+
+
+def _deciding_rival(claim: Claim) -> str:
+    """A claim that was saved without `rests_on` names the rival in its text, unless chance stood alone."""
+    named = re.search(r"; (?:that|the deciding) rival is (\w+)", claim.detail)
+    return claim.rests_on or (named[1] if named else CHANCE)
 
 
 def _directions(part: Part) -> Iterator[Takeaway]:
