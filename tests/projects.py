@@ -1,5 +1,6 @@
 """A user's suite in a scratch folder, and runs of pytest and `miqyas` in it."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from harness import cli
@@ -109,7 +111,9 @@ class Project:
             )
             return Run(done.returncode, done.stdout)
         with tempfile.NamedTemporaryFile() as output:
-            process = _FORKS.Process(target=_in_fork, args=(program, args, cwd, env, output.name))
+            process = _FORKS.Process(
+                target=_in_fork, args=(program, args, cwd, env, output.name, bytecode().name)
+            )
             process.start()
             process.join(300)
             process.kill()
@@ -121,7 +125,17 @@ def undrawn(chart, subject, identifier):
     return f'<svg xmlns="http://www.w3.org/2000/svg" id="{identifier}"/>'.encode(), identifier.encode()
 
 
-def _in_fork(program, args, cwd, env, output):
+@cache
+def bytecode():
+    """The folder in which forked runs share compiled modules, where Python is told to write none."""
+    return tempfile.TemporaryDirectory()
+
+
+def _in_fork(program, args, cwd, env, output, compiled):
+    # Compiling the harness, and collecting the libraries' garbage, would take longer than the run.
+    if sys.dont_write_bytecode:
+        sys.pycache_prefix, sys.dont_write_bytecode = compiled, False
+    gc.freeze()
     import pytest
 
     from harness.report import figures

@@ -36,7 +36,7 @@ def tiny_encoder(tmp_path_factory):
 def sound(tmp_path_factory, labelling_model):
     """A suite after one undisturbed run on words and questions. Do not change it."""
     folder = tmp_path_factory.mktemp("sound")
-    rig = Rig.make(folder / "suite", labelling_model, bytecode=folder / "bytecode")
+    rig = Rig.make(folder / "suite", labelling_model)
     run = rig.gate("words", "questions", plant="count_writes")
     assert run.status == 0, run
     rig.tables = tables(rig.folder)

@@ -1,11 +1,9 @@
 """Small, quick runs of a user's suite that a test can disturb."""
 
 import copy
-import gc
 import os
 import shutil
 import signal
-import sys
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,9 +22,8 @@ _UNUSED = ("cacheprovider", "hypothesispytest", "anyio", "unraisableexception")
 
 class Rig(Project):
     @classmethod
-    def make(cls, folder, model, bytecode):
+    def make(cls, folder, model):
         rig = cls(folder, model)
-        rig.bytecode = bytecode
         for name, rows in {"words": 100, "questions": 4}.items():
             lines = (folder / f"{name}.csv").read_text("utf-8").splitlines(keepends=True)
             (folder / f"{name}.csv").write_text("".join(lines[: 1 + rows]), "utf-8")
@@ -64,7 +61,8 @@ class Rig(Project):
         env = self.environment(PLANT=plant, PYTHONPATH=str(HERE), TMPDIR=str(self.folder.parent), **env)
         with tempfile.NamedTemporaryFile() as output:
             process = projects._FORKS.Process(
-                target=_in_group, args=(self.bytecode, "pytest", args, self.folder, env, output.name)
+                target=_in_group,
+                args=("pytest", args, self.folder, env, output.name, projects.bytecode().name),
             )
             process.start()
             try:
@@ -88,12 +86,9 @@ class Started:
         return run
 
 
-def _in_group(bytecode, *run):
+def _in_group(*run):
     os.setsid()
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    # Compiling the harness, and collecting the libraries' garbage, would take longer than the run.
-    sys.pycache_prefix, sys.dont_write_bytecode = str(bytecode), False
-    gc.freeze()
     projects._in_fork(*run)
 
 

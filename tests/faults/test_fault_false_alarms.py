@@ -5,7 +5,7 @@ import planted
 import pytest
 from scipy.stats import hypergeom
 
-from harness.probing import checks, controls
+from harness.probing import checks, controls, rivals
 
 SEEDS = 200
 
@@ -26,6 +26,7 @@ def sound_runs(tmp_path_factory):
 def test_false_alarms_of_the_shuffled_control(sound_runs, monkeypatch, level):
     """200 runs expect 0.2 alarms at most at the shipped level, so the rule is also tried at a loose one."""
     monkeypatch.setattr(controls, "ALARM_LEVEL", level)
+    monkeypatch.setattr(rivals, "names_for", lambda *_: ["majority"])  # The gate reads no other rival.
 
     alarms = sum(
         any(

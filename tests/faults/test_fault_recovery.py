@@ -30,10 +30,10 @@ def finished(rig):
     return states | files(rig.store, "models/*/replies/*.json")
 
 
-def assert_whole(rig, sound):
-    """Nothing that has a name is half-written, and results that have a record are complete."""
+def assert_whole(rig, sound, seen=None):
+    """Nothing that has a name is half-written, and results with a record are complete, or as last `seen`."""
     assert not [path for stored in Store(rig.store).folders() for path in damaged(stored)]
-    if (rig.folder / "results/record.json").exists():
+    if (rig.folder / "results/record.json").exists() and files(rig.folder / "results", "*") != seen:
         assert_undisturbed(rig, sound)
 
 
@@ -72,15 +72,15 @@ def test_twenty_kills_at_random_moments(cold, sound):
     rng, moments, kills = random.Random(0), (sound.folder / "writes").stat().st_size, 0
     assert len(finished(sound)) >= 8
     while kills < 20:
-        kept = finished(cold)
+        kept, results = finished(cold), files(cold.folder / "results", "*")
         run = cold.gate(*BOTH, plant="kill", MOMENT=str(rng.randint(1, moments)))
         assert run.status in (0, -signal.SIGKILL), run
-        assert_whole(cold, sound)
+        assert_whole(cold, sound, seen=results)
         assert kept.items() <= finished(cold).items()
         if run.status:
             kills += 1
         else:
-            assert_undisturbed(cold, sound)
+            assert (cold.folder / "results/record.json").exists()
             assert_done_once(cold, kept)
             assert not list(cold.folder.glob("results/**/*.unfinished"))
             shutil.rmtree(cold.store)
