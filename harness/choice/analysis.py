@@ -96,7 +96,11 @@ class Analysis:
 
     def notes(self) -> list[str]:
         """What weakens the evidence, and why a verdict or a metric that one might expect is absent."""
-        return [*self._on_evidence(), *self._on_metrics()]
+        return list(self._notes)
+
+    @cached_property
+    def _notes(self) -> tuple[str, ...]:
+        return *self._on_evidence(), *self._on_metrics()
 
     def _on_evidence(self) -> Iterator[str]:
         if cut_off := sum(answers.readings.count("cut off") for answers in self.scored_by("text")):

@@ -1,9 +1,8 @@
 """Which label each response chose and whether it is right, as arrays."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,20 +26,20 @@ _FEW, _ENOUGH = 10, 150
 """Questions. Fewer than the second cannot put a gap below the default margin, even if no answer differs."""
 _ROUNDING = 0.02
 """How far past 1 probabilities can add up in bfloat16."""
+_OF_CONTINUATIONS = (CLOZE.audit, LEADERBOARD.audit)
 
 
 def reading(response: Response, scoring: Scoring, parser: ParserName) -> int | str:
     """The index of the label chosen, or why there is none."""
     if scoring == "text":
         return read_response(response, parser)
-    if response.error and not response.logprobs:
-        return "unanswered"
+    if not (logprobs := response.logprobs):
+        return "unanswered" if response.error else "unknown"
+    if response.audit in _OF_CONTINUATIONS:
+        return likeliest(response, per_character=response.audit == LEADERBOARD.audit)
     # A label that a server does not list is less likely than those it does.
-    logprobs = response.logprobs or ()
     if not (known := [logprob for logprob in logprobs if logprob is not None]):
         return "unknown"
-    if response.audit in (CLOZE.audit, LEADERBOARD.audit):
-        return likeliest(response, per_character=response.audit == LEADERBOARD.audit)
     return logprobs.index(top) if known.count(top := max(known)) == 1 else "tie"
 
 
@@ -58,7 +57,7 @@ def likeliest(response: Response, *, per_character: bool) -> int | str:
 def codes(names: Sequence[str]) -> NDArray[np.intp]:
     """An integer for each name, from 0 and in sorted order, so that row order does not matter."""
     number = {name: i for i, name in enumerate(sorted(set(names)))}
-    return np.array([number[name] for name in names], np.intp)
+    return np.fromiter(map(number.__getitem__, names), np.intp, len(names))
 
 
 def group_sums(values: NDArray, group: NDArray[np.intp]) -> NDArray:
@@ -83,23 +82,37 @@ class Answers:
         self.predicted = np.array([UNPARSED if isinstance(r, str) else r for r in self.readings])
         self.gold = np.array([response.gold for response in responses])
         self.n_options = np.array([response.n_options for response in responses])
-        self.cluster = codes([response.unit for response in responses])
         self.parsed, self.correct = self.predicted != UNPARSED, self.predicted == self.gold
-        self.answered = np.array([reading != "unanswered" for reading in self.readings])
-        """False where a server refused the prompt."""
         self.every = np.ones(len(responses), bool)
         self.labels = np.arange(self.n_options.max())
         self.offered = self.labels < self.n_options[:, None]
         """(n_prompts, n_labels)"""
 
-    def of(self, answers: Iterable[tuple[Response, int | str]]) -> "Answers":
-        """Other responses, each with its reading, under the same scoring."""
-        responses, readings = zip(*answers, strict=True)
-        return Answers(responses, self.scoring, self.parser, readings)
+    @classmethod
+    def joined(cls, audits: Sequence["Answers"]) -> "Answers":
+        """The answers of several audits under one scoring, end to end."""
+        responses = [response for answers in audits for response in answers.responses]
+        readings = [reading for answers in audits for reading in answers.readings]
+        return cls(responses, audits[0].scoring, audits[0].parser, readings)
+
+    def at(self, rows: Sequence[int]) -> "Answers":
+        """The answers in these rows, in this order."""
+        responses, readings = [self.responses[row] for row in rows], [self.readings[row] for row in rows]
+        part = Answers(responses, self.scoring, self.parser, readings)
+        part.cluster = np.unique(self.cluster[rows], return_inverse=True)[1]
+        return part
 
     def where(self, kept: NDArray[np.bool_]) -> "Answers":
-        answers = zip(self.responses, self.readings, strict=True)
-        return self if kept.all() else self.of(compress(answers, kept))
+        return self if kept.all() else self.at(np.flatnonzero(kept).tolist())
+
+    @cached_property
+    def cluster(self) -> NDArray[np.intp]:
+        return codes([response.unit for response in self.responses])
+
+    @cached_property
+    def answered(self) -> NDArray[np.bool_]:
+        """False where a server refused the prompt."""
+        return np.array([reading != "unanswered" for reading in self.readings])
 
     @cached_property
     def error_share(self) -> float:
@@ -139,9 +152,8 @@ class Answers:
     def normalized(self) -> "Answers":
         """For cloze: the answers when each sum is divided by the characters of its option."""
         read = zip(self.responses, self.readings, strict=True)
-        return self.of(
-            (r, old if isinstance(old, str) else likeliest(r, per_character=True)) for r, old in read
-        )
+        readings = [old if isinstance(old, str) else likeliest(r, per_character=True) for r, old in read]
+        return Answers(self.responses, self.scoring, self.parser, readings)
 
     @cached_property
     def first(self) -> NDArray[np.bool_]:
@@ -172,7 +184,7 @@ class Answers:
     @cached_property
     def having(self) -> list[int]:
         """For each label, how many questions have it. A cluster counts once."""
-        return [len(np.unique(self.cluster[rows])) for rows in self.offered.T]
+        return [int(np.count_nonzero(np.bincount(self.cluster[rows]))) for rows in self.offered.T]
 
     @cached_property
     def compared(self) -> range:
@@ -200,11 +212,16 @@ class Answers:
         return logprobs
 
     @cached_property
+    def logprobs_of(self) -> list[str]:
+        """What each prompt's scores are of, where its file says: labels, options or logits."""
+        return [response.extra.get("logprobs_of", "") for response in self.responses]
+
+    @cached_property
     def mass(self) -> NDArray[np.float64] | None:
         """The probability on the known labels. None for text and cloze, and where a file holds logits."""
         if self.scoring == "text" or self.audit == CLOZE.audit:
             return None
-        if any(response.column("logprobs_of") == "logits" for response in self.responses):
+        if "logits" in self.logprobs_of:
             return None
         mass = np.nansum(np.exp(np.minimum(self.logprobs, 1)), axis=1)
         return np.minimum(mass, 1) if mass.max() <= 1 + _ROUNDING else None
@@ -216,7 +233,7 @@ class Answers:
         if self.mass is None or self.audit == LEADERBOARD.audit:
             return ~self.every
         # The text of a whole option is improbable by nature.
-        of_labels = np.array([r.column("logprobs_of") in ("", "labels") for r in self.responses])
+        of_labels = np.array([what in ("", "labels") for what in self.logprobs_of])
         # A label that a server does not list is at most as likely as the least that it does.
         least = np.exp(np.fmin.reduce(self.logprobs, axis=1))
         unknown = np.count_nonzero(np.isnan(self.logprobs) & self.offered, axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 from harness.choice import leaderboard
 from harness.choice.options import ChoiceOptions
@@ -52,12 +53,25 @@ def asking_for(
     return _Labels(variant, instructed(written, options.question_template), options)
 
 
+@lru_cache
+def _spellings(labels: tuple[str, ...], *, spaced_only: bool) -> tuple[tuple[str, ...], ...]:
+    """For each label, the continuations that count as it."""
+    return tuple((f" {label}",) if spaced_only else (label, f" {label}") for label in labels)
+
+
 class _Labels:
     """One variant's way of asking for a label."""
 
     def __init__(self, variant: Variant, layout: Layout, options: ChoiceOptions) -> None:
         self.variant, self.layout, self.options = variant, layout, options
         self._solved: dict[int, tuple[str, str]] = {}
+        self._request = partial(
+            Request,
+            system=options.system,
+            max_tokens=0 if variant is OFFICIAL else tokens_to_generate(options),
+            chat=variant is not OFFICIAL and not options.no_chat_template,
+            thinking=variant is not OFFICIAL and options.thinking,
+        )
 
     def why_left_out(self, question: Question) -> str:
         variant, layout = self.variant, self.layout
@@ -72,24 +86,20 @@ class _Labels:
         return why_left_out(question, variant)
 
     def ask(self, question: Question, shots: Shots) -> Iterator[tuple[Response, Request]]:
-        options, labels = self.options, labels_of(question, self.variant, self.layout)
-        blank = Request(id="", text="", system=options.system, shots=self.solved(shots))
-        sampled = options.temperature and self.variant is not OFFICIAL
-        if self.variant is OFFICIAL:
-            blank = replace(blank, labels=tuple((f" {x}",) for x in labels), max_tokens=0, chat=False)
-        else:
-            blank = replace(
-                blank,
-                # A model about to think gives its labels no probability worth reading, and a server
-                # may scale them by the temperature.
-                labels=() if options.thinking or sampled else tuple((x, f" {x}") for x in labels),
-                max_tokens=tokens_to_generate(options),
-                chat=not options.no_chat_template,
-                thinking=options.thinking,
+        options, variant = self.options, self.variant
+        sampled = options.temperature and variant is not OFFICIAL
+        # A model about to think gives its labels no probability worth reading, and a server may scale them
+        # by the temperature.
+        scored = variant is OFFICIAL or not (options.thinking or sampled)
+        labels = labels_of(question, variant, self.layout) if scored else ()
+        for name, order in arrangements(question, variant).items():
+            prompt = put(question, variant, order, self.layout, name)
+            request = self._request(
+                id=f"{question.id}/{name}",
+                text=prompt.prompt,
+                labels=_spellings(labels, spaced_only=variant is OFFICIAL),
+                shots=self.solved(shots),
             )
-        for name, order in arrangements(question, self.variant).items():
-            prompt = replace(put(question, self.variant, order, self.layout), variant=name)
-            request = replace(blank, id=f"{question.id}/{name}", text=prompt.prompt)
             if not sampled:
                 yield prompt, request
                 continue

@@ -197,13 +197,14 @@ class Audit(Stoppable):
 
         from harness.choice.examples import choice_examples
 
-        tables = self.rows | self._source.tables | {"responses": [r.row() for r in self.responses]}
+        tables = self.rows | self._source.tables
         if self._source.replays_note:
             tables["choice_published"] = self.beside_published
         tables["choice_examples"] = list(choice_examples(self.analysis))
         frames = {"choice": DataFrame(columns=["audit", "scoring"])}
-        frames |= {name: DataFrame(rows) for name, rows in tables.items() if rows}
-        return {name: frame if name == "responses" else _typed(frame) for name, frame in frames.items()}
+        frames |= {name: _typed(DataFrame(rows)) for name, rows in tables.items() if rows}
+        # As objects, a question's rows share its texts.
+        return frames | {"responses": DataFrame([r.row() for r in self.responses], dtype=object)}
 
     def record(self) -> AuditRecord:
         from harness.stats.bootstrap import RESAMPLES
@@ -270,4 +271,4 @@ class Audit(Stoppable):
 
 def _typed(frame: "DataFrame") -> "DataFrame":
     """The table with its empty columns as floats: a metric that no row defines is still a number."""
-    return frame.astype({name: float for name in frame.columns if len(frame) and frame[name].isna().all()})
+    return frame.astype({name: float for name in frame.columns if frame[name].isna().all()})

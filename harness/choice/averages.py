@@ -32,14 +32,14 @@ def subsets(answers: Answers) -> Iterator[Row]:
 
 def seeds(answers: Answers) -> Iterator[Row]:
     """The rows of `choice_seeds`: what a run with one sample would have scored, for each sample."""
-    for sample, rows in sorted(by_key((r.sample, i) for i, r in enumerate(answers.responses)).items()):
-        if sample:
-            yield {
-                "sample": sample,
-                "n_prompts": len(rows),
-                "accuracy": float(answers.correct[rows].mean()),
-                "parse_failure_rate": float(np.mean(~answers.parsed[rows])),
-            }
+    samples = by_key((r.sample, row) for row, r in enumerate(answers.responses) if r.sample)
+    for sample, rows in sorted(samples.items()):
+        yield {
+            "sample": sample,
+            "n_prompts": len(rows),
+            "accuracy": float(answers.correct[rows].mean()),
+            "parse_failure_rate": float(np.mean(~answers.parsed[rows])),
+        }
 
 
 def spread(answers: Answers) -> Row:

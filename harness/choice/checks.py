@@ -11,8 +11,9 @@ from harness.choice.options import ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import Response, Transcript
 from harness.choice.variants import CLOZE, LEADERBOARD, ROTATED, Order, normalize, variant_named
-from harness.core.checks import Check, stale
+from harness.core.checks import Check
 from harness.core.errors import NotApplicable
+from harness.core.evaluation import Evaluation
 from harness.core.grouping import by_key
 from harness.data.messages import quoted, some
 
@@ -169,9 +170,7 @@ CHECKS = (
         "Repeated answers weigh questions unequally, or narrow the intervals",
         lambda audit: split_repeats(audit.responses, audit.analysis),
     ),
-    Check(
-        "replies_come_from_the_weights_asked_for", "The replies are stale", lambda audit: stale(audit.weights)
-    ),
+    Check("replies_come_from_the_weights_asked_for", "The replies are stale", Evaluation.stale),
     Check(
         "likelihoods_equal_a_plain_forward",
         "The replies are not those of their own prompts",
@@ -186,6 +185,6 @@ CHECKS = (
     Check(
         "metrics_follow_from_the_responses",
         "The table does not hold the metrics that it names",
-        lambda audit: score_checks.miscounted(audit.responses, audit.parser, audit.rows.get("choice", ())),
+        lambda audit: score_checks.miscounted(audit.analysis),
     ),
 )

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.choice.answers import Answers
-from harness.choice.contrasts import Contrast
+from harness.choice.contrasts import Contrast, corrected
 from harness.choice.variants import AS_ASKED, CLOZE, LEADERBOARD, OFFICIAL, REFERENCE
 from harness.choice.verdicts import TooFewAnswers, Unanswered
 from harness.core.errors import NotApplicable
 from harness.data.questions.references import references
 from harness.data.spelling import comparable
-from harness.stats.permutation import holm
 
 SUMMED, NORMALIZED = "cloze", "cloze per character"
 
@@ -42,21 +41,8 @@ def cloze_contrasts(letters: Sequence[Answers], likelihoods: Sequence[Answers]) 
         raise TooFewAnswers(lost)
     old = old.where(kept)
     rows = [row[response.id] for response in old.responses]
-    news = [one.of((one.responses[i], one.readings[i]) for i in rows) for one in (cloze, cloze.normalized)]
-    paired = [new.less(old) for new in news]
-    return [
-        Contrast(
-            variant=variant,
-            reference=name,
-            factor=CLOZE.factor,
-            answered=[],
-            unanswered=lost,
-            new=new,
-            old=old,
-            paired=one,
-            p_holm=p,
-        )
-        for variant, new, one, p in zip(
-            (SUMMED, NORMALIZED), news, paired, holm([one.p for one in paired]), strict=True
-        )
+    found = [
+        Contrast.between(new.at(rows), old, (variant, name), CLOZE.factor, lost)
+        for variant, new in {SUMMED: cloze, NORMALIZED: cloze.normalized}.items()
     ]
+    return list(corrected(found).values())

@@ -20,7 +20,7 @@ LONGEST = 400
 _START, _END = 100, 200
 _OF_THE_QUESTION = frozenset((
     "id", "cluster", "answer", "answer_text", "question", "prompt", "context", "passage", "options",
-    "choices", "logprobs", "metadata", "system", "template", "question_template", "chat_template",
+    "choices", "logprobs", "metadata", "system", "template", "question_template", "chat_template", "note",
 ))  # fmt: skip
 
 

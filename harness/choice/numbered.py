@@ -20,7 +20,7 @@ _LONGEST = 60
 
 def first_number(keys: Sequence[str], golds: Sequence[int]) -> int | None:
     """The number that the keys give to the first option; None unless they are all options' numbers."""
-    numbers = zip(map(_number, keys), golds, strict=True)
+    numbers = [(_number(key), gold) for key, gold in set(zip(keys, golds, strict=True))]
     firsts = {None if number is None else number - gold for number, gold in numbers}
     return firsts.pop() if firsts in ({0}, {1}) else None
 

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 
@@ -66,17 +67,42 @@ def plan(
 ) -> Plan:
     """`examples` are the data set's own solved ones, and `task` is its name on the leaderboard."""
     _refuse_conflicts(options)
-    path, language = options.question_template, language_of(questions)
-    written, shots = load_layout(_for_letters(options), questions), shots_for(questions, examples, options)
-    task = name_of(path) if name_of(path) in leaderboard.TASKS else task
+    named = name_of(options.question_template)
+    own = {name: getattr(options, name) for name in ChoiceOptions.model_fields}
+    return _planned(
+        _Inputs(
+            questions=tuple(questions),
+            written=load_layout(_for_letters(options), questions),
+            shots=shots_for(questions, examples, options),
+            task=named if named in leaderboard.TASKS else task,
+            options=ChoiceOptions.model_construct(**own),
+        )
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Inputs:
+    """All that decides a plan, with every file read. It compares by value."""
+
+    questions: tuple[Question, ...] = field(hash=False)
+    written: Layout = field(hash=False)
+    shots: list[Shots] = field(hash=False)
+    task: str
+    options: ChoiceOptions = field(hash=False)
+
+
+@lru_cache(maxsize=1)  # A run plans when it checks its input, and again for each model.
+def _planned(inputs: _Inputs) -> Plan:
+    questions, written, options, task = inputs.questions, inputs.written, inputs.options, inputs.task
     chosen = [v for v in (*VARIANTS, *ON_REQUEST) if v.audit in options.audit] or VARIANTS
+    language = language_of(questions)
     asked: list[tuple[Response, Request]] = []
     left_out = defaultdict(list)
     for variant in chosen:
         if variant is LEADERBOARD:
             leaderboard.require_task(task, questions)
         asking = asking_for(variant, options, written, language, task)
-        for question, own in zip(questions, shots, strict=True):
+        for question, own in zip(questions, inputs.shots, strict=True):
             if reason := asking.why_left_out(question):
                 left_out[variant.audit if variant is ROTATED else variant.name, reason].append(question.id)
             else:
@@ -87,8 +113,8 @@ def plan(
         prompts=prompts,
         requests=requests,
         left_out=dict(left_out),
-        layout=instructed(written, path) if set(chosen) & set(VARIANTS) else written,
-        shots=tuple({id(shot): shot for own in shots for shot in own}.values()),
+        layout=instructed(written, options.question_template) if set(chosen) & set(VARIANTS) else written,
+        shots=tuple({id(shot): shot for own in inputs.shots for shot in own}.values()),
     )
 
 

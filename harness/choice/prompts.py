@@ -1,14 +1,17 @@
 """The text of a prompt, from a question, a variant and a template."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from harness.choice.labels import LATIN
 from harness.choice.records import Response
 from harness.choice.templates import Layout, wordings
-from harness.choice.variants import CLOZE, OFFICIAL, Order, Variant
+from harness.choice.variants import CLOZE, OFFICIAL, Order, Variant, normalize
 from harness.core.templates import Template
+from harness.data.questions.references import refers_to_others
 from harness.data.questions.yes_no import truth_of
 from harness.data.records import Question
 from harness.data.spelling import folded
@@ -22,20 +25,26 @@ def language_of(questions: Sequence[Question]) -> str:
     return "arabic" if 10 * arabic >= len(questions) else "english"
 
 
-def put(question: Question, variant: Variant, order: Order, layout: Layout) -> Response:
-    """The question as this variant shows it, not yet answered."""
-    if variant.hides_question:
-        question = replace(question, text="", context="")
-    text, context = variant.spell(question.text), variant.spell(question.context)
-    options = tuple(variant.spell_option(question.options[i]) for i in order)
+def put(question: Question, variant: Variant, order: Order, layout: Layout, name: str = "") -> Response:
+    """The question as this variant shows it, not yet answered. `name` tells its rotations apart."""
+    text, context = ("", "") if variant.hides_question else (question.text, question.context)
+    options = tuple([question.options[i] for i in order])
+    if variant.normalized:
+        text, context = normalize(text), normalize(context)
+        # An option that is made of labels, such as أوج معا, stays as it is.
+        options = tuple(option if refers_to_others(option) else normalize(option) for option in options)
     labels = labels_of(question, variant, layout)
-    fields = {"topic": _topic(question)} if variant is OFFICIAL else _wording(variant, labels, layout)
     passage = f"{context}\n\n" if context and not layout.shows("context") else ""
-    fields |= {"context": context, "question": passage + text, "options": layout.listed(options, labels)}
+    fields = {"context": context, "question": passage + text, "options": layout.listed(options, labels)}
+    if variant is OFFICIAL:
+        fields["topic"] = _topic(question)
+    else:
+        in_english = variant.wording != "arabic" if layout.labels else variant.labels == LATIN
+        fields |= _wording(variant.wording, labels, in_english)
     return Response(
         audit=variant.audit,
         id=question.id,
-        variant=variant.name,
+        variant=name or variant.name,
         cluster=question.cluster,
         n_options=len(options),
         gold=order.index(question.gold),
@@ -45,9 +54,7 @@ def put(question: Question, variant: Variant, order: Order, layout: Layout) -> R
         options=options if layout.shows("options") or variant.audit == CLOZE.audit else (),
         option_labels=labels if layout.own_keys else (),
         answer_text=question.options[question.gold],
-        prompt=layout.template.render(
-            {n: question.extra.get(n, "") for n in layout.template.fields} | fields
-        ),
+        prompt=layout.template.render(defaultdict(str, {**question.extra, **fields})),
         extra=question.extra,
     )
 
@@ -79,13 +86,15 @@ def _meaning(word: str) -> bool | str:
     return folded(word) if (truth := truth_of(word)) is None else truth
 
 
-def _wording(variant: Variant, labels: tuple[str, ...], layout: Layout) -> dict[str, str]:
+@lru_cache
+def _wording(name: str, labels: tuple[str, ...], in_english: bool) -> dict[str, str]:
+    """The fields of a template that a wording fills. `in_english` is how the labels are listed."""
     *first, last = labels
-    if variant.wording != "arabic" if layout.labels else variant.labels == LATIN:
+    if in_english:
         listed = ", ".join(first) + ("," if len(first) > 1 else "") + f" or {last}"
     else:
         listed = " أو ".join(labels)
-    wording = wordings()["wordings"][variant.wording]
+    wording = wordings()["wordings"][name]
     instruction = Template(wording["instruction"]).render({"labels": listed})
     return {"instruction": instruction, "cue": wording["cue"], "labels": listed}
 

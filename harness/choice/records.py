@@ -72,12 +72,12 @@ class Response:
 
     @property
     def key(self) -> Key:
-        return self.audit, self.trial, self.variant
+        return self.audit, self.trial if self.sample else self.id, self.variant
 
     @property
     def trial(self) -> str:
         """The question under one seed. Its prompts are compared with each other."""
-        return trial_of(self.id, self.sample)
+        return trial_of(self.id, self.sample) if self.sample else self.id
 
     @property
     def unit(self) -> str:
@@ -105,19 +105,19 @@ class Response:
             "cluster": self.cluster,
             "answer": LATIN[self.gold],
             "response": self.text,
-            "logprobs": self.logprobs and list(self.logprobs),
+            "logprobs": self.logprobs,
             "note": self.note,
             "cut_off": self.cut_off,
             "error": self.error,
             "n_options": self.n_options,
-            "order": self.order and list(self.order),
+            "order": self.order,
             "strict": self.strict,
             "question": self.question,
-            "options": list(self.options),
-            "option_labels": list(self.option_labels),
+            "options": self.options,
+            "option_labels": self.option_labels,
             "answer_text": self.answer_text,
             "prompt": self.prompt,
-            "metadata": dict(self.extra),
+            "metadata": self.extra,
         } | ({"error_share": self.error_share} if self.error_share < 1 else {})
 
 
@@ -145,7 +145,7 @@ def with_duplicates_merged(responses: Sequence[Response]) -> tuple[Response, ...
     return tuple(
         response if response.duplicates == unit else replace(response, duplicates=unit)
         for response in responses
-        for unit in [merged.get(response.stated_unit, "")]
+        for unit in [merged.get(response.stated_unit, "") if merged else ""]
     )
 
 

@@ -1,6 +1,7 @@
 """One row of a responses file, as the fields of a `Response`."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +11,7 @@ from typing import Any
 from harness.choice.labels import LATIN, options_in, question_in, shows_options
 from harness.choice.records import Key
 from harness.choice.variants import variant_named
+from harness.core.grouping import by_key
 from harness.data.cells import FileRow, as_text, column_name, switch, visible
 from harness.data.logs.records import LogRow
 from harness.data.messages import quoted
@@ -26,7 +28,7 @@ _ON_OPTIONS = frozenset(
 )
 _NAMES = frozenset(("model", "data", "audit", "id", "variant", "cluster"))
 _OTHERS = frozenset(("answer", "response", "error", "strict", "cut_off", "option_labels", "error_share"))
-_OWN = _TEXTS | _ON_OPTIONS | _NAMES | _OTHERS
+OWN_COLUMNS = _TEXTS | _ON_OPTIONS | _NAMES | _OTHERS
 
 
 def fields_of(key: Key, sample: int | None, row: FileRow) -> Fields:
@@ -44,8 +46,8 @@ def fields_of(key: Key, sample: int | None, row: FileRow) -> Fields:
     if not isinstance(cells.get("response", ""), str):
         raise ValueError("`response` is not text. Give the generated text alone.")
     fields: Fields = {name: intern(row.text(name)) for name in _TEXTS if name in cells}
-    if cells.get("error") and (error := row.text("error")).strip().lower() not in _NO_ERROR:
-        fields["error"] = error
+    if cells.get("error"):
+        fields["error"] = error_in(row.text("error"))
     if not _ON_OPTIONS.isdisjoint(cells):
         fields |= _options(row)
     if cells.get("option_labels"):
@@ -66,9 +68,28 @@ def fields_of(key: Key, sample: int | None, row: FileRow) -> Fields:
         "cut_off": _switch(row, "cut_off", default=False),
         "text": cells.get("response"),
         "extra": {
-            name: visible(cell) for name, cell in cells.items() if name not in _OWN and isinstance(cell, str)
+            name: visible(cell)
+            for name, cell in cells.items()
+            if name not in OWN_COLUMNS and isinstance(cell, str)
         },
     }
+
+
+def error_in(cell: str) -> str:
+    """Why a prompt is unanswered; empty where the cell says that there was no error."""
+    return "" if cell.strip().lower() in _NO_ERROR else cell
+
+
+def sample_numbers(keys: Sequence[Key], stated: Sequence[int]) -> Sequence[int | None]:
+    """The `sample` column as a `Response` counts it; None in every row where it means something else."""
+    if not any(stated):
+        return stated
+    if max(stated) > 1 and len(set(keys)) == len(keys):
+        return [None] * len(keys)
+    # Samples count from 1, and an answer that was not sampled has 0. A file may count its samples from 0.
+    used = by_key((audit, number) for (audit, _, _), number in zip(keys, stated, strict=True))
+    shift = {audit: min(own) == 0 < max(own) for audit, own in used.items()}
+    return [number + shift[audit] for (audit, _, _), number in zip(keys, stated, strict=True)]
 
 
 def _switch(row: FileRow, column: str, *, default: bool) -> bool:

@@ -1,5 +1,6 @@
 """What `miqyas score` prints, as JSON or for a terminal. It uses no pandas, which would double the time."""
 
+import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
@@ -26,13 +27,14 @@ _PARALLEL = {
 }
 
 
+@collector_paused()
 def score_file(path: Path, prompts: Path | None, options: ChoiceOptions) -> list[Row]:
     """A result for each model and data set of a file. It opens with the first row of the table `choice`."""
     return [_score(one, options) for one in recordings_at(path, options, prompts, excerpts=True)]
 
 
-@collector_paused()  # For one run at a time: an audit holds cycles, and so stays until it is collected.
 def _score(recording: Recording, options: ChoiceOptions) -> Row:
+    gc.collect(0)  # The audit before holds cycles, and is all that has been made since the last collection.
     path, run, audit = recording.path, recording.run, audit_of(recording, options)
     if options.until_decided:
         from harness.compare.stopping import Contest, decided, of_audits

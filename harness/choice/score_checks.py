@@ -3,7 +3,8 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from harness.choice.labels import ARABIC, LATIN
 from harness.choice.options import ParserName
@@ -12,8 +13,11 @@ from harness.choice.records import Response
 from harness.core.errors import NotApplicable
 from harness.core.grouping import by_key
 from harness.core.precision import LOGPROB_TOLERANCE, precision
-from harness.core.records import Row, Weights
+from harness.core.records import Weights
 from harness.data.messages import quoted
+
+if TYPE_CHECKING:
+    from harness.choice.analysis import Analysis
 
 _TRAPS = {
     "Answer: Depends": None,
@@ -84,13 +88,15 @@ def misread(responses: Sequence[Response], parser: ParserName) -> list[str]:
     return faults
 
 
-def miscounted(responses: Sequence[Response], parser: ParserName, rows: Iterable[Row]) -> list[str]:
-    """Metrics in `rows`, of the table `choice`, that differ from a plain recount of the responses."""
-    audits = by_key((response.audit, response) for response in responses)
+def miscounted(analysis: "Analysis") -> list[str]:
+    """Metrics of the table `choice` that differ from a plain recount of the responses."""
+    from harness.choice.tables import summary
+
+    audits = by_key((response.audit, response) for response in analysis.responses)
     return [
         f"{row['audit']}, by {row['scoring']}: {name} is {row[name]:.4f}, and the responses give {value:.4f}"
-        for row in rows
-        for name, value in _recount(audits.get(row["audit"], ()), row["scoring"], parser)
+        for row in summary(analysis)
+        for name, value in _recount(audits.get(row["audit"], ()), row["scoring"], analysis.parser)
         if not abs(row[name] - value) <= 1e-6
     ]
 

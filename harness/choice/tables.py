@@ -35,7 +35,7 @@ def result_tables(analysis: Analysis, by: Sequence[str]) -> dict[str, list[Row]]
         return (answers.name | row for answers in analysis.answers for row in rows(answers))
 
     tables = {
-        "choice": each_audit(partial(_summary, analysis)),
+        "choice": iter(summary(analysis)),
         "choice_positions": each_audit(partial(_positions, analysis)),
         "choice_labels": each_audit(_labels),
         "choice_variants": each_audit(_variants),
@@ -56,7 +56,12 @@ def result_tables(analysis: Analysis, by: Sequence[str]) -> dict[str, list[Row]]
     return {name: rows for name, table in tables.items() if (rows := list(table))}
 
 
-def _summary(analysis: Analysis, answers: Answers) -> Iterator[Row]:
+def summary(analysis: Analysis) -> list[Row]:
+    """The table `choice`."""
+    return [answers.name | _metrics(analysis, answers) for answers in analysis.answers]
+
+
+def _metrics(analysis: Analysis, answers: Answers) -> Row:
     metrics, noise = analysis.measure(answers), analysis.noise.get(answers)
     row: Row = {
         "n_questions": len(np.unique(answers.item)),
@@ -65,7 +70,7 @@ def _summary(analysis: Analysis, answers: Answers) -> Iterator[Row]:
     for name in (*METRICS, *filter(metrics.estimates.get, OF_ONE_AUDIT)):
         row |= cells(name, metrics.estimates.get(name))
     recalls = [accuracy.draws[0] for accuracy in metrics.by_gold.values()]
-    yield row | {
+    return row | {
         "chance": float(np.mean(1 / answers.n_options)),
         "recall_std": float(pstdev(recalls)) if len(recalls) > 1 else None,
         "position_range_noise": noise and noise.position_range,
@@ -189,4 +194,4 @@ def _findings(analysis: Analysis) -> Iterator[Row]:
         for name, one in findings.items():
             if isinstance(one, Finding):
                 row = {"scoring": scoring, "finding": name, "verdict": one.verdict, "quantity": one.quantity}
-                yield row | cells("estimate", one.estimate) | {"note": one.note}
+                yield row | cells("estimate", one.estimate) | {"note": one.note, "rests_on": one.rests_on}

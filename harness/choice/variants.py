@@ -9,7 +9,7 @@ from typing import Literal
 
 from harness.choice.labels import ARABIC, LATIN
 from harness.choice.options import AuditName
-from harness.data.questions.references import references, refers_to_others
+from harness.data.questions.references import references
 from harness.data.questions.stem_labels import assigns_labels
 from harness.data.records import Question
 from harness.data.spelling import comparable, without_diacritics
@@ -32,18 +32,13 @@ class Variant:
     normalized: bool = False
     hides_question: bool = False
 
-    def spell(self, text: str) -> str:
-        return normalize(text) if self.normalized else text
-
-    def spell_option(self, option: str) -> str:
-        """The option as this variant spells it. One made of labels, such as أوج معا, stays as it is."""
-        return option if self.normalized and refers_to_others(option) else self.spell(option)
-
 
 REFERENCE = Variant(name="arabic-instruction")
 ROTATED = Variant(name="correct_", audit="option-position", wording="strict", arrangement="rotated")
 """Each rotation's name ends with the label that the correct answer has in it."""
 OFFICIAL = Variant(name="official", audit="official", wording="official")
+OPTIONS_ONLY = Variant(name="options-only", audit="options-only", factor="question", hides_question=True)
+"""The control: the one variant that ought to change the answers."""
 VARIANTS = (
     REFERENCE,
     Variant(name="english-instruction", factor="wording", wording="english"),
@@ -53,7 +48,7 @@ VARIANTS = (
     Variant(name="normalized-orthography", factor="spelling", normalized=True),
     ROTATED,
     Variant(name="arabic-labels", audit="arabic-labels", factor="script", labels=ARABIC),
-    Variant(name="options-only", audit="options-only", factor="question", hides_question=True),
+    OPTIONS_ONLY,
     OFFICIAL,
 )
 AS_ASKED = Variant(name="as-asked", audit="as-asked")
@@ -107,15 +102,18 @@ def arrangements(question: Question, variant: Variant) -> dict[str, Order]:
 
 def why_left_out(question: Question, variant: Variant) -> str:
     """Why this variant would spoil the question; empty if it would not."""
-    options = [comparable(option) for option in question.options]
     moved = variant.arrangement != "original"
     if variant is OFFICIAL and not question.extra.get("subject"):
         return "the prompt names a subject, and the question has none"
-    if len(options) > len(variant.labels):
+    if len(question.options) > len(variant.labels):
         return f"there are more than {len(variant.labels)} options"
-    if (moved or variant.labels != LATIN) and references(options):
+    relabelled = moved or variant.labels != LATIN
+    if not (relabelled or variant.normalized):
+        return ""
+    options = [comparable(option) for option in question.options]
+    if relabelled and references(options):
         return "an option refers to others"
-    if (moved or variant.labels != LATIN) and assigns_labels(question):
+    if relabelled and assigns_labels(question):
         return "the question itself says what the labels stand for"
     if (moved or variant.normalized) and len(set(options)) < len(options):
         return "an option is repeated"

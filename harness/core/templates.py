@@ -22,7 +22,7 @@ class Template:
         self.fields = tuple(name for _, name in self._parts if name)
 
     def render(self, values: Mapping[str, str]) -> str:
-        return "".join(literal + (values[name] if name else "") for literal, name in self._parts)
+        return self.text.format_map(values)
 
     def start_of(self, field: str, values: Mapping[str, str]) -> int:
         """Where `render` puts the field's first occurrence, in characters."""

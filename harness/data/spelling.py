@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import chain
 
 from harness.core.grouping import by_key
 from harness.data.cells import visible
@@ -84,10 +85,11 @@ def merge_spellings(
     rows: Sequence[dict[str, str]], text_columns: Collection[str] = (), most: int = MOST_LABELS
 ) -> list[str]:
     """Give each label its commonest spelling, in place, and return a warning for each column changed."""
-    columns = by_key(cell for row in rows for cell in row.items() if cell[0] not in text_columns)
+    cells = Counter(chain.from_iterable(map(dict.items, rows)))
+    columns = by_key((name, (value, n)) for (name, value), n in cells.items() if name not in text_columns)
     warnings = []
     for name, values in columns.items():
-        if merged := _rarer_spellings(Counter(values), most):
+        if merged := _rarer_spellings(Counter(dict(values)), most):
             for row in rows:
                 if row.get(name) in merged:
                     row[name] = merged[row[name]]

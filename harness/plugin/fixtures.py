@@ -1,5 +1,6 @@
 """What a claim can ask for."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from types import ModuleType
@@ -38,7 +39,9 @@ def evaluation_of(config: pytest.Config, subject: Subject) -> Evaluation:
     current = config.stash.setdefault(_CURRENT, _Current())
     pair = own_pair(subject)
     if current.pair != pair:
-        current.pair, current.evaluations = pair, {}
+        earlier, current.pair, current.evaluations = current.pair, pair, {}
+        if earlier:
+            gc.collect()  # Evaluations hold cycles, and the collector seldom runs.
     if subject not in current.evaluations:
         current.evaluations[subject] = made(config, subject)
     return current.evaluations[subject]

@@ -4,6 +4,7 @@ import json
 import zlib
 from base64 import b64decode, b64encode
 from dataclasses import asdict
+from itertools import count
 from typing import TypedDict
 
 import pytest
@@ -40,16 +41,31 @@ def attachment(item: pytest.Item) -> Attachment:
 def pack(result: EvaluationResult) -> str:
     """The result as compressed text: the controller holds every model's at once, and one can be 450 MB."""
     tables = {
-        name: ({column: table[column].tolist() for column in table}, table.dtypes.astype(str).to_dict())
+        name: [(column, str(cells.dtype), *_distinct(cells.tolist())) for column, cells in table.items()]
         for name, table in result.tables.items()
     }
-    text = json.dumps([asdict(result.pair), tables, result.record])
-    return b64encode(zlib.compress(text.encode(), 1)).decode()
+    text = json.dumps([asdict(result.pair), tables, result.record], ensure_ascii=False, check_circular=False)
+    return b64encode(zlib.compress(text.encode(errors="surrogatepass"), 1)).decode()
+
+
+def _distinct(cells: list[object]) -> tuple[list[object], list[int]]:
+    """A column's objects, each once, and every cell's place among them. A question fills a dozen rows."""
+    objects = dict(zip(map(id, cells), cells, strict=True))
+    places = dict(zip(objects, count(), strict=False))
+    return list(objects.values()), [places[id(cell)] for cell in cells]
 
 
 def unpack(text: str) -> EvaluationResult:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
     pair, tables, record = json.loads(zlib.decompress(b64decode(text)))
-    frames = {name: DataFrame(columns).astype(types) for name, (columns, types) in tables.items()}
+    frames = {
+        name: DataFrame(
+            {
+                column: Series([values[place] for place in places], dtype=dtype)
+                for column, dtype, values, places in columns
+            }
+        )
+        for name, columns in tables.items()
+    }
     return EvaluationResult(Pair(**pair), frames, record)

@@ -337,7 +337,7 @@ def numbered(keys, replies, options=("cat", "dog", "hen", "fox")):
         numbered("0123", ["Answer: 0", "(1)", "٢", 3]),
         numbered("0123", "1234"),
         numbered("1234", "1234", ("10", "20", "30", "40")),
-        numbered("0123", "5210", "5210"),
+        numbered("0123", "5760", "5760"),
     ],
     ids=["both from 0", "dressed", "replies from 1", "both from 1", "the options' texts"],
 )

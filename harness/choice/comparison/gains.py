@@ -58,10 +58,11 @@ def _sign(estimate: Estimate, gain: str) -> str:
 
 def as_asked(responses: Sequence[Response]) -> NDArray[np.bool_]:
     """True on the prompts that put the questions as they were written."""
-    variants = [variant_named(response.variant) for response in responses]
-    own = next((variant for variant in variants if variant.factor == "other"), None)
-    for wanted in (AS_ASKED, REFERENCE, own, LEADERBOARD, OFFICIAL, CLOZE):
-        if wanted in variants:
+    variants = [response.variant for response in responses]
+    present = dict.fromkeys(variants)
+    own = next((name for name in present if variant_named(name).factor == "other"), None)
+    for wanted in (AS_ASKED.name, REFERENCE.name, own, LEADERBOARD.name, OFFICIAL.name, CLOZE.name):
+        if wanted in present:
             return np.array([variant == wanted for variant in variants])
     unmoved = np.array([response.order == tuple(range(response.n_options)) for response in responses])
     return unmoved if unmoved.any() else ~unmoved

@@ -4,17 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from os.path import commonprefix
 
 from harness.choice import checks
 from harness.choice.answers import Answers
 from harness.choice.audit import Audit
-from harness.choice.contrasts import CONTROL
 from harness.choice.from_files import UNNAMED_DATA
 from harness.choice.options import ChoiceOptions, ParserName
 from harness.choice.parser import read_response
 from harness.choice.records import SCORINGS, Key, Response, Scoring, with_duplicates_merged
-from harness.choice.variants import variant_named
+from harness.choice.variants import OPTIONS_ONLY
 from harness.compare.records import Fault
 from harness.core.errors import InputError, NotApplicable
 from harness.core.grouping import by_key
@@ -26,6 +26,7 @@ _LABELS_WRITTEN = 100
 """More distinct answers than there are ways to write a label."""
 _MOST_REVISED = 0.01
 _OF_THE_PROMPT = (*_CONTENT, "strict")
+_as_shown = attrgetter(*_OF_THE_PROMPT, "gold", "n_options", "extra")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,10 +51,12 @@ class Pairing:
             ids = {response.id for response in new.responses}
             self._base = {key: response for key, response in self._base.items() if response.id in ids}
         both = [(response, self._new[key]) for key, response in self._base.items() if key in self._new]
-        self._reordered = [old for old, ours in both if _is_reordered(old, ours)]
-        both = [(old, _in_order_of(old, ours, new.parser)) for old, ours in both]
-        self._given, self._revised = _same_questions(both)
-        self.pairs = _reconciled(self._given)
+        self._given, self.pairs, self._reordered, self._revised = both, both, [], list[Response]()
+        if len(both) < len(base.responses) or any(_as_shown(old) != _as_shown(ours) for old, ours in both):
+            self._reordered = [old for old, ours in both if _is_reordered(old, ours)]
+            both = [(old, _in_order_of(old, ours, new.parser)) for old, ours in both]
+            self._given, self._revised = _same_questions(both)
+            self.pairs = _reconciled(self._given)
         left_out = {"text": options.likelihood_only, "likelihood": options.text_only}
         self._scorings = [scoring for scoring in SCORINGS if not left_out[scoring]]
         self.notes: list[str] = []
@@ -149,7 +152,7 @@ class Pairing:
             expected = [r for r in self._new.values() if (r.audit, r.variant) in variants]
         for scoring, scored in self.scored.items():
             # In a file, an empty response may be the trace of an outage.
-            stands = scoring != "text" or self._baseline.record().get("source") == "live"
+            stands = scoring != "text" or recorded.get("source") == "live"
             audits = {old.audit for old, _ in scored.pairs}
             answered = {old.key for old, _ in scored.pairs if stands or (old.text or "").strip()}
             asked = [r for r in expected if r.audit in audits and not _is_control(r)]
@@ -224,12 +227,13 @@ def _by_prompt(audit: Audit, options: ChoiceOptions) -> dict[Key, Response]:
 def _has_answer(response: Response, scoring: Scoring) -> bool:
     if scoring == "text":
         return response.text is not None
-    return any(logprob is not None for logprob in response.logprobs or ())
+    logprobs = response.logprobs or ()
+    return bool(logprobs) and (logprobs[0] is not None or logprobs.count(None) < len(logprobs))
 
 
 def _is_control(response: Response) -> bool:
     """Whether the prompt hides its question. Guessing from options is no ability to keep."""
-    return variant_named(response.variant).factor == CONTROL
+    return response.variant == OPTIONS_ONLY.name
 
 
 def _prompts(responses: Sequence[Response]) -> str:

@@ -21,6 +21,7 @@ from harness.compare import conditions
 from harness.compare.differences import Compared, Difference, Outcomes, corrected
 from harness.compare.records import Fault
 from harness.core.errors import InputError
+from harness.core.grouping import by_key
 from harness.core.records import Row
 from harness.stats.estimates import Finding
 
@@ -114,20 +115,23 @@ def _headline(sides: _Sides) -> Difference:
 def _details(sides: _Sides) -> Iterator[Difference]:
     """Every part of the pool in which a drop could hide: no set of prompts twice."""
     responses = sides.base.responses
-    audit = np.array([response.audit for response in responses])
+    asked = by_key(((response.audit, response.variant), row) for row, response in enumerate(responses))
+    audits = by_key((audit, rows) for (audit, _), rows in asked.items())
     # One rotation alone would only show a change of favourite label.
-    variant = np.array([r.audit if r.audit == ROTATED.audit else f"{r.audit}/{r.variant}" for r in responses])
+    variants = {f"{audit}/{name}": [rows] for (audit, name), rows in asked.items() if audit != ROTATED.audit}
     parts = {AS_ASKED: as_asked(responses)}
-    parts |= {name: names == name for names in (audit, variant) for name in dict.fromkeys(names.tolist())}
+    for name, members in (audits | variants).items():
+        parts[name] = np.bincount(np.concatenate(members), minlength=len(responses)) > 0
     # Answers that became readable must not make up for answers that became wrong.
     parts[BOTH_READABLE] = sides.base.parsed & sides.new.parsed
     seen = {sides.base.every.tobytes()}
     for name, rows in parts.items():
-        if rows.any() and (rows.tobytes() not in seen or (name in audit and not rows.all())):
+        if rows.any() and (rows.tobytes() not in seen or (name in audits and not rows.all())):
             seen.add(rows.tobytes())
             must_pass = name == AS_ASKED or (name == BOTH_READABLE and not sides.base.parsed.all())
             yield replace(sides.difference(name, rows), must_pass=must_pass)
-    if (rows := audit == CLOZE.audit).any():  # The score that is usually quoted must not drop unseen.
+    if CLOZE.audit in audits:  # The score that is usually quoted must not drop unseen.
+        rows = parts[CLOZE.audit]
         cloze = _Sides(sides.base.where(rows).normalized, sides.new.where(rows).normalized)
         yield replace(cloze.difference(NORMALIZED, cloze.base.every), must_pass=bool(rows.all()))
 
