@@ -113,7 +113,8 @@ def _describe(example: Example) -> dict[str, object]:
 def _narrow(states: NDArray[np.float32]) -> NDArray:
     """The states as stored: only their upper 16 bits if they came from bfloat16, which loses nothing."""
     bits = np.ascontiguousarray(states).view(np.uint32)
-    return bits.view(np.float32) if (bits & 0xFFFF).any() else (bits >> 16).astype(np.uint16)
+    is_wide = any((layer & 0xFFFF).any() for layer in bits)
+    return bits.view(np.float32) if is_wide else (bits >> 16).astype(np.uint16)
 
 
 def _widen(stored: NDArray) -> NDArray[np.float32]:

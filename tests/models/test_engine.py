@@ -297,7 +297,7 @@ def test_long_replies_equal_generate_however_their_rows_end(name, tokenizer):
 @pytest.mark.parametrize("max_tokens", [4, 12])
 def test_attention_is_asked_for_in_a_form_that_has_a_fast_cuda_kernel(max_tokens, tokenizer, monkeypatch):
     """CUDA differs from the CPU only in the size of its blocks."""
-    wrapped, attention = Tokenizer(tokenizer, "tiny", None), layouts.scaled_dot_product_attention
+    wrapped, attention = Tokenizer(tokenizer, "tiny", None), kernels.scaled_dot_product_attention
     queries = wrapped.queries(
         [Request(id="", text=text * 9, max_tokens=max_tokens) for text in ("يد ", "قلم")]
     )
@@ -312,10 +312,21 @@ def test_attention_is_asked_for_in_a_form_that_has_a_fast_cuda_kernel(max_tokens
         return attention(query, key, value, mask, scale=scale)
 
     monkeypatch.setattr(layouts, "_CPU_BLOCK", layouts._GPU_BLOCK)
-    monkeypatch.setattr(layouts, "scaled_dot_product_attention", efficient_kernel)
+    monkeypatch.setattr(kernels, "_is_amd_with_avx512", lambda: False)
+    monkeypatch.setattr(kernels, "scaled_dot_product_attention", efficient_kernel)
 
     assert list(answer(engine_for(PACKED["qwen2"]()), wrapped, queries)) == on_cpu
     assert calls
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("name", ["llama", "gemma3"])
+def test_attention_by_onednn_gives_the_same_states(name, monkeypatch):
+    monkeypatch.setattr(kernels, "_is_amd_with_avx512", lambda: True)
+    monkeypatch.setattr(kernels, "_ONEDNN_ROWS", 1)
+    monkeypatch.setattr(kernels, "scaled_dot_product_attention", None)
+
+    assert worst_departure(engine_for(PACKED[name]()), branching(8)) <= 2e-5
 
 
 def test_a_pack_ends_between_families_of_prompts():

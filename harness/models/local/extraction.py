@@ -72,7 +72,7 @@ def _store(
     *,
     reference: bool = False,
 ) -> Shard:
-    if not states.sum(dtype=torch.float64).isfinite():
+    if not torch.stack(states.aminmax()).isfinite().all():
         broken = ~states.isfinite().all(dim=2).all(dim=0)
         row = next(
             example.target.id for example, own in zip(examples, rows, strict=True) if broken[own].any()

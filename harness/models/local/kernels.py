@@ -1,9 +1,13 @@
 """Faster layers for x86 processors, on which PyTorch's defaults can be far from the hardware's rate."""
 
-from functools import partial
+from functools import cache, partial
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+_ONEDNN_ROWS = 256
+"""The fewest rows of queries for which oneDNN's rate repays a call for each head."""
 
 
 def speed_up(model: nn.Module, *, repack: bool) -> None:
@@ -30,6 +34,33 @@ def _speed_up(layer: nn.Linear, *, repack: bool) -> None:
         layer.forward = partial(_onednn, layer.weight, layer.bias)  # type: ignore[method-assign]
 
 
+def attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float | None) -> Tensor:
+    """Attention from (batch, heads, n, head_dim) to as many heads of keys, under an additive mask.
+
+    On CUDA, `enable_gqa` would leave no fast kernel: flash attention takes no mask, and the efficient one no
+    groups. So callers pass the query heads that share a key head as more rows of one head.
+    """
+    if len(queries) > 1 or queries.shape[2] < _ONEDNN_ROWS or not is_mkl_slow(queries):
+        return scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
+    scaled = queries * (queries.shape[3] ** -0.5 if scale is None else scale)
+    heads = [
+        _onednn(v.T, None, _onednn(k, None, q).add_(mask).softmax(dim=-1))
+        for q, k, v in zip(scaled[0], keys[0], values[0], strict=True)
+    ]
+    return torch.stack(heads)[None]
+
+
+def is_mkl_slow(like: Tensor) -> bool:
+    """Whether PyTorch's own products of such tensors leave AVX-512 unused, as they do on AMD processors."""
+    return like.is_cpu and like.dtype == torch.float32 and _is_amd_with_avx512()
+
+
+@cache
+def _is_amd_with_avx512() -> bool:
+    is_amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return is_amd and _has_onednn() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
 def _has_onednn() -> bool:
     return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
@@ -40,7 +71,7 @@ def has_bfloat16_arithmetic() -> bool:
 
 
 def _onednn(weight: Tensor, bias: Tensor | None, inputs: Tensor) -> Tensor:
-    """A linear layer by oneDNN. The default, MKL, leaves AVX-512 unused on AMD processors."""
+    """A linear layer by oneDNN. On AMD processors the default, MKL, has half its rate with AVX-512."""
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 

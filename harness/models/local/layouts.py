@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 
+from harness.models.local.kernels import attention, is_mkl_slow
 from harness.models.local.tokenization import Tokens
 
 _CPU_BLOCK, _GPU_BLOCK = 32, 1024
 """Tokens that attend together. A block needs only itself and its first token's ancestors as keys.
 Small blocks save arithmetic, and large ones save calls."""
 
+_DEEP, _DEEP_BLOCK = 96, 128
+"""Tokens with that many ancestors waste little in blocks that are large enough for oneDNN."""
+
 _WORTH_A_COPY = 0.8
 """A block that needs more than this share of a stretch of nodes reads all of it in place."""
 
 _Block = tuple[slice, Tensor | slice, Tensor]
 """A block's tokens, the nodes that any of them attends to, and the (n_tokens * group, n_keys) mask."""
-
-# A key head serves a group of query heads, which attention here treats as more tokens of one head. On CUDA,
-# `enable_gqa` would leave no fast kernel: flash attention takes no mask, and the efficient one no groups.
 
 
 class Padded:
@@ -100,7 +100,7 @@ class Trie:
         for rows, nodes, mask in self._plans[plan]:
             seen = cache[:, :, nodes] if isinstance(nodes, slice) else cache.index_select(2, nodes)
             queries = grouped[None, :, rows].flatten(2, 3)
-            block = scaled_dot_product_attention(queries, seen[:1], seen[1:], mask, scale=scale)
+            block = attention(queries, seen[:1], seen[1:], mask, scale)
             output[rows] = block[0].unflatten(1, (-1, group)).transpose(0, 1)
         return output.flatten(1, 2)[None]
 
@@ -121,7 +121,9 @@ class Trie:
             paths[sequence][max(0, depth + 1 - window) if window else 0 : depth + 1]
             for _, depth, sequence in self._nodes[self._first :]
         ]
-        size = _CPU_BLOCK if like.device.type == "cpu" else _GPU_BLOCK
+        size = _CPU_BLOCK if like.is_cpu else _GPU_BLOCK
+        if is_mkl_slow(like) and sum(map(len, seen)) > _DEEP * len(seen):
+            size = _DEEP_BLOCK
         for rows in (slice(start, start + size) for start in range(0, len(seen), size)):
             own = seen[rows]
             visible = np.zeros((len(own), self._first + rows.start + len(own)), bool)
@@ -193,7 +195,7 @@ class Rows:
             self._masks[first, query.device] = _mask(visible, query)
         queries = query[0].transpose(0, 1).unflatten(1, (key.shape[1], -1))
         mask = self._masks[first, query.device]
-        return scaled_dot_product_attention(queries, seen[0], seen[1], mask, scale=scale).flatten(1, 2)[None]
+        return attention(queries, seen[0], seen[1], mask, scale).flatten(1, 2)[None]
 
 
 Layout = Padded | Trie | Rows
