@@ -20,6 +20,8 @@ _SWITCHES = {
 
 @dataclass(frozen=True, slots=True)
 class FileRow:
+    """One row of a table."""
+
     where: str
     """Its place in its file: "row 12", or "sheet 'Gulf', row 12"."""
     cells: dict[str, FileCell]
@@ -54,12 +56,14 @@ class Grid:
 
 
 def as_text(value: object) -> str:
+    """A cell as text: JSON for a nested value, and empty for a null."""
     if isinstance(value, str):
         return value
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def shortened(record: Any, shorten: Shorten | None) -> Any:
+    """A record with `shorten` applied to each of its texts."""
     if not (shorten and isinstance(record, dict)):
         return record
     return {name: shorten(cell) if isinstance(cell, str) else cell for name, cell in record.items()}

@@ -7,6 +7,8 @@ from harness.core.errors import InputError
 
 @dataclass(frozen=True, slots=True)
 class Limit:
+    """The most of something that an input may have, and what to do about more."""
+
     most: int
     unit: str
     remedy: str = "Split the file, or save a part of it."

@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Word:
+    """A word, with its labels and any sentence around it."""
+
     id: str
     """Unique in its data set, the same under any --limit, and enough to find the row in its file."""
     fields: Mapping[str, str]
@@ -24,6 +26,8 @@ class Word:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Question:
+    """A multiple-choice question, with the key as an index."""
+
     id: str
     """Unique in its data set, and the same under any --limit."""
     where: str
@@ -61,6 +65,8 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DataSet(Generic[Item]):
+    """The words, questions or minimal pairs that a run uses, with their checksum and warnings."""
+
     name: str
     rows: tuple[Item, ...]
     checksum: str

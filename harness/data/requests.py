@@ -11,6 +11,8 @@ Mode = tuple[bool, bool, bool]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
+    """A prompt, and what is wanted for it: text, labels' likelihoods or continuations' likelihoods."""
+
     id: str
     """The prompt's name in messages. It does not affect the reply."""
     text: str
@@ -76,6 +78,8 @@ class Sent:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
+    """What a model gave for one `Request`."""
+
     text: str | None = None
     """None when no text was asked for."""
     logprobs: tuple[float | None, ...] | None = None

@@ -20,6 +20,8 @@ from harness.data.options import ReadOptions
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """A file's rows, under our names for its columns."""
+
     path: Path
     columns: tuple[str, ...]
     rows: list[FileRow]
@@ -112,6 +114,7 @@ def table_of(
 
 
 def _filled(table: Table) -> Table:
+    """The table, which is refused if it has no rows."""
     if not table.rows:
         raise InputError(
             f"{table.path}: the file has no rows. Check that it is the right file and was saved whole."
@@ -124,6 +127,7 @@ def _shortened(records: Iterable[tuple[int, Any]], shorten: Shorten | None) -> I
 
 
 def check_file(path: Path, largest: limits.Limit = limits.BYTES) -> None:
+    """Refuse a file that is missing or too large."""
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
     largest.check(path.stat().st_size, path)

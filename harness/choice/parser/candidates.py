@@ -80,6 +80,7 @@ def _list_items(reply: Reply) -> dict[int, int]:
 
 
 def _as_item(candidate: Candidate, neighbours: dict[int, int]) -> Candidate:
+    """The candidate, weakened to `LISTED` if it is only an item in a list of the options."""
     reference = candidate.reference
     if reference.start not in neighbours or candidate.verdict or candidate.strength == Strength.REJECTED:
         return candidate
@@ -88,6 +89,7 @@ def _as_item(candidate: Candidate, neighbours: dict[int, int]) -> Candidate:
 
 
 def _after_cue(reply: Reply, cue: re.Match[str], reference: Reference) -> Candidate | None:
+    """The candidate that a cue makes of the option after it; None where it is not the model's own choice."""
     kind, start = cue.lastgroup, cue.start()
     if kind == "denies":
         return Candidate(reference, Strength.REJECTED, start) if is_complete(reply, reference) else None
@@ -136,6 +138,7 @@ def _stated(reply: Reply, cue: re.Match[str], reference: Reference) -> Candidate
 
 
 def _is_whole(reply: Reply, reference: Reference) -> bool:
+    """Whether the phrase ends with the reference, or goes on in a way that leaves it an answer."""
     text, end = reply.text, reference.end
     if is_complete(reply, reference) or (reference.marked and not text.startswith(("^", "(", " ="), end)):
         return True

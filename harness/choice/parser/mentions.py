@@ -52,6 +52,7 @@ def uncued_choice(reply: Reply) -> Candidate | None:
 
 
 def _is_offered(reply: Reply, label: Reference, lead: str) -> bool:
+    """Whether the words before a label put it forward as the answer."""
     favoured = _favours(reply, lead)
     # It may be a symbol for the words before it, as in "carbon (C)".
     symbol = label.letter.lower() in (word[0] for word in lead.lower().split()[-2:] if len(word) > 3)

@@ -17,6 +17,7 @@ ARABIC_AFTER_LATIN = re.compile(r"(?<=[A-Z]) (?![وأا]و?\b)[\u0621-\u064a]")
 
 
 def opening(reply: Reply) -> Candidate | None:
+    """The candidate that the reply's first words make, if they name an option."""
     scaffold = _SCAFFOLD.match(reply.text)
     if scaffold and (after := reference_at(reply, scaffold.end())) and reply.ends_line(after.end):
         return Candidate(after, Strength.ALONE, 0)

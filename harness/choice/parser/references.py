@@ -82,6 +82,7 @@ def is_complete(reply: Reply, reference: Reference) -> bool:
 
 
 def single_reference_at(reply: Reply, position: int) -> Reference | None:
+    """The option named from `position`, without any that are joined to it."""
     lead = _LEAD.match(reply.text, position)
     assert lead  # Every part of it is optional.
     start, named = lead.end(), bool(lead["noun"])

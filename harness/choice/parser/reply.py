@@ -64,6 +64,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Reply:
+    """A response's text, with what is known of the question that it answers."""
+
     text: str
     """The reply, plain and normalized. Every position in the parser is an index into it."""
     written: str
@@ -144,6 +146,7 @@ def words_in(text: str) -> set[str]:
 
 
 def _spaced(text: str) -> str:
+    """The text's words in lower case, each between spaces, so that `in` finds only whole words."""
     return f" {' '.join(_WORD.findall(text.lower()))} "
 
 

@@ -117,6 +117,7 @@ def _corrected(reply: Reply, old: Candidate, new: Candidate) -> bool:
 
 
 def _withdraws(reply: Reply, old: Candidate, rejection: Candidate) -> bool:
+    """Whether a rejection takes back the answer that was held."""
     same = set(old.reference.options) <= set(rejection.reference.options)
     return same and (old.strength <= Strength.IMPLIED or _corrected(reply, old, rejection))
 

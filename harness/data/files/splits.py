@@ -17,7 +17,7 @@ from harness.data.tables import Table
 TESTED = ("test", "eval", "", "validation", "valid", "val", "dev", "train")
 """In order of preference. The empty name is that of files that belong to no split."""
 SHOWN = ("dev", "validation", "valid", "val", "train")
-"""Where solved examples come from, likewise."""
+"""The splits that solved examples come from, in order of preference."""
 _SPLIT = "|".join(filter(None, TESTED))
 _MARKED = re.compile(
     rf"(?P<first>{_SPLIT})(?:[-_. ](?P<rest>.+))?|(?P<start>.+)[-_. ](?P<last>{_SPLIT})", re.I

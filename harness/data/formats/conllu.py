@@ -19,6 +19,8 @@ _SENTENCE_ID = re.compile(r"#\s*sent_id\s*[= ]\s*(\S.*)")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Token:
+    """A syntactic word: one line of a sentence."""
+
     line: int
     number: int
     """Its ID in the sentence, from 1."""
@@ -53,6 +55,8 @@ class Written:
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
+    """A sentence as it is written, piece by piece."""
+
     id: str
     written: list[Written]
     empty_nodes: int

@@ -9,7 +9,7 @@ from harness.data.spelling import folded
 
 _MMLU_OPTIONS = 4
 _FEW_ROWS = 25
-"""With more, a key that never names the last of four options is no accident."""
+"""The most rows in which it may be chance that no key names the last of four options."""
 
 
 def ends_in_a_key(cells: Sequence[str]) -> bool:

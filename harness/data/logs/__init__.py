@@ -73,6 +73,7 @@ def is_plain(path: Path, options: ReadOptions) -> bool:
 
 
 def read_log(log: Log, shorten: Shorten = str) -> Contents:
+    """A log's rows. One that is damaged or empty is refused."""
     with _laid_out(log.path, log.tool):
         found = log.read(shorten)
     if not found.rows:

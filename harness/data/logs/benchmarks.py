@@ -34,7 +34,7 @@ def mmlu(path: Path, head: Json, encoding: str) -> Log | None:
 
 
 def _mmlu(path: Path, encoding: str, shorten: Shorten) -> Contents:
-    """The question, four options and the key, then whether it was right and each label's share."""
+    """MMLU's rows: a question, four options, the key, whether it was right, and four probabilities."""
     with streams.readable(path), path.open(encoding=encoding, newline="") as file:
         limits.BYTES.check(path.stat().st_size, path)
         lines = [line for line in csv.reader(file) if any(line)][1:]
@@ -68,7 +68,7 @@ def mmlu_pro(path: Path, head: Json, encoding: str) -> Log | None:
 
 
 def _mmlu_pro(path: Path, encoding: str, shorten: Shorten) -> Contents:
-    """Its script resumes by adding to the list, which leaves repeats and the names of subjects in it."""
+    """MMLU-Pro's list. Its script resumes by adding to it, which leaves repeats and the names of subjects."""
     rows, strays, repeats = {}, 0, []
     for number, item in enumerate(streams.json_records(path, encoding), 1):
         if not isinstance(item, dict):
@@ -110,7 +110,7 @@ def arabicmmlu(path: Path, head: Json, encoding: str) -> Log | None:
 
 
 def _arabicmmlu(path: Path, encoding: str, shorten: Shorten) -> Contents:
-    """Keys count from 0. Options and probabilities are as Python and numpy print them."""
+    """ArabicMMLU's rows. Keys count from 0. Options and probabilities are as Python and numpy print them."""
     table, rows = read_table(path, ReadOptions(encoding=encoding), _ARABICMMLU_COLUMNS.issubset), []
     for number, row in enumerate(table.rows, 1):
         options = [_LABELLED.sub("", str(option)) for option in ast.literal_eval(row.text("options"))]

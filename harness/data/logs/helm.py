@@ -119,7 +119,7 @@ def _joint(state: Json, correct: str, spec: Json, shorten: Shorten) -> LogRow:
 
 
 def _separate(states: list[Json], correct: str, spec: Json) -> LogRow:
-    """Each option is scored as the end of its own prompt. HELM divides by its tokens, or calibrates."""
+    """A question whose options were each scored as a prompt's end. HELM divides by tokens, or calibrates."""
     options = [one["output"]["text"] for one in states[0]["instance"]["references"]]
     gold = letter(options.index(correct))
     # There is no one prompt to compare, so what comes before the examples stands for a system prompt.

@@ -41,7 +41,7 @@ def recognise(path: Path, head: Json, encoding: str) -> Log | None:
 
 
 def _read(path: Path, encoding: str, shorten: Shorten) -> Contents:
-    """A task writes its raw responses once for each filter: one copy is read, with every filter's score."""
+    """The samples. They are written once for each filter: one copy is read, with every filter's score."""
     rows: list[LogRow] = []
     firsts: dict[str, LogRow] = {}
     scored: list[tuple[LogRow, str, list[str]]] = []
@@ -117,7 +117,7 @@ def _decoding(settings: object) -> Json:
 
 
 def _content(doc: Json) -> str:
-    """Tasks on one data set share the whole document, unless they add columns of their own to it."""
+    """A question's `content_hash`: of its whole document, and of its text, as tasks may add columns."""
     question = next(filter(None, map(doc.get, _QUESTIONS)), None)
     return content_hash(doc, question and [question, doc.get("options") or doc.get("choices")])
 
@@ -130,7 +130,7 @@ def _count(sample: Json) -> int | None:
 
 
 def _fill_keys(scored: list[tuple[LogRow, str, list[str]]]) -> None:
-    """A target is the correct continuation's text or its index. If it could be either, the file decides."""
+    """Set each key from its target: a continuation's text or its index, as the whole file decides."""
     texts = all(target in endings for _, target, endings in scored)
     indices = all(target in map(str, range(len(endings))) for _, target, endings in scored)
     for row, target, endings in scored:

@@ -31,7 +31,7 @@ _KEYS = ("references", "refr", "answer", "gold")
 
 
 def recognise(path: Path, head: Json, encoding: str) -> Log | None:
-    """Predictions give way to their results where those have details, so that neither counts twice."""
+    """The log in a file. Predictions give way to results that have details, so that neither counts twice."""
     folder = path.absolute().parent
     task = path.stem
     if isinstance(first := head.get("0"), dict) and _is_prediction(first):
@@ -70,7 +70,7 @@ def _files(whole: Path) -> list[Path]:
 
 
 def _predictions(whole: Path, encoding: str) -> Iterator[Json]:
-    """Each shard counts from 0 again, so only its place among them all says which question an item is."""
+    """A task's predictions in order. Each shard counts from 0 again, so a gap among them is refused."""
     files = _files(whole)
     if gone := [file.name for file in files if not file.is_file()]:
         raise InputError(

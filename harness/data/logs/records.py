@@ -58,6 +58,8 @@ class LogRow(FileRow):
 
 @dataclass(frozen=True, slots=True)
 class Contents:
+    """A log, once it is read."""
+
     rows: list[LogRow]
     notes: Sequence[str] = ()
     unfinished: str = ""
@@ -108,6 +110,7 @@ def _cell(value: object) -> FileCell:
 
 
 def letter(index: int) -> str:
+    """The label of the option at this index: A for 0."""
     if not 0 <= index < len(ascii_uppercase):
         raise ValueError(f"there is no option number {index + 1}")
     return ascii_uppercase[index]

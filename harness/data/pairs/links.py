@@ -12,6 +12,8 @@ NOMINALS = ("NOUN", "PROPN", "X", "NUM")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Link:
+    """A controller, the target that agrees with it, and all the words of their sentence."""
+
     construction: str
     words: list[Token]
     controller: Token

@@ -47,6 +47,8 @@ class BuiltPair(TypedDict):
 
 @dataclass(frozen=True, slots=True)
 class Built:
+    """The pairs that a treebank gives."""
+
     rows: list[BuiltPair]
     account: list[str]
     """Sentences on what was kept and left out."""

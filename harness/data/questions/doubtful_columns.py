@@ -15,7 +15,7 @@ from harness.data.questions.shapes.shape import Shaped
 from harness.data.tables import Table
 
 _VAGUE = {"key", "label", "correct"}
-"""Also the names of ids, classes and marks."""
+"""Names for a key that columns of ids, classes and marks also have."""
 _UNNAMED = re.compile(r"(?:column|unnamed:)_\d+")
 _NUMBERS = ("from-0", "from-1")
 _NEVER_SHOWN = {"subject", "subset", "other", "cot_content", "solution", "explanation", "rationale"}
@@ -55,7 +55,7 @@ def check_other_keys(
 
 
 def _disagreements(read: KeyColumn, style: AnswerStyle, other: KeyColumn) -> list[str]:
-    """The rows that differ, when the other column is read so as to agree most. None if it holds no keys."""
+    """The rows that differ, when the other column is read so as to agree most. Empty if it is no key."""
     golds, filled = read.golds(style), sum(bool(visible(key.text)) for key in other.keys)
     differing = (
         [

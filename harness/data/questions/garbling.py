@@ -44,7 +44,7 @@ def mojibake(text: str) -> str:
 
 
 def split_letters(text: str) -> str:
-    """The first Arabic word whose letters came apart, likewise."""
+    """The first Arabic word whose letters came apart, with a little on each side; empty if none did."""
     return _around(_SPLIT_LETTERS.search(text))
 
 

@@ -18,7 +18,7 @@ _LABEL = re.compile(
     r"(?P<close> ?[)\]][.:]?|\.(?![A-Za-z]\.|(?<=\d\.)\d)|(?<![A-Za-z\d]) ?[:/–-]| ?[:/–-](?=\s))",
     re.MULTILINE,
 )
-"""Not the start of A.D., 1.5, B-cell or 2-3."""
+"""An option's label, but not the start of A.D., 1.5, B-cell or 2-3."""
 _INTRODUCTION = re.compile(r"\s*\b(?:(?:answer )?choices|options|الخيارات|الاختيارات)\s*:\s*$", re.IGNORECASE)
 EXPLANATION = (
     r"(?:explanation|rationale|solution|reason(?:ing)?|justification|feedback"
@@ -32,7 +32,7 @@ _CUE = re.compile(
     rf"(?<=\s)[{_MARKS}(\[*]{{0,4}}(?P<word>(?P<answer>{_ANSWER})|{EXPLANATION})\*{{0,2}}\s?[:：]",
     re.IGNORECASE,
 )
-"""May end the last option. What follows it gives the key away, and is never shown."""
+"""A cue such as `Answer:`, which may end the last option. What follows it is never shown."""
 _KEY = re.compile(r"[(\[]?(\w\d?)ـ?\s?(?:[)\].:-].*)?", re.DOTALL)
 _COMMENTS = {"explanation", "feedback", "rationale", "شرح", "الشرح"}
 """Cues that are never an option's own words, as `Reason:` may be."""

@@ -21,6 +21,8 @@ _LABELLED = re.compile(r"\(?(\w)ـ?\s?[).:-]\s*(.+)", re.DOTALL)
 
 @dataclass(frozen=True, slots=True)
 class AnswerKey:
+    """One row's answer as it is written, with that row's options."""
+
     where: str
     text: str
     options: Sequence[str]

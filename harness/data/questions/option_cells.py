@@ -114,5 +114,6 @@ def without_labels(
 
 
 def bare_keys_in(table: Table, column: str) -> list[AnswerKey]:
+    """Another column's keys, read against the options without their labels."""
     letters = option_columns(table)
     return without_labels(keys_in(table, letters, column, "letters"), table, letters)[0]

@@ -16,7 +16,7 @@ _CARRIED = re.compile(
     r"\s*(\S.*)",
     re.DOTALL,
 )
-"""Not the start of 1.5, 2-3 days, 1-butanol, a - 5, B-cell or A.D."""
+"""A label and its option's text, but not 1.5, 2-3 days, 1-butanol, a - 5, B-cell or A.D."""
 _MORE_LABELS = re.compile(r"(?:(?:and|or|و|او|[&+,،]) ?\(?\w\b.*|only|فقط)", re.DOTALL)
 """What follows the first label in "(A) and (B)"."""
 _ITEM = re.compile(r"(?<!\w)(\(\w\)|\w)(?!\w)")
@@ -27,6 +27,8 @@ _NAME = re.compile(r"[A-Z]\. ((?:[A-Z]\. ?)*)(?:(?:van|von|de|der|du|al|el)[ -])
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Unlabelled:
+    """A question's options, with their labels taken off."""
+
     options: list[str]
     labels: list[str]
     """The label that each option carried, as `folded` spells it; empty where it had none."""

@@ -25,6 +25,8 @@ _IN_DOUBT = "the answer could name a column, or the label in another column's te
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """The questions of one split, and what was noticed in reading them."""
+
     questions: list[Question]
     styles: set[AnswerStyle]
     """How the files' keys were read."""

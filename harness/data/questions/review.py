@@ -32,6 +32,8 @@ _SHARED_BY = 5
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Problem:
+    """One fault in a question, or in several copies of it."""
+
     kind: ProblemKind
     ids: tuple[str, ...]
     """The question at fault, or every copy of it."""
@@ -45,6 +47,8 @@ class Problem:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Review:
+    """A data set's problems, and the balance of its keys."""
+
     problems: tuple[Problem, ...]
     key_counts: dict[str, int]
     """How often each label, from "A", is the correct one."""
@@ -82,6 +86,7 @@ def warnings_on(problems: Sequence[Problem]) -> list[str]:
 
 
 def conflicting_keys(questions: Sequence[Question]) -> list[Problem]:
+    """A problem for each question whose copies have different keys."""
     return [
         _problem("conflicting-keys", copies, f"One question has different keys ({some(map(quoted, keys))})")
         for copies in _copies(questions)

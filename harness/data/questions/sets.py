@@ -21,6 +21,8 @@ from harness.data.tables import collector_paused, read_table
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class QuestionSet:
+    """A data set's test questions, and a function that reads its solved examples."""
+
     tested: list[Question]
     examples: Callable[[], tuple[Question, ...]]
     rows: int

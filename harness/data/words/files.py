@@ -35,6 +35,7 @@ def holds_words(path: Path, options: ReadOptions) -> bool:
 
 
 def read_words(path: Path, options: ReadOptions) -> Table:
+    """A treebank, a published layout or a plain table, as a table of words."""
     if _is_treebank(path):
         from harness.data.words.treebank import read_treebank
 

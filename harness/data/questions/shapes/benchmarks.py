@@ -24,7 +24,7 @@ _PADDED_TO = 10
 
 
 def arabic_mmlu(table: Table) -> Shaped | None:
-    """Its subsets are named after a subject and a level: "History (High School)"."""
+    """ArabicMMLU, whose subsets are named after a subject and a level: "History (High School)"."""
     if not (
         has_columns(table, "question", "a", "b", "subject", "level")
         and {"group", "country"} & {*table.columns}
@@ -39,7 +39,7 @@ def arabic_mmlu(table: Table) -> Shaped | None:
 
 
 def belebele(table: Table) -> Shaped | None:
-    """A question is known in every language by its passage's link and its number."""
+    """Belebele, where a question is known in every language by its passage's link and its number."""
     if not has_columns(table, "context", "question", "a", "b", "link", "question_number"):
         return None
 
@@ -51,6 +51,7 @@ def belebele(table: Table) -> Shaped | None:
 
 
 def arab_culture(table: Table) -> Shaped | None:
+    """ArabCulture: the options and the key are objects, with both Arabic and English labels."""
     if "english_keys" not in object_in(table.rows[0], "choices"):
         return None
 
@@ -74,7 +75,7 @@ def nested_question(table: Table) -> Shaped | None:
 
 
 def hellaswag(table: Table) -> Shaped | None:
-    """The text is cleaned of WikiHow's tags, such as `[title]`, as lm-evaluation-harness cleans it."""
+    """HellaSwag, cleaned of WikiHow's tags, such as `[title]`, as lm-evaluation-harness cleans it."""
     if (
         not has_columns(table, "question", "choices")
         or "ctx" not in table.headings
@@ -98,6 +99,7 @@ def hellaswag(table: Table) -> Shaped | None:
 
 
 def story_cloze(table: Table) -> Shaped | None:
+    """XStoryCloze: four sentences of a story, and its two possible endings."""
     if "input_sentence_1" not in table.headings:
         return None
     rest = [f"input_sentence_{number}" for number in (2, 3, 4)]
@@ -109,7 +111,7 @@ def story_cloze(table: Table) -> Shaped | None:
 
 
 def mmlu_pro(table: Table) -> Shaped | None:
-    """`N/A` pads the options of its solved examples to ten."""
+    """MMLU-Pro, where `N/A` pads the options of the solved examples to ten."""
     if not has_columns(table, "choices", "category", "answer_index"):
         return None
 

@@ -16,6 +16,7 @@ _LABELS_ONLY = {"question", "context", "answer", "id", "idx", "subject", "title"
 
 
 def options_in_the_question(table: Table) -> Shaped | None:
+    """A table in which most questions list their own options."""
     if has_options(table.columns) or not has_columns(table, "question", "answer"):
         return None
     texts, keys = ([row.text(name) for row in table.rows] for name in ("question", "answer"))

@@ -47,6 +47,7 @@ def changed(table: Table, change: Callable[[FileRow], Changes]) -> Table:
 
 
 def object_in(row: FileRow, column: str) -> dict[str, Any]:
+    """The cell as an object; empty if it is none."""
     return cell if isinstance(cell := nested(row, column), dict) else {}
 
 
