@@ -12,7 +12,7 @@ from harness.data.files.downloads import locate, parts_of
 from harness.data.files.ids import joined
 from harness.data.files.splits import Part, Parts
 from harness.data.formats.runs import runs_in
-from harness.data.layouts import question_columns
+from harness.data.layouts import NEEDED, has_options, question_columns
 from harness.data.logs import holds_results
 from harness.data.messages import quoted, some
 from harness.data.minimal_pairs import MinimalPair
@@ -62,11 +62,7 @@ def reader_of(entry: DataEntry, options: ReadOptions, readers: Sequence[Reader])
     table = read_table(path, reading, lambda names: any(reader.fits(names) for reader in readers))
     if found := [reader for reader in readers if reader.fits(table.columns)]:
         return found[-1]
-    raise InputError(
-        f"{path}: its columns are {some(map(quoted, table.columns), 20)}. Words need `surface`; questions "
-        "need `question`, options and `answer`; responses need `response`; minimal pairs need "
-        "`sentence_good` and `sentence_bad`. Map other names with --columns=OURS=YOURS."
-    )
+    raise InputError(f"{path}: its columns are {some(map(quoted, table.columns), 20)}. {NEEDED}.")
 
 
 def load_words(entry: DataEntry, options: DataOptions) -> DataSet[Word]:
@@ -110,8 +106,8 @@ def load_pairs(entry: DataEntry, options: DataOptions) -> DataSet[MinimalPair]:
 def _has_questions(names: Collection[str]) -> bool:
     """Whether there is a question, and options or something that could stand for them."""
     asked = set(question_columns(list(names)))
-    has_options = {"a", "b"} <= asked or bool({"choices", "mc1_targets", "target_scores"} & asked)
-    return "question" in asked and (has_options or ("answer" in asked and not WORDS.fits(names)))
+    lists_options = has_options(asked) or bool({"mc1_targets", "target_scores"} & asked)
+    return "question" in asked and (lists_options or ("answer" in asked and not WORDS.fits(names)))
 
 
 def _check_rows(entry: DataEntry, rows: int, parts: Parts) -> None:
