@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from harness import cli
+from harness import SHIPPED_KINDS, cli
 from harness.paths import FIXTURES
 
 # Importing these takes longer than a tiny run, so runs are forked from a process that has them.
@@ -27,6 +27,8 @@ _FORKS.set_forkserver_preload(
         "pydantic.main",
         "pydantic.fields",
         "pytest",
+        "harness.runtime.suite",
+        *(place.partition(":")[0] for place in SHIPPED_KINDS),
     ]
 )
 
@@ -140,6 +142,7 @@ def _in_fork(program, args, cwd, env, output, compiled):
 
     from harness.report import figures
 
+    gc.freeze()  # pytest ends by collecting garbage, which would search and copy all that is preloaded.
     figures._draw = undrawn
     os.chdir(cwd)
     os.environ.clear()

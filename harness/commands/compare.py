@@ -4,10 +4,10 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
+from harness.commands import as_json, user_path
 from harness.compare.records import ComparisonRecord
 from harness.core.options import add_options, given
 from harness.core.records import Row
-from harness.report.json_output import as_json
 from harness.runtime.settings import Comparing, configure, with_kinds
 
 _NOT_ITS_OWN = ("--model", "--all-models", "--random-weights", "--stored-only")
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("base", help="A responses file, or a stored model named as --model names one.")
     parser.add_argument("new", help="Likewise.")
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
-    parser.add_argument("--results", type=Path, help="Add CSV, LaTeX and the report to this folder.")
+    parser.add_argument("--results", type=user_path, help="Add CSV, LaTeX and the report to this folder.")
     add_options(with_kinds(Comparing), parser.add_argument, without=_NOT_ITS_OWN)
 
 

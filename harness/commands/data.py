@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from harness.choice.options import ChoiceOptions
+from harness.commands import user_path
 from harness.core.errors import InputError
 from harness.core.options import add_options, flag, given, parse
 from harness.core.text import printable
@@ -31,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     build = actions.add_parser(
         "build", help="Write a treebank's nouns, verbs and adjectives as a words file, or minimal pairs."
     )
-    build.add_argument("file", type=Path, metavar="FILE.conllu")
-    build.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.jsonl")
+    build.add_argument("file", type=user_path, metavar="FILE.conllu")
+    build.add_argument("-o", "--output", type=user_path, required=True, metavar="OUT.jsonl")
     build.add_argument("--pairs", action="store_true", help="Write minimal pairs of agreement, not words.")
     build.add_argument("--first", type=int, metavar="N", help="Only the first N such words, or pairs.")
     for name in ("encoding", "analyzer", "camel_db"):

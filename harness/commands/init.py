@@ -3,9 +3,9 @@
 import argparse
 import json
 from importlib.metadata import distributions
-from pathlib import Path
 
 from harness import __version__
+from harness.commands import user_path
 from harness.paths import FIXTURES, SHIPPED
 from harness.runtime.files import write_new
 
@@ -13,7 +13,7 @@ _SUFFIX = ".template"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, help="Files that it already has are left as they are.")
+    parser.add_argument("folder", type=user_path, help="Files that it already has are left as they are.")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from harness.commands import as_json, user_path
 from harness.core.options import add_options, given
 from harness.core.records import Row
-from harness.report.json_output import as_json
 from harness.runtime.settings import Measurement, configure, with_kinds
 
 if TYPE_CHECKING:
@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Results files, results folders, or stored models named as --model names one.",
     )
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
-    parser.add_argument("--results", type=Path, help="Add ranking.csv, LaTeX and the report to this folder.")
+    parser.add_argument(
+        "--results", type=user_path, help="Add ranking.csv, LaTeX and the report to this folder."
+    )
     add_options(with_kinds(Measurement), parser.add_argument, without=_NOT_ITS_OWN)
 
 

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from harness.commands import user_path
 from harness.core.errors import InputError
 from harness.core.text import printable
 
@@ -12,12 +13,16 @@ _MERGED = _RESULTS / "merged"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "results", nargs="*", type=Path, default=[_RESULTS], help=f"Results folders (default {_RESULTS}/)."
+        "results",
+        nargs="*",
+        type=user_path,
+        default=[_RESULTS],
+        help=f"Results folders (default {_RESULTS}/).",
     )
     parser.add_argument(
         "-o",
         "--output",
-        type=Path,
+        type=user_path,
         help=f"Where merged results go (default {_MERGED}/). The inputs stay as they are.",
     )
 

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from harness.commands import user_path
 from harness.core.errors import InputError
 from harness.core.text import printable, size
 from harness.data.messages import some
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         help="Earlier runs to prune, as listed. With none, those go that hold nothing paid for or edited.",
     )
-    parser.add_argument("--results", type=Path, help="The results folder (default results/).")
+    parser.add_argument("--results", type=user_path, help="The results folder (default results/).")
 
 
 def run(args: argparse.Namespace) -> int:

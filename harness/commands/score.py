@@ -1,11 +1,10 @@
 """Score recorded multiple-choice responses, with intervals and verdicts. No model is loaded."""
 
 import argparse
-from pathlib import Path
 
 from harness.choice.options import ChoiceOptions, ScoreOptions
+from harness.commands import as_json, user_path
 from harness.core.options import add_options, given, parse
-from harness.report.json_output import as_json
 
 _FOR_OTHER_DATA = ("--skip-invalid", "--analyzer", "--camel-db")
 
@@ -13,13 +12,13 @@ _FOR_OTHER_DATA = ("--skip-invalid", "--analyzer", "--camel-db")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "responses",
-        type=Path,
+        type=user_path,
         help="Rows of id, answer and response; a run's responses.jsonl; another tool's log; or a folder "
         "of them.",
     )
     parser.add_argument(
         "--prompts",
-        type=Path,
+        type=user_path,
         help="The prompts, joined to the responses by id and variant; or a batch's questions.",
     )
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from harness.report.grids import grid
 
-    store = Store(configure(given(StoreOptions, args), Path.cwd())[0].store.expanduser())
+    store = Store(configure(given(StoreOptions, args), Path.cwd())[0].store)
     if args.action == "prune":
         before = _bytes(store.path)
         if args.models:

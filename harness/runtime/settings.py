@@ -7,7 +7,7 @@ from pathlib import Path
 from types import GenericAlias
 from typing import Annotated, Any, TypeVar, cast
 
-from pydantic import Field, create_model
+from pydantic import AfterValidator, Field, create_model
 
 from harness.core.errors import InputError
 from harness.core.kinds import kinds
@@ -20,10 +20,14 @@ from harness.paths import FIXTURES, cache_folder
 
 PROJECT_FILE = "miqyas.toml"
 Options = TypeVar("Options", bound=Strict)
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 class StoreOptions(Strict):
-    store: Path = Field(default_factory=lambda: Path(os.environ.get("MIQYAS_STORE") or cache_folder("store")))
+    store: Folder = Field(
+        default_factory=lambda: Path(os.environ.get("MIQYAS_STORE") or cache_folder("store")),
+        validate_default=True,
+    )
     """Where states and replies are kept. Default: $MIQYAS_STORE, else your cache folder."""
 
 
@@ -59,7 +63,7 @@ class Comparing(Measurement):
 class Settings(Comparing):
     baseline: Annotated[str, Field(min_length=1)] | None = None
     """A model, named as --model names one, or a responses file, to compare every model with."""
-    results: Path = Path("results")
+    results: Folder = Path("results")
     """Where tables, the record and the report go (default results/)."""
     strict_findings: bool = False
     """Fail on a finding that is refuted or inconclusive."""

@@ -31,7 +31,7 @@ class Suite:
         self.settings, self.registry = settings, registry
         self.models = {entry.id: entry for entry in entries.models(settings, registry, named)}
         self.data = {entry.id: entry for entry in entries.data(settings, registry)}
-        self.store = Store(settings.store.expanduser())
+        self.store = Store(settings.store)
         self.machine = Machine(threads=settings.threads, device=settings.device, locks=locks)
         self._served: dict[str, ServedModel] = {}
         self._loaded: dict[str, DataSet[Any]] = {}

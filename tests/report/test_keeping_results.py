@@ -18,6 +18,7 @@ from harness.report.folder import read_results
 from harness.report.keeping import destination, withdraw
 from harness.report.publishing import revise
 from harness.report.results import Results
+from harness.runtime.settings import configure
 
 _SECONDS = count(10_000)
 
@@ -230,6 +231,18 @@ def test_rebuilding_refuses_an_edited_report_and_remembers_an_edited_table(folde
     with pytest.raises(InputError, match=r"holds report\.html,"):
         revise(folder)
     assert (folder / "report.html").read_text() == "my edit"
+
+
+def test_an_option_may_stand_between_prune_and_its_run_and_name_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    wanted = configure({"results": "~/runs"}, tmp_path)[0].results
+    for model in ("old", "new"):
+        publish(run_of(model), wanted)
+    (kept,) = (tmp_path / "home/runs/earlier").iterdir()
+
+    assert main(["results", "prune", "--results=~/runs", kept.name]) == 0
+
+    assert not kept.exists()
 
 
 def test_runs_are_listed_and_only_what_can_be_made_again_is_pruned_unnamed(folder, capsys):
