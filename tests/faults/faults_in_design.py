@@ -30,7 +30,7 @@ def development_drawn_without_groups():
 
 @fault(SHARED, "the lemma .* is tested apart from a vowelled spelling")
 def unvowelled_lemma_held_out_alone():
-    @patch("data.words:words_from")
+    @patch("data.words.reading:words_from")
     def half_unvowelled(read, *args):
         """No fault: files are typed this way, and a sound run groups the two spellings."""
         words, warnings = read(*args)
