@@ -144,7 +144,7 @@ class Audit(Stoppable):
         return FINDINGS[name](self.analysis, scoring)
 
     def clusters(self) -> dict[str, str]:
-        return {response.id: response.unit for response in self.responses}
+        return {response.id: response.stated_unit for response in self.responses}
 
     def _at(self, look: Look) -> "Audit":
         return Audit(self.model, self.data, lambda: self._source.at(look), self.options, self.parse_tolerance)

@@ -8,7 +8,6 @@ from typing import Any, cast
 
 from harness.choice.asking import tokens_to_generate
 from harness.choice.audit import Audit, AuditRecord, Source
-from harness.choice.duplicates import merged_units
 from harness.choice.options import ChoiceOptions
 from harness.choice.plan import Plan, plan_of
 from harness.choice.records import Response, Transcript
@@ -52,8 +51,7 @@ class LiveAudit(Audit):
         return _reviewed(self._questions().rows)
 
     def clusters(self) -> dict[str, str]:
-        merged = merged_units(self._plan.prompts)
-        return {one.id: merged.get(one.stated_unit, one.stated_unit) for one in self._plan.prompts}
+        return {prompt.id: prompt.stated_unit for prompt in self._plan.prompts}
 
     def _at(self, look: Look) -> Audit:
         """Its prompts are those of a whole run, so the two share the store."""

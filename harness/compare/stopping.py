@@ -16,6 +16,7 @@ from harness.core.looks import Look, Stoppable, looks_at
 from harness.core.records import Stop
 from harness.data.messages import some
 from harness.runtime.progress import say
+from harness.runtime.residence import kept_loaded
 from harness.runtime.settings import Settings
 
 
@@ -79,6 +80,7 @@ def of_run(settings: Settings, contest: Contest) -> Iterator[str]:
         yield from of_ranking(contest)
 
 
+@kept_loaded()
 def decided(contest: Contest, unsettled: Unsettled) -> Contest:
     """The contest at the first look that settles its verdicts, or else on all its items."""
     (looks, total), items = _looks(contest), kinds()[contest.models[0].kind].items

@@ -95,7 +95,10 @@ class Stoppable(Evaluation):
 
     @abstractmethod
     def clusters(self) -> Mapping[str, str]:
-        """The cluster of each item that it would ask, by id. No model runs."""
+        """The cluster of each item that it would ask, by id. No model runs.
+
+        Copies of one question are drawn like any other items, so that each weighs as it does in the data.
+        """
 
     @abstractmethod
     def unsettled_findings(self) -> list[str]:

@@ -100,9 +100,19 @@ class Paired:
 
     @cached_property
     def _kinds(self) -> tuple[NDArray, NDArray, NDArray, float, float]:
-        """The distinct clusters' totals, sizes and counts, which are few; the mean size, and the largest."""
+        """The distinct clusters' totals, sizes and counts, which are few; the mean size, and an unseen one's."""
         kinds, counts = np.unique(self.totals + 1j * self.sizes, return_counts=True)
-        return kinds.real, kinds.imag, counts.astype(float), float(self.sizes.mean()), float(self.sizes.max())
+        return kinds.real, kinds.imag, counts.astype(float), float(self.sizes.mean()), self._unseen_size
+
+    @property
+    def _unseen_size(self) -> float:
+        """The size of the unseen clusters that the interval allows for: the largest, on a single look.
+
+        That none of the largest has changed can only turn false as the sample grows, so further looks give
+        it no further chances, and it is not corrected for them. The size of a row's usual cluster is.
+        """
+        uncorrected = (two_sided_z(ALPHA) / two_sided_z(ALPHA * self.error_share)) ** 2
+        return float(max(uncorrected * self.sizes.max(), np.average(self.sizes, weights=self.sizes)))
 
     def _low(self, z: float) -> float:
         return _edge(
@@ -115,11 +125,11 @@ class Paired:
         The likeliest population weighs a cluster by 1 / (1 + t * excess), for the t at which its mean excess
         is 0, and the squared score is n * t * excess.mean(). So it is enough to try the t that gives z².
         """
-        totals, sizes, counts, mean_size, largest = self._kinds
+        totals, sizes, counts, mean_size, unseen_size = self._kinds
         if (mean := (self.value - bound) * mean_size) <= 0:
             return False
-        tilt, worst = z**2 / (n * mean), (bound - self.least) * largest
-        excess = totals - bound * sizes
+        tilt, excess = z**2 / (n * mean), totals - bound * sizes
+        worst = max((bound - self.least) * unseen_size, -excess.min())
         return bool(tilt * worst < 1 and counts @ (excess / (1 + tilt * excess)) > 0)
 
 

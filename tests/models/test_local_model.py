@@ -20,7 +20,7 @@ from harness.data.requests import Request
 from harness.models.local import checkpoints
 from harness.models.local.engine import Engine
 from harness.models.local.loading import Loader
-from harness.models.local.residence import kept_loaded
+from harness.runtime.residence import kept_loaded
 from harness.store.replies import request_key
 
 WORDS = ["يد", "كتاب", "قلم", "المؤسسات التعليمية الكبرى في المدينة"]

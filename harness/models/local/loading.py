@@ -18,7 +18,6 @@ from transformers import AutoConfig, AutoTokenizer
 from transformers.utils.logging import ERROR, EmptyTqdm, get_verbosity, set_tqdm_hook, set_verbosity
 
 from harness.core.errors import InputError
-from harness.models.local import residence
 from harness.models.local.architectures import encoder_of, family_and_class, needs_own_code, skipped_positions
 from harness.models.local.checkpoints import Checkpoint, fetch_config
 from harness.models.local.engine import Engine, can_pack, is_proven
@@ -28,6 +27,7 @@ from harness.models.local.kernels import speed_up
 from harness.models.local.placement import SMALLER, device_kind, has_room, placed, weight_bytes
 from harness.models.local.tokenization import Tokenizer
 from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
+from harness.runtime import residence
 from harness.runtime.machine import Machine
 from harness.runtime.progress import say
 
