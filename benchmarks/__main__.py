@@ -5,7 +5,7 @@ import json
 import tempfile
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import torch
@@ -22,6 +22,7 @@ from harness.runtime.settings import configure
 
 OUTPUT = Path("results/benchmarks.json")
 float32, encoder = cache(Extraction), cache(Sentences)
+probing = lru_cache(1)(probes.Protocol)
 
 
 def qwen_shape() -> Timing:
@@ -59,11 +60,10 @@ BENCHMARKS: dict[str, tuple[float | None, Callable[[], Timing]]] = {
     "extract-bfloat16": (8, lambda: Extraction(dtype="bfloat16").against_recipe(16)),
     "encoder-sentences": (5, lambda: encoder().against_minicons()),
     "encoder-sentences-script": (1, lambda: encoder().against_script()),
-    "probe-576": (
-        20,
-        lambda: probes.protocol(576, 30, [("random", 0), ("lemma-heldout", 1)]),
-    ),
-    "probe-4096": (10, lambda: probes.protocol(4096, 8, [("lemma-heldout", 1)])),
+    "probe-576": (30, lambda: probing(576, 30).against_recipe([("random", 0), ("lemma-heldout", 1)])),
+    "probe-576-script": (1, lambda: probing(576, 30).against_script()),
+    "probe-4096": (35, lambda: probing(4096, 8).against_recipe([("lemma-heldout", 1)])),
+    "probe-4096-script": (1, lambda: probing(4096, 8).against_script()),
     "choice-both": (5, lambda: choice.position_audit(choice.EGYPT, 50, text=True)),
     "choice-likelihood": (3, lambda: choice.position_audit(choice.EGYPT, 50, text=False)),
     "choice-cloze": (3, lambda: choice.cloze(120)),

@@ -21,8 +21,10 @@ from harness.probing.fits import REAL, SHUFFLED, WORD_TYPES
 from harness.probing.interfaces import States
 from harness.probing.options import is_transfer
 from harness.probing.probes import FoldLabels, Prober
-from harness.probing.ridge import Problem, Ridge
-from harness.probing.rivals import placed, spelling_rivals
+from harness.probing.ridge import Problem
+from harness.probing.ridge_solver import Ridge
+from harness.probing.rivals import spelling_rivals
+from harness.probing.spelling_ridge import placed
 from harness.probing.splits import Fold, Rows
 
 _SCORE_TOLERANCE = 1e-5
@@ -117,8 +119,7 @@ def _ridge(analysis: Analysis, states: States, one: Sampled) -> Iterator[str]:
     expected = _decisions(pipeline, distinct[states.of_row[one.test]])
 
     def scores(layer: int, labels: Labels, train: Rows, predict: Rows) -> NDArray:
-        problem = Problem(states.of_row, [labels], train, predict)
-        return problem.by_label_set(ridge_of(layer).scores(problem))[0]
+        return ridge_of(layer).decisions([Problem(states.of_row, [labels], train, predict)])[0][0].scores
 
     fast = scores(layer, labels, one.train, one.test)
     if fast.shape != expected.shape or not np.allclose(fast, expected, _SCORE_TOLERANCE, _SCORE_TOLERANCE):

@@ -1,8 +1,9 @@
 """The probing protocol: fit every block on train, choose one on development, refit it, and test once."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -11,9 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from harness.core.grouping import by_key
 from harness.probing import metrics
-from harness.probing.design import Labels
+from harness.probing.design import Labels, labelled
 from harness.probing.interfaces import States
-from harness.probing.ridge import ALPHA, Decisions, Matrix, Problem, Ridge
+from harness.probing.ridge import ALPHA, Decisions, Matrix, Problem
+from harness.probing.ridge_solver import Ridge
 from harness.probing.splits import Fold, Rows
 from harness.runtime.threads import in_order
 
@@ -61,45 +63,42 @@ class Prober:
         return self._curves(jobs, [0])[:, 0]
 
     def _curves(self, jobs: Sequence[FoldLabels], layers: Sequence[int]) -> NDArray[np.float64]:
-        problems = [
-            (members, self._problem([jobs[member] for member in members], final=False))
-            for members in self._sharing_rows(jobs, range(len(jobs)))
-        ]
+        problems = self._problems(dict(enumerate(jobs)), final=False)
+        gold = [job.labels[labelled(job.fold.development, job.labels)] for job in jobs]
+        n_classes = 1 + max(int(job.labels.max()) for job in jobs)
 
-        def one_layer(ridge: Ridge, layer: int) -> NDArray[np.float64]:
-            scores = np.empty((len(jobs), 2))
-            for members, problem in problems:
-                for member, predicted in zip(members, problem.decide(ridge.scores(problem)), strict=True):
-                    gold = jobs[member].labels[problem.rows]
-                    counts = metrics.count(gold, predicted, int(max(gold.max(), predicted.max())) + 1)
-                    scores[member] = metrics.accuracy(counts), metrics.macro_f1(counts)
+        def one_layer(ridge: Ridge, layer: int) -> list[metrics.Counts]:
+            made = _decisions(ridge, problems)
             if layer:
                 self._tick()
-            return scores
+            return [metrics.count(own, made[number].predicted, n_classes) for number, own in enumerate(gold)]
 
-        return np.stack(list(self._over(layers, one_layer)), axis=1)
+        counts = np.stack(list(self._over(layers, one_layer)), axis=1)
+        return np.stack([metrics.accuracy(counts), metrics.macro_f1(counts)], axis=2)
 
     def test(self, jobs: Sequence[FoldLabels], layers: Sequence[int]) -> list[Decisions]:
         """For each job, its layer refitted on train and development, and asked about labelled test rows."""
+        at_layer = by_key(zip(layers, enumerate(jobs), strict=True))
 
         def one_layer(ridge: Ridge, layer: int) -> dict[int, Decisions]:
-            predicted: dict[int, Decisions] = {}
-            for members in self._sharing_rows(
-                jobs, (number for number, own in enumerate(layers) if own == layer)
-            ):
-                problem = self._problem([jobs[member] for member in members], final=True)
-                predicted.update(zip(members, problem.decisions(ridge.scores(problem)), strict=True))
-            return predicted
+            return _decisions(ridge, self._problems(dict(at_layer[layer]), final=True))
 
-        found = ChainMap(*self._over(sorted(set(layers)), one_layer))
+        # The busiest layers go first, so that the lanes end together.
+        found = ChainMap(*self._over(sorted(at_layer, key=lambda layer: -len(at_layer[layer])), one_layer))
         return [found[number] for number in range(len(jobs))]
 
-    def _problem(self, jobs: Sequence[FoldLabels], *, final: bool) -> Problem:
-        fold = jobs[0].fold
-        train, predict = (fold.fitted, fold.test) if final else (fold.train, fold.development)
-        return Problem(
-            self._states.of_row, [job.labels for job in jobs], train, predict, self._alpha, self._balanced
+    def _problems(self, jobs: Mapping[int, FoldLabels], *, final: bool) -> dict[Problem, list[int]]:
+        """One problem for the jobs on a fold that label and weigh the same rows, with those jobs' numbers."""
+        rows = (
+            (id(job.fold), (job.labels if self._balanced else job.labels < 0).tobytes())
+            for job in jobs.values()
         )
+        problems = {}
+        for numbers in by_key(zip(rows, jobs, strict=True)).values():
+            fold, label_sets = jobs[numbers[0]].fold, [jobs[number].labels for number in numbers]
+            parts = (fold.fitted, fold.test) if final else (fold.train, fold.development)
+            problems[Problem(self._states.of_row, label_sets, *parts, self._alpha, self._balanced)] = numbers
+        return problems
 
     def _over(self, layers: Sequence[int], work: Callable[[Ridge, int], Result]) -> Iterator[Result]:
         """`work` on layers side by side, as memory allows: matrices this small spread badly over cores."""
@@ -113,8 +112,7 @@ class Prober:
                 lambda layer: work(self._ridge(states.at(layer), states.of_row), layer), layers, lanes
             )
 
-    def _sharing_rows(self, jobs: Sequence[FoldLabels], numbers: Iterable[int]) -> list[list[int]]:
-        """The jobs that one factorization serves: those on one fold that label and weigh the same rows."""
-        if self._balanced:
-            return [[number] for number in numbers]
-        return list(by_key(((id(jobs[n].fold), (jobs[n].labels < 0).tobytes()), n) for n in numbers).values())
+
+def _decisions(ridge: Ridge, problems: Mapping[Problem, list[int]]) -> dict[int, Decisions]:
+    """The decisions of each job, by its number."""
+    return dict(zip(chain(*problems.values()), chain(*ridge.decisions(list(problems))), strict=True))

@@ -7,7 +7,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from harness.probing.ridge import Matrix, Ridge
+from harness.probing.ridge import Matrix
+from harness.probing.ridge_solver import Ridge
 from harness.probing.splits import Rows
 
 _FIRST_CALL = threading.Lock()
@@ -26,8 +27,11 @@ class TorchRidge(Ridge):
     def _get(self, matrix: Tensor) -> Matrix:
         return matrix.cpu().numpy()
 
-    def _solve(self, matrix: Tensor, right: Tensor) -> Tensor:
-        return torch.cholesky_solve(right, torch.linalg.cholesky(matrix))
+    def _cholesky(self, matrix: Tensor) -> Tensor:
+        return torch.linalg.cholesky(matrix)
+
+    def _solve(self, factor: Tensor, right: Tensor) -> Tensor:
+        return torch.cholesky_solve(right.T, factor).T
 
 
 @cache

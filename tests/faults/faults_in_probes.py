@@ -43,8 +43,8 @@ def lookup_built_from_all_rows():
 @fault(RIVALS, "char-ngram.* not those of a ridge fitted on training rows", after="extraction")
 def spelling_baseline_fitted_on_all_rows():
     @patch("probing.rivals:Problem")
-    def on_everything(problem, of_row, label_sets, train, test, alpha):
-        return problem(of_row, label_sets, np.append(train, test), test, alpha)
+    def on_everything(problem, of_row, label_sets, train, test, **options):
+        return problem(of_row, label_sets, np.append(train, test), test, **options)
 
 
 # Probes and controls
@@ -80,16 +80,19 @@ def scaler_fitted_on_test():
     from sklearn.linear_model import Ridge
     from sklearn.preprocessing import StandardScaler
 
-    @patch("probing.ridge:Ridge.__init__")
+    @patch("probing.ridge_solver:Ridge.__init__")
     def scale_once(_, ridge, states, of_row):
         ridge.scaled = StandardScaler().fit(states[of_row]).transform(states)
 
-    @patch("probing.ridge:Ridge.scores")
-    def fit(_, ridge, problem):
-        used = problem.weights > 0
-        weights = problem.weights[used]
-        fitted = Ridge(alpha=1.0).fit(ridge.scaled[used], problem.targets[used] / weights[:, None], weights)
-        return fitted.predict(ridge.scaled[problem.asked])
+    def fit(scaled, problem):
+        weights = problem.weights[problem.trained]
+        means = (problem.targets[:, problem.trained] / weights).T
+        fitted = Ridge(alpha=1.0).fit(scaled[problem.trained], means, weights)
+        return problem.decisions(np.atleast_2d(fitted.predict(scaled[problem.asked]).T))
+
+    patch("probing.ridge_solver:Ridge.decisions")(
+        lambda _, ridge, problems: [fit(ridge.scaled, p) for p in problems]
+    )
 
 
 @fault(RIDGE, "not those of a probe fitted on the real labels", after="extraction")

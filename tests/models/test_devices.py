@@ -101,7 +101,7 @@ def test_only_one_thread_makes_the_first_call_of_a_solver(monkeypatch):
 
     def solve(_layer):
         ridge = torch_ridge.TorchRidge(np.eye(2), np.arange(2), device="cpu")
-        return ridge._solve(torch.eye(2) * 2, torch.ones(2, 1)).sum().item()
+        return ridge._solve(ridge._cholesky(torch.eye(2) * 2), torch.ones(1, 2)).sum().item()
 
     monkeypatch.setattr(torch.linalg, "cholesky", lazy)
     torch_ridge._load_linear_algebra.cache_clear()

@@ -22,7 +22,7 @@ from harness.probing.further.robustness import Robustness
 from harness.probing.further.roots import Roots
 from harness.probing.options import LEMMA, ROOT, ProbingOptions, PromptEntry, axes
 from harness.probing.report.further import robustness
-from harness.probing.ridge import Ridge
+from harness.probing.ridge_solver import Ridge
 from harness.report.parts import parts_of
 from harness.report.results import assemble
 
@@ -63,7 +63,7 @@ def test_a_word_of_two_lemmas_keeps_both_in_one_block():
 def test_the_code_is_proper_starts_uniform_and_never_reads_the_labels_that_it_is_coding():
     rng = np.random.default_rng(0)
     labels, rows = rng.integers(3, size=300), np.arange(300)
-    fit = partial(code_length._on_states, Ridge(rng.normal(size=(300, 5)) + labels[:, None], rows), rows)
+    fit = Ridge(rng.normal(size=(300, 5)) + labels[:, None], rows)
     blocks = list(code_length.online(labels, rows // 2, fit))
     later = np.concatenate([block for block, _ in blocks[-2:]])
     false = np.where(np.isin(rows, later), (labels + 1) % 3, labels)
@@ -207,7 +207,7 @@ def test_further_analyses_come_from_the_store_the_second_time(tmp_path, monkeypa
         return probing_of(tmp_path, feature, data=data, **asked).further.tables()
 
     first = tables()
-    for name in ("code_length.code_lengths", "reruns.as_arrays", "reruns.estimated", "roots.normalize"):
+    for name in ("code_length.code_lengths", "reruns.as_arrays", "reruns._logistic", "roots.normalize"):
         monkeypatch.setattr(f"harness.probing.further.{name}", None)
 
     assert repr(tables()) == repr(first)

@@ -1,5 +1,7 @@
 """The fast ridge, the protocol and the rivals against scikit-learn."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import planted
 import pytest
@@ -12,10 +14,12 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from harness.probing import controls, metrics, rivals
+from harness.probing import controls, metrics, ridge_solver, rivals
 from harness.probing.fits import SHUFFLED
 from harness.probing.probes import choose_layer
-from harness.probing.ridge import Problem, Ridge
+from harness.probing.ridge import Problem
+from harness.probing.ridge_solver import Ridge
+from harness.probing.spelling_ridge import Spelling
 from harness.probing.splits import Fold
 from harness.probing.torch_ridge import TorchRidge
 from harness.runtime.machine import Machine
@@ -53,17 +57,55 @@ def test_scores_are_scikit_learns(device, seed, n_states, width, quirk):
         labels[train[-3:]] = [0, 1, 2]
         problem = Problem(of_row, [labels], train, test)
 
-        (scores,) = problem.by_label_set(ridge.scores(problem))
+        [[made]] = ridge.decisions([problem])
 
         expected = pipeline(states[of_row[train]], labels[train]).decision_function(states[of_row[test]])
-        np.testing.assert_allclose(scores, expected, rtol=1e-5, atol=1e-5)
+        np.testing.assert_allclose(made.scores, expected, rtol=1e-5, atol=1e-5)
+
+
+def wide_folds(quirk):
+    """Ill-conditioned states that are wider than they are many, and folds with two nearly equal problems."""
+    rng, n, width = np.random.default_rng(0), 360, 400
+    states = rng.normal(size=(n, n)) * np.geomspace(1, 1e-3, n) @ rng.normal(size=(n, width))
+    states[:, :3] *= 1e4
+    states[10:20] = states[20:30]
+    if quirk == "constant in training":
+        states[1:, 5] = 3.3
+    states[0, 100:] *= 40 if quirk == "outlier" else 1
+    of_row = np.append(np.arange(n), rng.integers(n, size=100))
+    labels, rows = rng.integers(3, size=len(of_row)), np.arange(len(of_row))
+    label_sets = [labels, np.where(rows == 359, -1, labels % 2)]
+    return states, of_row, [(own, rows[rows % 20 != k], rows[k::20]) for k in range(3) for own in label_sets]
+
+
+@pytest.mark.parametrize("device", [None, "cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize(
+    ("quirk", "steps", "alone"),
+    [("none", 40, 0), ("outlier", 40, None), ("constant in training", 40, 2), ("none", 2, 6)],
+)
+def test_folds_that_share_a_kernel_score_as_scikit_learn_does(monkeypatch, device, quirk, steps, alone):
+    """A fold whose scaling is too different, or that has not converged, is solved alone."""
+    states, of_row, folds = wide_folds(quirk)
+    ridge = TorchRidge(states, of_row, device=device) if device else Ridge(states, of_row)
+    monkeypatch.setattr(ridge_solver, "_MOST_STEPS", steps)
+    monkeypatch.setattr(ridge, "_alone", Mock(wraps=ridge._alone))
+
+    found = ridge.decisions([Problem(of_row, [labels], train, test) for labels, train, test in folds])
+
+    assert alone in (None, ridge._alone.call_count)
+    for (labels, train, test), [made] in zip(folds, found, strict=True):
+        train = train[labels[train] >= 0]
+        expected = pipeline(states[of_row[train]], labels[train]).decision_function(states[of_row[test]])
+        np.testing.assert_allclose(
+            made.scores if expected.ndim > 1 else made.scores[:, 1], expected, atol=1e-8
+        )
 
 
 def test_a_class_absent_from_training_is_never_predicted():
     states, of_row = np.array([[0.0], [1], [2], [3], [9]]), np.arange(5)
     problem = Problem(of_row, [np.array([0, 0, 2, 2, 1]), np.array([1, 1, 1, 1, 0])], of_row[:4], of_row[4:])
 
-    assert [own.tolist() for own in problem.decide(Ridge(states, of_row).scores(problem))] == [[2], [1]]
+    assert [own.predicted.tolist() for own in Ridge(states, of_row).decisions([problem])[0]] == [[2], [1]]
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
@@ -134,19 +176,25 @@ def test_the_spelling_baseline_is_ridge_on_training_n_grams(tmp_path):
     assert predicted[fold.test].tolist() == probe.predict(grams.transform(surfaces[fold.test])).tolist()
 
 
-@pytest.mark.parametrize("direct", [0, 3000])
-def test_the_rival_on_several_fields_is_ridge_on_their_n_grams(monkeypatch, direct):
-    monkeypatch.setattr(rivals, "_DIRECT", direct)
+@pytest.mark.parametrize("balanced", [False, True])
+def test_the_rival_on_several_fields_is_ridge_on_their_n_grams(balanced):
+    """One field has any number of words. The tasks label all rows, all but one, a few, and give one class."""
     words = planted.lexicon(np.random.default_rng(0), 60).rows
-    fields = [[word.key(name) for word in words] for name in ("surface", "lemma")]
-    labels, rows = np.arange(len(words)) % 3, np.arange(len(words))
+    surfaces, rows = [word.key("surface") for word in words], np.arange(len(words))
+    fields = [surfaces, ["  A\t".join(surfaces[row - row % 4 : row]) for row in rows]]
+    label_sets = [rows % 3, np.where(rows == 70, -1, rows % 4), np.where(rows % 5, -1, rows % 3)]
     fold = Fold(train=rows[60:], development=rows[:0], test=rows[:60])
+    grams = CountVectorizer(analyzer="char_wb", ngram_range=(1, 4), lowercase=False, dtype=float)
+    x, spelling = np.hstack([grams.fit_transform(field).toarray() for field in fields]), Spelling(fields, 4)
 
-    grams = CountVectorizer(analyzer="char_wb", ngram_range=(1, 4), dtype=float)
-    x = np.hstack([grams.fit_transform(field).toarray() for field in fields])
-    expected = RidgeClassifier().fit(x[60:], labels[60:]).decision_function(x[:60])
+    *found, constant = rivals.fit_ridge(spelling, [*label_sets, 0 * rows], fold, balanced)
 
-    assert rivals.Spelling(fields, 4)(labels, fold).scores == pytest.approx(expected, abs=1e-4)
+    assert np.array_equal(spelling.counts[spelling.of_row].toarray(), x)
+    assert constant.predicted.tolist() == [0] * 60
+    for labels, made in zip(label_sets, found, strict=True):
+        train, test = (part[labels[part] >= 0] for part in (fold.train, fold.test))
+        plain = RidgeClassifier(class_weight="balanced" if balanced else None).fit(x[train], labels[train])
+        assert made.scores == pytest.approx(plain.decision_function(x[test]), abs=1e-5)
 
 
 def test_the_permutation_p_value_is_the_hypergeometric_tail():

@@ -5,9 +5,9 @@ is sent with a uniform code, and each later one with a probe that is fitted on t
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property
 from itertools import pairwise, product
 from statistics import mode
 from typing import TYPE_CHECKING, cast
@@ -24,9 +24,11 @@ from harness.probing import intervals
 from harness.probing.analysis import Analysis
 from harness.probing.design import Labels
 from harness.probing.findings import among, rival_cells
-from harness.probing.ridge import Decisions, Matrix, Problem, Ridge
-from harness.probing.rivals import Spelling, spelling_rivals, unseen_words
-from harness.probing.splits import SEED, Fold, Rows
+from harness.probing.ridge import Matrix, Problem
+from harness.probing.ridge_solver import Ridge
+from harness.probing.rivals import SpellingRival, spelling_rivals, unseen_words
+from harness.probing.spelling_ridge import Spelling
+from harness.probing.splits import SEED, Rows
 from harness.stats.estimates import MARGIN, Finding, cells
 from harness.stats.gains import Gains
 from harness.stats.resampled import Resampled
@@ -48,8 +50,7 @@ METHOD = (
     "last of those. The layer was the one most often selected, and naming it was counted in the code. "
     "For a label that belongs to the sentence, the blocks were of whole sentences."
 )
-Fitter = Callable[[Labels, Fold, float], Decisions]
-"""Given labels, the rows to learn from and to score, and a penalty."""
+Solver = Ridge | Spelling
 
 
 class CodeLength:
@@ -128,19 +129,28 @@ class CodeLength:
         columns = dict.fromkeys([analysis.unit(self._splits[task]), *whole])
         groups = joined([design.groups(column) for column in columns])
         key: list[object] = ["code length", task, groups.tolist(), predictor]
-        make: Callable[[], Fitter | None] = lambda: None  # noqa: E731
         naming = 0.0
         if predictor in design.interfaces:
-            layer, states = self._layer(predictor, task), analysis.states(predictor)
-            key += [analysis.states_key(predictor), layer]
-            make = lambda: partial(_on_states, Ridge(states.at(layer), states.of_row), states.of_row)  # noqa: E731
-            naming = math.log2(states.n_layers) / (labels >= 0).sum()
+            key += [analysis.states_key(predictor), self._layer(predictor, task)]
+            naming = math.log2(analysis.bundle.n_blocks) / (labels >= 0).sum()
         elif predictor != FREQUENCIES:
-            rivals = (rival for name in design.interfaces for rival in spelling_rivals(design, name))
-            rival = next(rival for rival in rivals if rival.name == predictor)
-            key += [list(map(design.keys, rival.fields))]
-            make = partial(Spelling.of, design, rival)
-        return naming + analysis.cached(key, lambda: {"bits": code_lengths(labels, groups, make())})["bits"]
+            key += [list(map(design.keys, self._rivals[predictor].fields))]
+
+        def compute() -> dict[str, NDArray]:
+            return {"bits": code_lengths(labels, groups, self._solver(predictor, task))}
+
+        return naming + analysis.cached(key, compute)["bits"]
+
+    def _solver(self, predictor: str, task: str) -> Solver | None:
+        if predictor in self._design.interfaces:
+            states = self._analysis.states(predictor)
+            return Ridge(states.at(self._layer(predictor, task)), states.of_row)
+        return None if predictor == FREQUENCIES else self._rivals[predictor].solver(self._design)
+
+    @cached_property
+    def _rivals(self) -> dict[str, SpellingRival]:
+        design = self._design
+        return {rival.name: rival for name in design.interfaces for rival in spelling_rivals(design, name)}
 
 
 def joined(groupings: Sequence[Sequence[str]]) -> Rows:
@@ -163,45 +173,42 @@ def blocks_of(labels: Labels, groups: Rows) -> list[Rows]:
     return [rows[(start <= place) & (place < end)] for start, end in pairwise(ends)]
 
 
-def code_lengths(labels: Labels, groups: Rows, fit: Fitter | None) -> NDArray[np.float64]:
+def code_lengths(labels: Labels, groups: Rows, solver: Solver | None) -> NDArray[np.float64]:
     """Each row's bits; NaN where it has no label."""
     bits = np.full(len(labels), np.nan)
-    for block, probabilities in online(labels, groups, fit):
+    for block, probabilities in online(labels, groups, solver):
         bits[block] = -np.log2(probabilities[np.arange(len(block)), labels[block]])
     return bits
 
 
-def online(labels: Labels, groups: Rows, fit: Fitter | None) -> Iterator[tuple[Rows, Matrix]]:
+def online(labels: Labels, groups: Rows, solver: Solver | None) -> Iterator[tuple[Rows, Matrix]]:
     """Each block with its (n_rows, n_classes) probabilities, which depend on earlier blocks' labels alone."""
     n_classes, (sent, *later) = int(labels.max()) + 1, blocks_of(labels, groups)
     yield sent, np.full((len(sent), n_classes), 1 / n_classes)
-    losses = np.zeros(1 + len(PENALTIES) * len(SHARPNESS) * bool(fit))
+    losses = np.zeros(1 + len(PENALTIES) * len(SHARPNESS) * bool(solver))
     for block in later:
         mixture, weights = np.zeros((len(block), n_classes)), softmax(-losses)
         once = 1 / np.bincount(groups[block])[groups[block]]  # A frequent word is one piece of evidence.
-        for number, probabilities in enumerate(_codes(labels, groups, sent, block, fit)):
+        for number, probabilities in enumerate(_codes(labels, groups, sent, block, solver)):
             mixture += weights[number] * probabilities
             losses[number] = -once @ np.log(probabilities[np.arange(len(block)), labels[block]])
         yield block, mixture
         sent = np.append(sent, block)
 
 
-def _codes(labels: Labels, groups: Rows, sent: Rows, block: Rows, fit: Fitter | None) -> Iterator[Matrix]:
+def _codes(labels: Labels, groups: Rows, sent: Rows, block: Rows, solver: Solver | None) -> Iterator[Matrix]:
     """The block's probabilities by label frequencies, and then under each penalty and sharpness."""
     n_classes, n_groups = int(labels.max()) + 1, len(np.unique(groups[sent]))
     shares = np.bincount(labels[sent], minlength=n_classes) / len(sent)
     prior = (n_groups * shares + 0.5) / (n_groups + n_classes / 2)
     yield np.tile(prior, (len(block), 1))
-    for penalty in PENALTIES if fit else ():
+    if solver is None:
+        return
+    for (made,) in solver.decisions(
+        [Problem(solver.of_row, [labels], sent, block, one) for one in PENALTIES]
+    ):
         scores = np.zeros((len(block), n_classes))
-        if fit and shares.max() < 1:
-            made = fit(labels, Fold(train=sent, development=sent[:0], test=block), penalty)
-            scores[:, made.classes] = made.scores - (2 * shares[made.classes] - 1)
+        scores[:, made.classes] = made.scores - (2 * shares[made.classes] - 1)
         scores /= max(np.sqrt(np.mean(scores**2)), 1e-6)
         for sharpness in SHARPNESS:
             yield (n_groups * softmax(np.log(prior) + sharpness * scores, axis=1) + prior) / (n_groups + 1)
-
-
-def _on_states(ridge: Ridge, of_row: Rows, labels: Labels, fold: Fold, penalty: float) -> Decisions:
-    problem = Problem(of_row, [labels], fold.fitted, fold.test, penalty)
-    return problem.decisions(ridge.scores(problem))[0]

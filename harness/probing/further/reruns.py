@@ -1,24 +1,25 @@
 """An analysis again, with other folds or another estimator, and without the controls."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from harness.core.grouping import by_key
 from harness.probing.analysis import Analysis
 from harness.probing.design import Design, Labels, labelled
-from harness.probing.fits import REAL, Job, as_arrays, jobs_of
+from harness.probing.fits import REAL, as_arrays, jobs_of
 from harness.probing.interfaces import States
 from harness.probing.options import SURFACE
 from harness.probing.probes import FoldLabels, Prober, choose_layer
 from harness.probing.ridge import ALPHA, Decisions
-from harness.probing.rivals import Spelling, predict_all, unseen_words
+from harness.probing.rivals import fit_ridge, predict_all, unseen_words
+from harness.probing.spelling_ridge import Spelling
 from harness.probing.splits import Fold, Rows
 from harness.runtime.progress import progress
 from harness.stats.bootstrap import Bootstrap
@@ -33,11 +34,6 @@ class Variant:
     alpha: float = ALPHA
     balanced: bool = False
     logistic: bool = False
-
-    @property
-    def is_plain_ridge(self) -> bool:
-        """Whether it is the default estimator but for the penalty. Others are fitted by scikit-learn."""
-        return not (self.balanced or self.logistic)
 
 
 VARIANTS = {
@@ -82,12 +78,9 @@ class Rerun(Analysis):
     @cached_property
     def _rival_predictions(self) -> Arrays:
         variant = self._variant
-        if variant.is_plain_ridge:
-            return super()._rival_predictions if variant.fold_seed else self._base._rival_predictions
-
-        def fit(spelling: Spelling, labels: Labels, fold: Fold) -> Decisions:
-            return estimated(variant, spelling.counts, spelling.of_row, FoldLabels(fold=fold, labels=labels))
-
+        if not (variant.fold_seed or variant.balanced or variant.logistic):
+            return self._base._rival_predictions
+        fit = _logistic_on_spelling if variant.logistic else partial(fit_ridge, balanced=variant.balanced)
         predict = partial(predict_all, self.design, self._spelling_rivals, self.machine.cores(), fit)
         return self.cached([self._rivals_key], predict)
 
@@ -105,37 +98,40 @@ class Rerun(Analysis):
     def _refit(self, interface: str) -> Arrays:
         jobs = jobs_of(self.design, [REAL])
         jobs = {key: job for key, job in jobs.items() if self.design.has(interface=interface, task=key.task)}
+        variant, states, cores = self._variant, self.states(interface), self.machine.cores()
+        prober, own = (
+            Prober(states, cores, alpha=variant.alpha, balanced=variant.balanced),
+            list(jobs.values()),
+        )
         with self.machine.turn(["cpu"]):
-            variant, own = self._variant, list(jobs.values())
-            prober = Prober(
-                self.states(interface), self.machine.cores(), alpha=variant.alpha, balanced=variant.balanced
-            )
             if variant.logistic:  # Too slow to fit at every layer.
-                curves = {
-                    key: self._base.fit(interface, key.task, key.split).curves[key.fold] for key in jobs
-                }
+                curves = [self._base.fit(interface, key.task, key.split).curves[key.fold] for key in jobs]
+                tested = _logistic_on_states(states, own, list(map(choose_layer, curves)), cores)
             else:
-                curves = dict(zip(jobs, prober.curves(own), strict=True))
-            if variant.is_plain_ridge:
-                tested = dict(
-                    zip(jobs, prober.test(own, list(map(choose_layer, curves.values()))), strict=True)
-                )
-            else:
-                tested = self._estimated(interface, jobs, curves)
-        return as_arrays(self.design, jobs, curves, tested)
-
-    def _estimated(
-        self, interface: str, jobs: Mapping[Job, FoldLabels], curves: Mapping[Job, NDArray]
-    ) -> dict[Job, Decisions]:
-        states = self.states(interface)
-        tested: dict[Job, Decisions] = {}
-        for layer, keys in by_key((choose_layer(curves[key]), key) for key in jobs).items():
-            fit = partial(estimated, self._variant, states.at(layer), states.of_row)
-            tested |= {key: fit(jobs[key]) for key in keys}
-        return tested
+                curves = list(prober.curves(own))
+                tested = prober.test(own, list(map(choose_layer, curves)))
+        return as_arrays(
+            self.design, jobs, dict(zip(jobs, curves, strict=True)), dict(zip(jobs, tested, strict=True))
+        )
 
 
-def estimated(variant: Variant, features: NDArray | csr_array, of_row: Rows, job: FoldLabels) -> Decisions:
+def _logistic_on_states(
+    states: States, jobs: Sequence[FoldLabels], layers: Sequence[int], cores: int
+) -> list[Decisions]:
+    tested: dict[int, Decisions] = {}
+    for layer, numbers in by_key((layer, number) for number, layer in enumerate(layers)).items():
+        fit = partial(_logistic, states.at(layer), states.of_row)
+        tested |= {number: fit(jobs[number]) for number in numbers}
+    return [tested[number] for number in range(len(jobs))]
+
+
+def _logistic_on_spelling(spelling: Spelling, label_sets: Sequence[Labels], fold: Fold) -> list[Decisions]:
+    return [
+        _logistic(spelling.counts, spelling.of_row, FoldLabels(fold=fold, labels=own)) for own in label_sets
+    ]
+
+
+def _logistic(features: NDArray | csr_array, of_row: Rows, job: FoldLabels) -> Decisions:
     """scikit-learn's fit on distinct rows, with repeats as weights. Only states are standardized."""
     train, test = (labelled(rows, job.labels) for rows in (job.fold.fitted, job.fold.test))
     (rows, labels), repeats = np.unique([of_row[train], job.labels[train]], axis=1, return_counts=True)
@@ -147,13 +143,6 @@ def estimated(variant: Variant, features: NDArray | csr_array, of_row: Rows, job
     if isinstance(x, np.ndarray):
         scaler = StandardScaler().fit(x, sample_weight=repeats)
         x, asked = scaler.transform(x), scaler.transform(asked)
-    weights = repeats.astype(float)
-    if variant.balanced:
-        weights *= len(train) / len(classes) / np.bincount(labels, repeats)[labels]
-    if variant.logistic:
-        fitted = LogisticRegression(C=1.0, solver="newton-cg").fit(x, labels, sample_weight=weights)
-        scores = 2 * fitted.predict_proba(asked) - 1  # On a ridge's scale, which intervals expect.
-    else:
-        scores = RidgeClassifier(variant.alpha).fit(x, labels, sample_weight=weights).decision_function(asked)
-        scores = scores if len(classes) > 2 else np.stack([-scores, scores], axis=1)
+    fitted = LogisticRegression(C=1.0, solver="newton-cg").fit(x, labels, sample_weight=repeats.astype(float))
+    scores = 2 * fitted.predict_proba(asked) - 1  # On a ridge's scale, which intervals expect.
     return Decisions(predicted=classes[scores.argmax(axis=1)], classes=classes, scores=scores)
