@@ -49,7 +49,7 @@ def _miscounted(found: MinimalPairs) -> Iterator[str]:
             yield f"{paradigm} scores {stated.get(paradigm)}, and {sum(right)} of {len(right)} are right"
 
 
-def _anothers(found: MinimalPairs) -> list[str]:
+def _stale(found: MinimalPairs) -> list[str]:
     _ = found.analysis
     return found.stale()
 
@@ -138,7 +138,7 @@ CHECKS = (
     ),
     Check("pair_scores_equal_a_plain_forward", "Batching has changed the sentences' scores", _departures),
     Check("pair_accuracy_follows_from_the_scores", "The table is not what the scores give", _miscounted),
-    Check("pair_scores_come_from_the_model", "The scores are another model's", _anothers),
+    Check("pair_scores_come_from_the_model", "The scores are another model's", _stale),
     Check("identity_eraser_changes_nothing", "A fall would not be due to erasure", _changed_by_nothing),
     Check("erased_feature_cannot_be_probed", "The feature was not removed", _still_readable),
     Check("erasers_are_fitted_on_other_lemmas", "Erasers could remove the tested words", _shared_lemmas),

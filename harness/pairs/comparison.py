@@ -89,7 +89,7 @@ def _groups(pairs: Sequence[MinimalPair]) -> dict[tuple[str, str], list[int]]:
 
 
 def scores_of(found: MinimalPairs) -> ItemScores:
-    pairs, is_balanced = found.analysis.pairs, _has_directions(found)
+    pairs, is_balanced = found.analysis.pairs, any(pair.direction for pair in found.rows().rows)
     return ItemScores(
         items=[pair.id for pair in pairs],
         clusters=[pair.cluster for pair in pairs],
@@ -100,10 +100,6 @@ def scores_of(found: MinimalPairs) -> ItemScores:
         method=_method(found),
         basis={"directions": "stated" if is_balanced else "none"},
     )
-
-
-def _has_directions(found: MinimalPairs) -> bool:
-    return any(pair.direction for pair in found.rows().rows)
 
 
 def _method(found: MinimalPairs) -> str:

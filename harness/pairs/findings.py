@@ -1,13 +1,13 @@
 """The verdicts on a model's agreement, each with Holm's correction over the features of its claim."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from itertools import product
 
 from harness.core.errors import NotApplicable
 from harness.pairs.analysis import Analysis, Rows, above_chance
 from harness.pairs.options import ALL
 from harness.stats.estimates import Finding
-from harness.stats.gains import Gains, corrected_gain
+from harness.stats.gains import Gains, among
 
 
 class Findings:
@@ -41,12 +41,9 @@ class Findings:
         return self._among(feature, gains, "the gain over the best rival on pairs with a distractor")
 
     def _among(self, feature: str, gains: Callable[[Rows], Gains], quantity: str) -> Finding:
-        rows, others = self._analysis.features, []
-        if feature not in rows:
-            raise NotApplicable(f"no scored pair has the feature {feature}")
-        own = gains(rows[feature])
-        for other in self._cases:
-            if other != feature and other in rows:
-                with suppress(NotApplicable):
-                    others.append(gains(rows[other]))
-        return corrected_gain(own, others, quantity)
+        def of_feature(name: str) -> Gains:
+            if name not in self._analysis.features:
+                raise NotApplicable(f"no scored pair has the feature {name}")
+            return gains(self._analysis.features[name])
+
+        return among(product(self._cases), (feature,), of_feature, quantity)

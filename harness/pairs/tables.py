@@ -56,6 +56,7 @@ def pairs_scores(found: "MinimalPairs") -> Iterator[Row]:
     for pair in found.rows().rows:
         row = place.get(pair.id)
         good, bad = (np.nan, np.nan) if row is None else analysis.logprobs[row]
+        without = np.nan if row is None else np.subtract(*analysis.without_controller[row])
         yield {
             "id": pair.id,
             "paradigm": pair.paradigm,
@@ -66,9 +67,7 @@ def pairs_scores(found: "MinimalPairs") -> Iterator[Row]:
             "logprob_good": good,
             "logprob_bad": bad,
             "margin": good - bad,
-            "margin_without_controller": np.nan
-            if row is None
-            else np.subtract(*analysis.without_controller[row]),
+            "margin_without_controller": without,
             "left_out": found.left_out.get(pair.id, ""),
         }
 

@@ -183,15 +183,11 @@ class Analysis:
     ) -> Estimate:
         """The mean score over folds; for macro-F1 of one of `pooled_tasks`, that of all predictions."""
         own = self if predictor in self._asked.axes.interfaces else self.model_free
-        return own.resample((predictor, split), task, label_set, self.unit(split, task=task))[
-            metric
-        ].estimate()
+        return own.resample((predictor, split), task, label_set)[metric].estimate()
 
     def observed(self, predictor: str, task: str, split: str, metric: str) -> float:
         """A score without its interval, on the words that the model's tokenizer reads."""
-        return float(
-            self.resample((predictor, split), task, REAL, self.unit(split, task=task))[metric].values[0]
-        )
+        return float(self.resample((predictor, split), task)[metric].values[0])
 
     def difference(
         self, one: Side, other: Side, task: str, *, metric: str = "macro_f1", other_label_set: str = REAL
@@ -200,11 +196,9 @@ class Analysis:
         key = one, other, task, metric, other_label_set
         if key not in self._estimates:
             unit = self.unit(one[1], other[1], task=task)
-            first, second = (
-                self.resample(one, task, REAL, unit),
-                self.resample(other, task, other_label_set, unit),
-            )
-            self._estimates[key] = (first[metric] - second[metric]).estimate()
+            first = self.resample(one, task, REAL, unit)[metric]
+            second = self.resample(other, task, other_label_set, unit)[metric]
+            self._estimates[key] = (first - second).estimate()
         return self._estimates[key]
 
     def unit(self, *splits: str, task: str = "") -> str:
@@ -225,8 +219,11 @@ class Analysis:
             self._bootstraps[unit] = Bootstrap(self.design.groups(unit))
         return self._bootstraps[unit]
 
-    def resample(self, side: Side, task: str, label_set: str, unit: str) -> Mapping[str, Resampled]:
-        """Each metric, as observed and under each resample of `unit`."""
+    def resample(
+        self, side: Side, task: str, label_set: str = REAL, unit: str = ""
+    ) -> Mapping[str, Resampled]:
+        """Each metric, as observed and under each resample of `unit`: by default, the split's own."""
+        unit = unit or self.unit(side[1], task=task)
         key = side, task, label_set, unit
         if key not in self._resampled:
             made, pooled = self._predictions(side[0], task, side[1], label_set), task in self.pooled_tasks

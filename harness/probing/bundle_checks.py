@@ -117,9 +117,8 @@ def _shard_faults(bundle: Bundle, shard: Shard) -> Iterator[str]:
     if shard.model != stored.path.name:
         yield f"identity: shard {name} was made for another model, revision or dtype"
     expected = (1 + stored.facts["blocks"], 1 + max(map(max, shard.rows)), stored.facts["width"])
-    if shard.shape != expected or [len(rows) for rows in shard.rows] != [
-        len(e.sites) for e in shard.examples
-    ]:
+    sites = [len(example.sites) for example in shard.examples]
+    if shard.shape != expected or list(map(len, shard.rows)) != sites:
         yield (
             f"shape: shard {name} is {shard.shape}, "
             f"and its examples need {expected} with a state for each site"

@@ -1,24 +1,22 @@
 """The checks of probing. Each lists faults, recomputed from what the run saved."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from inspect import signature
-from itertools import combinations
 
 import numpy as np
 
 from harness.core.checks import Check
 from harness.core.errors import NotApplicable
-from harness.data.spelling import without_diacritics
 from harness.probing import controls, encoder_checks, fit_checks, rivals
 from harness.probing.bundle_checks import departures, mispooled, strays
 from harness.probing.design import Design, labelled
 from harness.probing.evaluation import Probing
 from harness.probing.fits import SHUFFLED
 from harness.probing.options import RANDOM, SURFACE
+from harness.probing.split_checks import leaks, misplaced, rows_to_test, shared_keys
 from harness.probing.splits import N_FOLDS, column_of
 from harness.probing.table_checks import miscounted
-from harness.probing.transfer_checks import misplaced, rows_to_test
 
 _TOO_MANY_KEPT = 13
 """A random permutation of any size leaves this many in place with probability below 1/13!, or 2e-10."""
@@ -42,43 +40,7 @@ def no_group_key_is_shared_across_folds(probing: Probing, split: str) -> list[st
     design.require(split=split)
     if split in design.axes.transfers:
         return misplaced(design, split)
-    column = "row" if split == RANDOM else column_of(split)  # Under the random split, a row is its own key.
-    keys = [""] * len(design.words) if split == RANDOM else design.keys(column)
-    keys = [key or f"id {word.id}" for key, word in zip(keys, design.words, strict=True)]
-    found = []
-    for number, fold in enumerate(design.splits[split]):
-        held = {part: {keys[row] for row in rows} for part, rows in fold.parts.items()}
-        for one, other in combinations(held, 2):
-            if shared := held[one] & held[other]:
-                found.append(
-                    f"fold {number}: {one} and {other} share {len(shared)} {column} keys (first: "
-                    f"{min(shared)!r})"
-                )
-    return [*found, *leaks(design, split)]
-
-
-def leaks(design: Design, split: str) -> list[str]:
-    """Rows tested apart from their own surface for want of a key, or from their key's vowelled spelling.
-
-    Such words are in two folds although no two keys are equal. No code is shared with the grouping.
-    """
-    column = column_of(split)
-    if column not in ("surface", "lemma", "root") or design.data.exact_keys:
-        return []
-    keys, surfaces, folds = design.keys(column), design.keys("surface"), design.fold_of(split).tolist()
-    by_surface, by_letters = defaultdict(set), defaultdict(set)
-    for key, surface, fold in zip(keys, surfaces, folds, strict=True):
-        by_surface[surface].add(fold)
-        by_letters[without_diacritics(key)].add(fold)
-    found = []
-    for word, key, surface in zip(design.words, keys, surfaces, strict=True):
-        if key and key == without_diacritics(key) and len(by_letters[key]) > 1:
-            found.append(
-                f"row {word.id}: the {column} {key!r} is tested apart from a vowelled spelling of it"
-            )
-        elif not (key or word.key("lemma")) and len(by_surface[surface]) > 1:
-            found.append(f"row {word.id} has no {column}, and is tested apart from another {surface!r}")
-    return found
+    return [*shared_keys(design, split), *leaks(design, split)]
 
 
 @check("The folds do not partition the data")

@@ -14,7 +14,6 @@ from harness.data.cells import column_name
 from harness.data.messages import counted
 from harness.probing.analysis import Analysis
 from harness.probing.design import Case, Design
-from harness.probing.fits import REAL
 from harness.probing.options import headline_split
 from harness.stats.paired import Z_POWER, Z
 from harness.stats.resampled import Resampled
@@ -83,7 +82,7 @@ def mean_difference(base: Analysis, new: Analysis, name: Case, cases: Sequence[C
 
     def scores(side: Analysis, predictor: str = "") -> list[Resampled]:
         return [
-            side.resample((predictor or interface, split), task, REAL, new.unit(split, task=task))["macro_f1"]
+            side.resample((predictor or interface, split), task)["macro_f1"]
             for interface, task, split in cases
         ]
 

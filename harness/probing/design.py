@@ -17,10 +17,10 @@ from harness.data.messages import counted, some
 from harness.data.records import DataSet, Word
 from harness.probing import giveaways, prompts, sentences, splits
 from harness.probing.classes import kept_classes
-from harness.probing.groups import keyless, keys_of
+from harness.probing.groups import keys_of
 from harness.probing.options import RUNNING_TEXT, SENTENCE, Axes, Interface
 from harness.probing.splits import Fold, Rows
-from harness.probing.transfers import own_splits, transfer_fold
+from harness.probing.transfers import transfer_fold
 from harness.store.bundles import Bundle
 
 Labels = NDArray[np.intp]
@@ -36,6 +36,14 @@ class Task:
     labels: Labels
     rare: tuple[str, ...] = ()
     """The classes that are left out, where a column has very many."""
+
+    def coverage(self, values: Sequence[str]) -> str:
+        """In words, how much of its column the classes that are kept cover."""
+        kept, labelled_rows = (self.labels >= 0).sum(), sum(map(bool, values))
+        return (
+            f"keeps the commonest {len(self.classes)} of its {len(self.classes) + len(self.rare):,} classes, "
+            f"which cover {kept:,} of its {labelled_rows:,} rows ({kept / labelled_rows:.0%})"
+        )
 
 
 class Case(NamedTuple):
@@ -147,57 +155,6 @@ class Design:
             }
         )
 
-    def notes(self) -> list[str]:
-        """What a reader of the scores must know about them."""
-        reasons = dict.fromkeys(self.left_out.values())
-        notes = [*self.data.warnings, *(f"{reason[0].upper()}{reason[1:]}." for reason in reasons)]
-        if self.unknown:
-            named = (
-                f"{self.words[row].id} ({self.words[row].fields['surface']})" for row in sorted(self.unknown)
-            )
-            notes.append(
-                f"The tokenizer has no token for all or part of {counted(len(self.unknown), 'word')}. They "
-                f"are left out of every task; the folds are unchanged: {some(named)}."
-            )
-        for name, task in self.tasks.items():
-            if task.rare:
-                notes.append(f"The task {name} {self._kept(name, task)}.")
-        if not self.axes.transfers and (column := own_splits(self.words)):
-            notes.append(
-                "The data's own train and test rows are pooled and split anew. To use its own split too, add "
-                f"--transfer={column}:train:test."
-            )
-        for split in self.lexical_splits:
-            if count := keyless(self.words, column := splits.column_of(split)):
-                notes.append(
-                    f"Under {split}, {counted(count, 'row')} without a {column} are grouped by "
-                    f"{'lemma or else ' * (column == 'root')}surface, so some may share one with training."
-                )
-        for prompt in self.targets:
-            for field, count in prompts.blanks(self.axes.prompts[prompt], self.words).items():
-                notes.append(f"The prompt {prompt} shows an empty {field} for {count:,} rows.")
-        for split, folds in self.splits.items():
-            for name, task in self.tasks.items():
-                unlearnt = {
-                    task.classes[c]
-                    for fold in folds
-                    for c in np.setdiff1d(task.labels[fold.test], task.labels[fold.fitted])
-                    if c >= 0
-                }
-                if unlearnt and self.has(task=name, split=split):
-                    notes.append(
-                        f"Under {split}, {name} {', '.join(sorted(unlearnt))} is tested in a fold "
-                        "whose training rows lack it."
-                    )
-        return notes
-
-    def _kept(self, name: str, task: Task) -> str:
-        kept, labelled_rows = (task.labels >= 0).sum(), len(self.words) - self.keys(name).count("")
-        return (
-            f"keeps the commonest {len(task.classes)} of its {len(task.classes) + len(task.rare):,} classes, "
-            f"which cover {kept:,} of its {labelled_rows:,} rows ({kept / labelled_rows:.0%})"
-        )
-
     def _sees_sentence(self, interface: str) -> bool:
         return not RUNNING_TEXT.isdisjoint(self.fields_seen(interface))
 
@@ -269,7 +226,9 @@ class Design:
         try:
             self._leave_out_cells(column, labels)
         except NotApplicable as reason:
-            raise NotApplicable(f"{reason}" + f"; it {self._kept(column, task)}" * bool(rare)) from None
+            raise NotApplicable(
+                f"{reason}; it {task.coverage(self.keys(column))}" if rare else str(reason)
+            ) from None
         return task
 
     def _leave_out_cells(self, task: str, labels: Labels) -> None:

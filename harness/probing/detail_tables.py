@@ -6,12 +6,14 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from harness.core.errors import NotApplicable
 from harness.core.records import Row
 from harness.probing import metrics
 from harness.probing.analysis import Analysis
 from harness.probing.design import Case
 from harness.probing.score_tables import Table, by_case
-from harness.probing.token_counts import probing_token_errors, probing_tokens_per_word, token_counts
+from harness.probing.token_counts import token_counts, token_errors
+from harness.stats.estimates import cells
 
 ERRORS_SHOWN = 10
 MANY_TOKENS = 10
@@ -64,6 +66,13 @@ def probing_layers(analysis: Analysis, case: Case) -> Table:
 
 
 @by_case
+def probing_embedding(analysis: Analysis, case: Case) -> Table:
+    """The same for the embedding layer, before any block has run. It is never chosen."""
+    accuracy, f1 = analysis.fit(*case).embedding.mean(axis=0).tolist()
+    yield {"layer": 0, "development_accuracy": accuracy, "development_macro_f1": f1}
+
+
+@by_case
 def probing_layer_stability(analysis: Analysis, case: Case) -> Table:
     fit = analysis.fit(*case)
     accuracy = fit.curves[:, :, 0].mean(axis=0)
@@ -103,6 +112,41 @@ def probing_token_counts(analysis: Analysis, case: Case) -> Table:
             "rows": int(rows.sum()),
             "macro_f1": metrics.macro_f1(counts) if counts[1].all() else np.nan,
             "accuracy": metrics.accuracy(counts),
+        }
+
+
+def probing_tokens_per_word(analysis: Analysis) -> Table:
+    """Over the rows that the tokenizer can read: an unknown token would make a word look cheap."""
+    design = analysis.design
+    known = np.array([row not in design.unknown for row in range(len(design.words))])
+    letters = np.array([len(word.fields["surface"]) for word in design.words])[known]
+    for prompt in design.targets:
+        tokens = token_counts(analysis, prompt)[known]
+        yield {
+            "prompt": prompt,
+            "rows": len(tokens),
+            "tokens_per_word": tokens.mean(),
+            "characters_per_token": letters.sum() / tokens.sum(),
+            "one_token_share": np.mean(tokens == 1),
+            "unknown_rows": len(design.unknown),
+        }
+
+
+def probing_token_errors(analysis: Analysis) -> Table:
+    for interface, task in dict.fromkeys(case[:2] for case in analysis.design.cases()):
+        try:
+            found = token_errors(analysis, interface, task)
+        except NotApplicable:
+            continue
+        yield {
+            "interface": interface,
+            "task": task,
+            "split": found.split,
+            "cut": found.cut,
+            "error_few": found.few,
+            "error_many": found.many,
+            **cells("excess", found.excess),
+            **cells("excess_beyond_guessing", found.beyond_guessing),
         }
 
 
@@ -160,4 +204,5 @@ ALL = (
     probing_errors,
     probing_alignment,
     probing_predictions,
+    probing_embedding,
 )

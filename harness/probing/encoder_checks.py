@@ -1,8 +1,7 @@
-"""What can be wrong with what an encoder read, and what its tokenizer keeps from it."""
+"""What can be wrong with what an encoder read."""
 
 from collections.abc import Iterator
 
-from harness.core.grouping import by_key
 from harness.data.messages import counted
 from harness.probing.design import Design
 from harness.store.bundles import Bundle
@@ -41,26 +40,4 @@ def wrongly_normalized(bundle: Bundle) -> Iterator[str]:
             f"it removes {', '.join(facts['folds'])}, so no text can give "
             f"{facts['unreachable_vocabulary']:.0%} of its own vocabulary. Check `do_lower_case` and "
             "`strip_accents` in the model's tokenizer_config.json"
-        )
-
-
-def notes(design: Design, bundle: Bundle) -> Iterator[str]:
-    """What a reader of an encoder's scores must know about its input."""
-    for prompt in design.targets if design.axes.encoder else ():
-        examples = bundle.examples(prompt)
-        unread = sum(e.unknown_elsewhere for row, e in enumerate(examples) if row not in design.unknown)
-        if unread:
-            yield (
-                f"Under the prompt {prompt}, {counted(unread, 'row')} have an unknown token in the text "
-                "around the word."
-            )
-    if folds := bundle.model.facts.get("folds"):
-        examples = bundle.examples(next(iter(design.targets)))
-        read_as = by_key((tuple(e.pieces), e.target.text) for e in examples if not e.unknown)
-        merged = [spellings for texts in read_as.values() if len(spellings := sorted(set(texts))) > 1]
-        yield f"The tokenizer removes {', '.join(folds)} before the model reads a word." + (
-            f" So {counted(sum(map(len, merged)), 'spelling')} of this data become {len(merged):,}, such as "
-            f"{' and '.join(merged[0][:2])}. The splits and the spelling rivals still tell them apart."
-            if merged
-            else ""
         )

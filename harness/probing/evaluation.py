@@ -119,12 +119,10 @@ class Probing(Evaluation):
         from pandas import DataFrame
 
         from harness.probing import detail_tables, score_tables
-        from harness.probing.embedding_layer import probing_embedding
 
         analysis = self.analysis
         tables = {
-            make.__name__: DataFrame(make(analysis))
-            for make in (*score_tables.ALL, *detail_tables.ALL, probing_embedding)
+            make.__name__: DataFrame(make(analysis)) for make in (*score_tables.ALL, *detail_tables.ALL)
         }
         if self._axes.analyses:
             tables |= {name: DataFrame(rows) for name, rows in self.further.tables().items()}

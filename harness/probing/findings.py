@@ -1,11 +1,11 @@
 """The verdicts on a model's probes, each with Holm's correction over all the cases of its claim."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harness.core.errors import NotApplicable
 from harness.core.records import Row
@@ -15,7 +15,7 @@ from harness.probing.rivals import unseen_words
 from harness.probing.splits import column_of
 from harness.probing.token_counts import token_errors
 from harness.stats.estimates import Finding, cells
-from harness.stats.gains import Gains, corrected_gain
+from harness.stats.gains import Gains, among
 
 FULL, FREE = "full-prompt-final", "free-prompt-final"
 
@@ -123,22 +123,6 @@ class Findings:
         if split := unseen_words(self._design, task):
             return split
         raise NotApplicable("the data has too few words to hold any out")
-
-
-def among(
-    cases: Iterable[tuple[str, ...]],
-    case: tuple[str, ...],
-    gains: Callable[..., Gains],
-    quantity: str,
-    **rule: Any,
-) -> Finding:
-    """The verdict on one case. The others come from the design, whichever of them pytest selects."""
-    own, others = gains(*case), []
-    for other in cases:
-        if other != case:
-            with suppress(NotApplicable):
-                others.append(gains(*other))
-    return corrected_gain(own, others, quantity, **rule)
 
 
 def rival_cells(gains: Gains, finding: Finding) -> Row:

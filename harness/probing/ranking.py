@@ -11,7 +11,6 @@ from harness.core.records import Row
 from harness.probing.analysis import Analysis
 from harness.probing.comparison import leading_split
 from harness.probing.design import Case
-from harness.probing.fits import REAL
 from harness.probing.score_tables import deltas
 from harness.report.presentation import Takeaway
 from harness.report.rankings import ExtraTable
@@ -29,13 +28,10 @@ def probe_scores(analysis: Analysis) -> ItemScores | None:
 
     def score(own: Sequence[Case]) -> Score:
         split, interfaces = own[0].split, sorted({case.interface for case in own})
-        each = [
-            analysis.resample((c.interface, split), c.task, REAL, analysis.unit(split, task=c.task))
-            for c in own
-        ]
+        each = [analysis.resample((case.interface, split), case.task)["macro_f1"] for case in own]
         return Score(
             setting={"split": split, "interface": " + ".join(interfaces)},
-            resampled=Resampled.mean([metrics["macro_f1"] for metrics in each]),
+            resampled=Resampled.mean(each),
         )
 
     # Only encoders are probed at the first piece unasked, so a mean with it could rank no decoder.

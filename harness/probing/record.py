@@ -5,9 +5,10 @@ from typing import cast
 from pandas import DataFrame
 
 from harness.core.records import Record
-from harness.probing import controls, encoder_checks, intervals, ridge, rivals, splits
+from harness.probing import controls, intervals, ridge, rivals, splits
 from harness.probing.analysis import Analysis
 from harness.probing.design import Design
+from harness.probing.notes import design_notes, tokenizer_notes
 from harness.probing.options import RANDOM
 from harness.stats.bootstrap import RESAMPLES
 from harness.stats.estimates import MARGIN
@@ -98,7 +99,7 @@ def record_of(analysis: Analysis, folds: DataFrame) -> Record:
         "seeds": {"random_split": splits.SEED, "controls": controls.SEED, "bootstrap": 0},
         "bundle": {"checksum": bundle.checksum, "weights_required": False},
         "shuffled_control": {"above_majority": above_majority, "cells": len(folds)},
-        "notes": [*design.notes(), *encoder_checks.notes(design, bundle), *pooling, *withheld],
+        "notes": [*design_notes(design), *tokenizer_notes(design, bundle), *pooling, *withheld],
     }
     return cast(Record, record)
 

@@ -13,7 +13,7 @@ from harness.paths import FIXTURES
 from harness.probing import metrics
 from harness.probing.analysis import CHANCE, Analysis
 from harness.probing.design import Case
-from harness.probing.fits import REAL, SHUFFLED, WORD_TYPES
+from harness.probing.fits import SHUFFLED, WORD_TYPES
 from harness.probing.options import LEMMA, RANDOM, ROOT, SURFACE, TASKS
 from harness.probing.splits import column_of
 from harness.stats.estimates import Estimate
@@ -35,21 +35,20 @@ def by_case(rows_of: Callable[[Analysis, Case], Table]) -> Callable[[Analysis], 
 def probing(analysis: Analysis, case: Case) -> Table:
     interface, task, split = case
     f1, accuracy = analysis.score(*case), analysis.score(*case, metric="accuracy")
-    sides, unit = [("majority", split), (CHANCE, split)], analysis.unit(split, task=task)
-    majority, chance = (analysis.resample(side, task, REAL, unit) for side in sides)
     gain, over_chance = (
-        analysis.difference((interface, split), side, task, metric="accuracy") for side in sides
+        analysis.difference((interface, split), (rival, split), task, metric="accuracy")
+        for rival in ("majority", CHANCE)
     )
     yield {
         "macro_f1": f1.value,
         "accuracy": accuracy.value,
-        "majority_accuracy": majority["accuracy"].values[0],
+        "majority_accuracy": analysis.observed("majority", task, split, "accuracy"),
         **_columns("macro_f1", f1),
         **_columns("accuracy", accuracy),
-        "resampled": unit,
-        "majority_macro_f1": majority["macro_f1"].values[0],
+        "resampled": analysis.unit(split, task=task),
+        "majority_macro_f1": analysis.observed("majority", task, split, "macro_f1"),
         **_columns("accuracy_gain", gain),
-        "chance_accuracy": chance["accuracy"].values[0],
+        "chance_accuracy": analysis.observed(CHANCE, task, split, "accuracy"),
         **_columns("accuracy_over_chance", over_chance),
     }
 

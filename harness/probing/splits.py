@@ -69,7 +69,6 @@ def divided(rows: Rows, groups: NDArray | None, seed: int | None) -> list[tuple[
     if groups is None:
         pairs = KFold(N_FOLDS, shuffle=True, random_state=SEED if seed is None else seed).split(rows)
     else:
-        pairs = GroupKFold(N_FOLDS, shuffle=seed is not None, random_state=seed).split(
-            rows, None, groups[rows]
-        )
+        splitter = GroupKFold(N_FOLDS, shuffle=seed is not None, random_state=seed)
+        pairs = splitter.split(rows, groups=groups[rows])
     return [(rows[kept], rows[held]) for kept, held in pairs]

@@ -10,8 +10,7 @@ from harness.core.errors import NotApplicable
 from harness.probing.analysis import Analysis
 from harness.probing.intervals import FEWEST_CLUSTERS, stretch
 from harness.probing.rivals import unseen_words
-from harness.probing.score_tables import Table
-from harness.stats.estimates import Estimate, cells
+from harness.stats.estimates import Estimate
 from harness.stats.resampled import Resampled
 
 
@@ -92,38 +91,3 @@ def _token_errors(analysis: Analysis, interface: str, task: str) -> TokenErrors:
 
 def token_counts(analysis: Analysis, prompt: str) -> NDArray[np.intp]:
     return np.array([len(example.tokens) for example in analysis.bundle.examples(prompt)])
-
-
-def probing_tokens_per_word(analysis: Analysis) -> Table:
-    """Over the rows that the tokenizer can read: an unknown token would make a word look cheap."""
-    design = analysis.design
-    known = np.array([row not in design.unknown for row in range(len(design.words))])
-    letters = np.array([len(word.fields["surface"]) for word in design.words])[known]
-    for prompt in design.targets:
-        tokens = token_counts(analysis, prompt)[known]
-        yield {
-            "prompt": prompt,
-            "rows": len(tokens),
-            "tokens_per_word": tokens.mean(),
-            "characters_per_token": letters.sum() / tokens.sum(),
-            "one_token_share": np.mean(tokens == 1),
-            "unknown_rows": len(design.unknown),
-        }
-
-
-def probing_token_errors(analysis: Analysis) -> Table:
-    for interface, task in dict.fromkeys(case[:2] for case in analysis.design.cases()):
-        try:
-            found = token_errors(analysis, interface, task)
-        except NotApplicable:
-            continue
-        yield {
-            "interface": interface,
-            "task": task,
-            "split": found.split,
-            "cut": found.cut,
-            "error_few": found.few,
-            "error_many": found.many,
-            **cells("excess", found.excess),
-            **cells("excess_beyond_guessing", found.beyond_guessing),
-        }

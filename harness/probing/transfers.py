@@ -28,10 +28,9 @@ def transfer_fold(data: DataSet[Word], transfer: Transfer, seed: int | None = No
         if (development := np.setdiff1d(np.flatnonzero(own), test)).size:
             return Fold(train=source, development=development, test=test, refits=False)
     column = coarsest_key(data.rows, source)
+    groups = np.array(group_keys(data.rows, column, data.exact_keys))
     try:
-        train, development = divided(source, np.array(group_keys(data.rows, column, data.exact_keys)), seed)[
-            0
-        ]
+        train, development = divided(source, groups, seed)[0]
     except NotApplicable:
         raise InputError(
             f"{place}: the {counted(len(source), 'row')} to train on have too few values of {column} to hold "

@@ -1,8 +1,10 @@
 """The verdict on a claim that a score beats every one of its rivals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from harness.core.errors import NotApplicable
 from harness.core.text import p_text
 from harness.stats.estimates import MARGIN, Estimate, Finding, Verdict
 from harness.stats.permutation import holm
@@ -10,6 +12,24 @@ from harness.stats.proportions import ALPHA
 
 Gains = Mapping[str, Estimate]
 """One case's gain over each rival, by the rival's name. The claim is that it beats them all."""
+
+
+def among(
+    cases: Iterable[tuple[str, ...]],
+    case: tuple[str, ...],
+    gains: Callable[..., Gains],
+    quantity: str,
+    *,
+    beyond: float = 0,
+    effect: str = "gain",
+) -> Finding:
+    """The verdict on one of a claim's cases, with Holm's correction over all those that have `gains`."""
+    own, others = gains(*case), []
+    for other in cases:
+        if other != case:
+            with suppress(NotApplicable):
+                others.append(gains(*other))
+    return corrected_gain(own, others, quantity, beyond=beyond, effect=effect)
 
 
 def corrected_gain(
@@ -21,8 +41,8 @@ def corrected_gain(
     if withheld := next((gain for gain in own.values() if gain.withheld), None):
         estimate = replace(withheld, value=least.value)
         return Finding(verdict="inconclusive", quantity=quantity, estimate=estimate, rests_on=rival)
-    above = holm([_above(case, beyond) for case in (own, *others)])[0]
-    below = holm([_below_margin(case) for case in (own, *others)])[0]
+    above = holm([_above(one, beyond) for one in (own, *others)])[0]
+    below = holm([_below_margin(one) for one in (own, *others)])[0]
     verdict: Verdict = "supported" if above < ALPHA else "refuted" if below < ALPHA else "inconclusive"
     tests = [f"for a {effect}{f' of over {beyond:g}' * bool(beyond)}, {p_text(above, 'Holm p')}"]
     if verdict != "supported":

@@ -22,8 +22,11 @@ class Resampled:
     """How far it could move either way through what the sample happens not to show."""
     n_clusters: int
     stretch: float
+    """The factor for each side of the percentile interval."""
     withheld: str = ""
+    """Why it gets no interval, if so."""
     floor: float = 0.0
+    """The least value that it can have. The most is 1."""
 
     def __sub__(self, other: "Resampled") -> "Resampled":
         """The paired difference. Both must come from the same resamples."""

@@ -1,6 +1,6 @@
 """Simulated models on minimal pairs, and how often each finding is supported in each world.
 
-`python tests/pairs/pair_worlds.py` prints the figures of docs/pairs.md.
+`python tests/pairs/pair_worlds.py` prints the figures of docs/findings.md.
 """
 
 import numpy as np

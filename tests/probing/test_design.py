@@ -14,9 +14,10 @@ from harness.core.templates import Template
 from harness.data.examples import Encoding, Example
 from harness.data.sources import load_words
 from harness.data.spelling import without_diacritics
-from harness.probing.checks import leaks
 from harness.probing.design import Design
+from harness.probing.notes import design_notes
 from harness.probing.options import TASKS, ProbingOptions, PromptEntry, axes
+from harness.probing.split_checks import leaks
 from harness.probing.splits import group_keys, make_folds
 from harness.runtime.settings import configure
 
@@ -149,7 +150,7 @@ def test_no_word_leaks_through_rows_without_keys(design, starter):
 
     for split in ("lemma-heldout", "root-heldout"):
         assert leaked(made, split, [row["surface"] for row in starter]) == 0
-    assert "456 rows without a lemma are grouped by surface" in " ".join(made.notes())
+    assert "456 rows without a lemma are grouped by surface" in " ".join(design_notes(made))
 
 
 @pytest.mark.parametrize(
@@ -171,7 +172,7 @@ def test_a_split_that_is_mostly_keyless_is_left_out(design, starter):
     made = design([row | {"lemma": "", "root": ""} if n % 20 else row for n, row in enumerate(starter)])
 
     assert list(made.splits) == ["random", "surface-heldout"]
-    assert "The split lemma-heldout is left out: 1,298 of 1,367 rows have no lemma." in made.notes()
+    assert "The split lemma-heldout is left out: 1,298 of 1,367 rows have no lemma." in design_notes(made)
 
 
 def test_padt_keeps_the_studys_groups(public_data, tmp_path):
@@ -206,7 +207,7 @@ def test_a_label_that_is_shown_or_held_out_leaves_only_those_cells(design, tagge
         made.require(interface="full-prompt-final", task=task, split="random")
     with pytest.raises(NotApplicable, match="100% of its test rows have a class that training lacks"):
         made.require(task=task, split="root-heldout")
-    assert sum(f"The task {task} is left out of" in note for note in made.notes()) == 2
+    assert sum(f"The task {task} is left out of" in note for note in design_notes(made)) == 2
 
 
 def test_an_interface_or_split_with_no_task_left_is_not_run(design, tagged):
@@ -251,7 +252,7 @@ def test_unknown_tokens_leave_their_rows_out_of_the_tasks_but_not_the_folds(desi
 
     assert np.flatnonzero(made.tasks["number"].labels < 0).tolist() == [3, 5]
     assert made.folds_checksum == whole.folds_checksum
-    assert any("2 words" in note and "3 (s3), 5 (s5)" in note for note in made.notes())
+    assert any("2 words" in note and "3 (s3), 5 (s5)" in note for note in design_notes(made))
     with pytest.raises(InputError, match="tokenizer covers their script"):
         whole.without(range(len(tagged)))
 
@@ -278,14 +279,13 @@ def test_too_few_roots_leave_the_root_split_out_with_the_reason(design, n_roots)
 
     assert list(made.splits) == ["random", "surface-heldout", "lemma-heldout"]
     assert f"The split root-heldout is left out: {n_roots} values of root are too few" in " ".join(
-        made.notes()
+        design_notes(made)
     )
 
 
 def test_a_class_that_training_lacks_is_reported(design):
-    assert (
-        "Under root-heldout, number du is tested in a fold whose training rows lack it."
-        in design(rows_over(10)).notes()
+    assert "Under root-heldout, number du is tested in a fold whose training rows lack it." in design_notes(
+        design(rows_over(10))
     )
 
 
@@ -361,7 +361,7 @@ def test_tags_that_a_label_is_derived_from_show_it_and_other_tags_do_not(tag):
     made = Design(planted.words_of(rows), axes(stated, {"own": PromptEntry(template="{features} {target}")}))
 
     assert list(made.tasks) == ["case"]
-    assert "The task pos is left out: the prompt shows the label, in {features}." in made.notes()
+    assert "The task pos is left out: the prompt shows the label, in {features}." in design_notes(made)
 
 
 def test_labels_that_leave_part_of_a_fold_empty_lose_only_that_split(design, tagged):
@@ -372,13 +372,13 @@ def test_labels_that_leave_part_of_a_fold_empty_lose_only_that_split(design, tag
     assert {"random", "surface-heldout"} <= made.splits.keys()
     assert (
         "The task case is left out of root-heldout: its 40 labelled rows leave part of a fold empty."
-        in made.notes()
+        in design_notes(made)
     )
 
 
 def test_a_task_that_is_left_out_says_why_so_few_rows_have_its_classes(design, tagged):
     rows = [row | {"gloss": f"g{n}"} for n, row in enumerate(tagged)]
 
-    notes = " ".join(design(rows, task=["gloss", "number"]).notes())
+    notes = " ".join(design_notes(design(rows, task=["gloss", "number"])))
 
     assert "it keeps the commonest 50 of its 200 classes, which cover 50 of its 200 rows" in notes

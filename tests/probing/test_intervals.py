@@ -12,7 +12,6 @@ import pytest
 from harness.compare.gate import gate
 from harness.probing import checks, fit_checks, metrics
 from harness.probing.comparison import compare_probes
-from harness.probing.findings import corrected_gain
 from harness.probing.recalibration import changed_counts
 from harness.probing.report.sentences import headlines
 from harness.probing.table_checks import miscounted
@@ -22,6 +21,7 @@ from harness.report.results import assemble
 from harness.report.terminal import sections
 from harness.stats.bootstrap import Bootstrap
 from harness.stats.estimates import Estimate
+from harness.stats.gains import corrected_gain
 
 
 def results_of(probing):

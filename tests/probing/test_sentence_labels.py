@@ -8,6 +8,7 @@ from harness.core.errors import InputError, NotApplicable
 from harness.probing.comparison import leading_split
 from harness.probing.design import Design
 from harness.probing.groups import keys_of
+from harness.probing.notes import design_notes
 from harness.probing.options import LEMMA, SENTENCE, ProbingOptions, PromptEntry, axes
 from harness.probing.report import PRESENTATION
 from harness.probing.rivals import unseen_words
@@ -51,7 +52,7 @@ def test_only_splits_that_share_no_sentence_score_it_and_other_tasks_keep_their_
     assert splits_of(made, "coin") == [SENTENCE, "a-to-b"]
     assert [unseen_words(made, task) for task in made.tasks] == [SENTENCE, LEMMA]
     assert leading_split(made) == SENTENCE, "a comparison must cover both"
-    (note,) = (note for note in made.notes() if "belongs to the sentence" in note)
+    (note,) = (note for note in design_notes(made) if "belongs to the sentence" in note)
     assert "left out of random, surface-heldout, lemma-heldout and N-to-V" in note
     assert "Report sentence-heldout" in note
 
@@ -61,7 +62,7 @@ def test_a_words_own_label_or_a_word_alone_gets_no_other_split(task, prompt):
     made = design(corpus(), task=[task], prompt=[prompt])
 
     assert list(made.splits) == splits_of(made, task) == ["random", "surface-heldout", LEMMA]
-    assert not any("sentence" in note for note in made.notes())
+    assert not any("sentence" in note for note in design_notes(made))
     with pytest.raises(NotApplicable):
         made.require(split=SENTENCE)
 

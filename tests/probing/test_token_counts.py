@@ -8,9 +8,10 @@ import pytest
 from probing_worlds import FREE, TASK, Simulated
 
 from harness.core.errors import NotApplicable
+from harness.probing.detail_tables import probing_tokens_per_word
 from harness.probing.findings import Findings
 from harness.probing.report.tokens import TOKENS, takeaways
-from harness.probing.token_counts import probing_tokens_per_word, token_errors
+from harness.probing.token_counts import token_errors
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from harness.core.errors import InputError
+from harness.probing.notes import design_notes
 
 SPLIT = "train-to-test"
 
@@ -89,7 +90,7 @@ def test_macro_f1_is_over_the_test_rows_classes_and_leaves_other_splits_alone(tm
     assert probing.findings.over_spelling("state", "gender") == without.findings.over_spelling(
         "state", "gender"
     )
-    assert "--transfer=split:train:test" in " ".join(without.analysis.design.notes())
+    assert "--transfer=split:train:test" in " ".join(design_notes(without.analysis.design))
     probing.check("scores_follow_from_the_saved_predictions")
 
 
@@ -128,7 +129,7 @@ def test_a_task_of_many_classes_keeps_its_commonest_and_says_what_it_covers(tmp_
 
     design, kept = probing.analysis.design, sum(row["shape"].startswith("common") for row in rows)
     assert design.tasks["shape"].classes == tuple(f"common{n}" for n in range(4))
-    assert f"which cover {kept:,} of its {len(rows):,} rows" in " ".join(design.notes())
+    assert f"which cover {kept:,} of its {len(rows):,} rows" in " ".join(design_notes(design))
     probing.check("scores_follow_from_the_saved_predictions")
 
 
