@@ -1,11 +1,12 @@
-"""Large inputs made from public files, and a store of simulated models' replies to them."""
+"""Inputs of any size, made from public files, and simulated models' answers to them."""
 
 import csv
+import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,51 +15,60 @@ from harness.choice.plan import plan_of
 from harness.core.digests import digest
 from harness.data.requests import Reply, Request
 from harness.models.local.model import EXTRACTION
+from harness.runtime.jobs import jobs
 from harness.runtime.settings import configure
 from harness.runtime.suite import Suite
 from harness.store.models import Store
 from harness.store.replies import request_key, write_replies
 
+Item = TypeVar("Item")
+DATA = Path(os.environ.get("MIQYAS_DATA", ""))
 _SUBJECTS = 40
 _GROUP = 64
 """Replies in one file of the store."""
 _FORMS = ("{}", "{}", "{}", "{}.", "{}. {}", "الإجابة: {}")
 
 
-def public(name: str) -> Path:
-    return Path(os.environ["MIQYAS_DATA"], name)
+def copies(items: Sequence[Item], count: int) -> Iterator[tuple[int, Item, str]]:
+    """The items over again, numbered, each with a made-up word that sets it apart from its earlier copies."""
+    for number, item in enumerate(islice(cycle(items), count)):
+        letters = "".join("بتثجحخدرزس"[int(digit)] for digit in str(number // len(items)))
+        yield number, item, f" ال{letters}ون" if number >= len(items) else ""
 
 
-def tag(copy: int) -> str:
-    """A made-up word that sets one copy of a text apart. The first copy is left as it is."""
-    return f" ال{''.join('بتثجحخدرزس'[int(digit)] for digit in str(copy))}ون" if copy else ""
-
-
-def questions(count: int) -> Iterator[dict[str, str]]:
-    """ArabicMMLU's Egyptian rows, over again until there are enough, each distinct and in 40 subjects."""
-    with public("arabicmmlu-egypt/ArabicMMLUs.csv").open(encoding="utf-8-sig", newline="") as file:
+def questions(count: int) -> list[dict[str, str]]:
+    """Distinct questions in 40 subjects, from ArabicMMLU's Egyptian rows."""
+    with (DATA / "arabicmmlu-egypt/ArabicMMLUs.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    for number, row in enumerate(islice(cycle(rows), count)):
-        own = tag(number // len(rows))
-        longer = {n: text + own for n, text in row.items() if n.startswith("Option") and text.count(" ") > 2}
-        subject = f"{rows[0]['Subject']} {number * _SUBJECTS // count}"
-        yield (
-            row
-            | longer
-            | {"ID": str(number), "Question": row["Question"] + own, "Subject": subject, "is_few_shot": "0"}
-        )
+    return [
+        row
+        | {name: text + word for name, text in row.items() if "Option" in name and text.count(" ") > 2}
+        | {"ID": str(number), "Question": row["Question"] + word, "is_few_shot": "0"}
+        | {"Subject": f"Subject {number * _SUBJECTS // count}"}
+        for number, row, word in copies(rows, count)
+    ]
 
 
-def write_csv(path: Path, rows: Sequence[dict[str, str]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
+def plain_responses(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:
+    """The rows of a plain responses file, by a model that knows about half of the answers."""
+    rng = np.random.default_rng(seed)
+    for row in questions(count):
+        options = [text for name, text in row.items() if "Option" in name and text]
+        key = LATIN[min(LATIN.index(row["Answer Key"].strip().upper()), len(options) - 1)]
+        response = key if rng.random() < 0.5 + seed / 200 else LATIN[rng.integers(len(options))]
+        asked = {"id": row["ID"], "question": row["Question"], "options": options, "subject": row["Subject"]}
+        yield asked | {"answer": key, "response": response}
 
 
-def answer_questions(store: Path, data: Path, skills: dict[str, float], **options: Any) -> None:
+def write_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> Path:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return path
+
+
+def answer_questions(store: Path, data: Path, skills: Mapping[str, float], **options: Any) -> None:
     """Store the replies of models that know some answers, lean towards A, and write them in several forms."""
-    suite = Suite(*configure({"data": [str(data)], "store": str(store)} | options, data.parent))
+    suite = _suite(store, data, options)
     planned = plan_of(suite.load(next(iter(suite.data))), suite.settings)
     for seed, (name, skill) in enumerate(skills.items()):
         noise = np.random.default_rng(seed).normal(size=(len(planned.prompts), 5))
@@ -68,7 +78,7 @@ def answer_questions(store: Path, data: Path, skills: dict[str, float], **option
             scores[prompt.gold] += skill * (int(prompt.id) % 3)
             label = int(scores.argmax())
             written = request.labels[label][0] if request.labels else LATIN[label]
-            text = _FORMS[number % len(_FORMS)].format(written, prompt.options[label].split()[0])
+            text = _FORMS[number % len(_FORMS)].format(written, prompt.options[label].partition(" ")[0])
             logprobs = tuple((scores - np.logaddexp.reduce(scores) - 0.1).tolist())
             replies.append(
                 Reply(
@@ -77,11 +87,22 @@ def answer_questions(store: Path, data: Path, skills: dict[str, float], **option
                     cut_off=bool(request.max_tokens) and len(text) > len(written) + 9,
                 )
             )
-        store_replies(store, name, planned.requests, replies)
+        _store(store, name, planned.requests, replies)
 
 
-def store_replies(store: Path, name: str, requests: Sequence[Request], replies: Sequence[Reply]) -> None:
-    """Store them as a local model's, which --stored-only then finds by its name."""
+def score_pairs(store: Path, data: Path, name: str) -> None:
+    """Store the likelihoods of a model that mostly prefers the first sentence of a pair."""
+    (job,), rng = jobs(_suite(store, data, {})), np.random.default_rng(0)
+    means = (-30 - np.arange(len(request.continuations)) for request in job.work)
+    _store(store, name, job.work, [Reply(logprobs=tuple(rng.normal(mean).tolist())) for mean in means])
+
+
+def _suite(store: Path, data: Path, options: Mapping[str, Any]) -> Suite:
+    return Suite(*configure({"data": [str(data)], "store": str(store), **options}, data.parent))
+
+
+def _store(store: Path, name: str, requests: Sequence[Request], replies: Sequence[Reply]) -> None:
+    """Store replies as a local model's, which --stored-only then finds by its name."""
     identity = {
         "backend": "transformers",
         "random_weights": False,

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
+from itertools import starmap
 from pathlib import Path
 
 from harness.choice.excerpts import Excerpt, read_whole, whole
@@ -70,7 +71,7 @@ def _fill_keys(path: Path, places: list[str], drafts: list[Fields], style: Answe
     answers = [draft.pop("answer") for draft in drafts]
     golds: Sequence[int | str | None] = [keys.label_of(answer) for answer in answers]
     counts = [draft.get("n_options", len(LATIN)) for draft in drafts]
-    if not all(map(_is_option, golds, counts)):
+    if not all(starmap(_is_option, set(zip(golds, counts, strict=True)))):
         if not style and not any(draft.get("options") for draft in drafts):
             style = _numbering(answers, len({draft["id"] for draft in drafts}))
         column = [
@@ -116,11 +117,12 @@ def _fill_responses(places: list[str], drafts: list[Fields]) -> list[str]:
 
     Returns their places. An audit may rightly have likelihoods and no text, or a note on why it has neither.
     """
-    written = {draft["audit"] for draft in drafts if draft["text"] is not None}
-    scored = {draft["audit"] for draft in drafts if draft.get("logprobs") or draft.get("note")} - written
+    unwritten = [(where, draft) for where, draft in zip(places, drafts, strict=True) if draft["text"] is None]
+    scored = {draft["audit"] for _, draft in unwritten if draft.get("logprobs") or draft.get("note")}
+    scored -= {draft["audit"] for draft in drafts if draft["text"] is not None} if scored else set()
     empty = []
-    for where, draft in zip(places, drafts, strict=True):
-        if draft["text"] is not None or draft.get("error"):
+    for where, draft in unwritten:
+        if draft.get("error"):
             continue
         if draft["audit"] not in scored:
             draft["text"] = ""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from string import ascii_uppercase
 
 from harness.data.questions.keys import label_of
@@ -24,8 +25,14 @@ def option_lines(options: Sequence[str], labels: Sequence[str], form: str = _FOR
 
 def shows_options(prompt: str, options: Sequence[str]) -> bool:
     """Whether the prompt has these options, in this order, a labelled line each."""
-    scripts = [labels for labels in (LATIN, ARABIC) if len(labels) >= len(options)]
-    return any(option_lines(options, labels, form) in prompt for form in _FORMS for labels in scripts)
+    return any(lines.format(*options) in prompt for lines in _lists_of(len(options)))
+
+
+@cache
+def _lists_of(n_options: int) -> list[str]:
+    """Every usual way to list so many options, as format strings."""
+    scripts = [labels for labels in (LATIN, ARABIC) if len(labels) >= n_options]
+    return [option_lines(["{}"] * n_options, labels, form) for form in _FORMS for labels in scripts]
 
 
 def options_in(prompt: str) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """One row of a responses file, as the fields of a `Response`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -80,10 +80,11 @@ def error_in(cell: str) -> str:
     return "" if cell.strip().lower() in _NO_ERROR else cell
 
 
-def sample_numbers(keys: Sequence[Key], stated: Sequence[int]) -> Sequence[int | None]:
+def sample_numbers(keyed: Iterable[Key], stated: Sequence[int]) -> Sequence[int | None]:
     """The `sample` column as a `Response` counts it; None in every row where it means something else."""
     if not any(stated):
         return stated
+    keys = list(keyed)
     if max(stated) > 1 and len(set(keys)) == len(keys):
         return [None] * len(keys)
     # Samples count from 1, and an answer that was not sampled has 0. A file may count its samples from 0.

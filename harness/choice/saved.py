@@ -17,8 +17,6 @@ from harness.data import limits
 from harness.data.cells import Shorten, column_name, parse_json, visible
 from harness.data.spelling import comparable
 
-_Name = Annotated[str, Field(min_length=1)]
-
 
 @with_config(ConfigDict(strict=True, extra="forbid"))
 class _Line(TypedDict):
@@ -26,9 +24,9 @@ class _Line(TypedDict):
 
     model: str
     data: str
-    audit: _Name
-    id: _Name
-    variant: _Name
+    audit: str
+    id: str
+    variant: str
     sample: NonNegativeInt
     cluster: str
     answer: str
@@ -58,17 +56,17 @@ def saved_rows(lines: Iterable[tuple[int, bytes]], shorten: Shorten) -> tuple[li
     """
     places, drafts, extras = [], [], dict[tuple[str, str, int], tuple[object, dict[str, str]]]()
     shared = cache(lambda options: tuple(map(intern, options)))  # A question fills a dozen lines.
-    validate = _validator()
+    validate, name = _validator(), cache(_name)
     try:
         for number, line in lines:
             if len(line) > limits.LINE.most:
                 return None
             draft = validate(line)
-            metadata, options, order = draft["metadata"], draft["options"], draft["order"]
+            metadata, options = draft["metadata"], draft["options"]
             if line.count(b'":') != len(draft) + len(metadata):
                 parse_json(line.decode())  # It refuses a key that is repeated.
             count, logprobs = draft["n_options"], draft["logprobs"] or None
-            if len(options) != count or not _is_order(order, count) or (logprobs and len(logprobs) != count):
+            if len(options) != count or (logprobs and len(logprobs) != count):
                 return None
             del draft["model"], draft["data"], draft["metadata"]
             question = draft["id"], draft.pop("status"), draft.pop("limit", 0)
@@ -80,16 +78,14 @@ def saved_rows(lines: Iterable[tuple[int, bytes]], shorten: Shorten) -> tuple[li
             draft["text"] = draft["text"] and shorten(draft["text"])
             draft["error"] = draft["error"] and error_in(draft["error"])
             draft["cluster"] = draft["cluster"] and comparable(draft["cluster"])
+            draft["audit"], draft["id"] = name(draft["audit"]), name(draft["id"])
+            draft["variant"], draft["order"] = name(draft["variant"]), _order(draft["order"], count)
             places.append(f"row {number}")
             drafts.append(draft)
     except ValueError:
         return None
-    keys, samples = (
-        [(one["audit"], one["id"], one["variant"]) for one in drafts],
-        [d["sample"] for d in drafts],
-    )
-    is_tidy = all(visible(name) == name for name in set().union(*keys))
-    return (places, drafts) if is_tidy and sample_numbers(keys, samples) == samples else None
+    keys, samples = ((d["audit"], d["id"], d["variant"]) for d in drafts), [d["sample"] for d in drafts]
+    return (places, drafts) if sample_numbers(keys, samples) == samples else None
 
 
 @cache
@@ -98,8 +94,16 @@ def _validator() -> Callable[[bytes], Fields]:
 
 
 @lru_cache
-def _is_order(order: tuple[int, ...], n_options: int) -> bool:
-    return sorted(order) == list(range(n_options))
+def _order(order: tuple[int, ...], n_options: int) -> tuple[int, ...]:
+    if sorted(order) != list(range(n_options)):
+        raise ValueError
+    return order
+
+
+def _name(text: str) -> str:
+    if not text or text != visible(text):
+        raise ValueError
+    return intern(text)
 
 
 def _extra(metadata: dict[str, str], status: str, limit: int) -> dict[str, str]:

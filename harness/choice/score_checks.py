@@ -3,7 +3,9 @@
 import html
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from harness.choice.labels import ARABIC, LATIN
@@ -102,15 +104,21 @@ def miscounted(analysis: "Analysis") -> list[str]:
 
 
 def _recount(responses: Sequence[Response], scoring: str, parser: ParserName) -> list[tuple[str, float]]:
-    read = [(response, _chosen(response, scoring, parser)) for response in responses]
-    by_question = by_key((r.trial, r.order[label] if r.order and label >= 0 else -1) for r, label in read)
+    right, parsed, strict, by_question = [], [], [], defaultdict(list)
+    for response in responses:
+        label, order = _chosen(response, scoring, parser), response.order
+        right.append(label == response.gold)
+        parsed.append(label >= 0)
+        strict.append(response.strict)
+        by_question[response.trial].append(order[label] if order and label >= 0 else -1)
     repeated = [set(options) - {-1} for options in by_question.values() if len(options) > 1]
+    unparsed = [not one for one in parsed]
     hits: dict[str, Sequence[float]] = {
-        "accuracy_all": [label == r.gold for r, label in read],
-        "accuracy_parseable": [label == r.gold for r, label in read if label >= 0],
-        "parse_failure_rate": [label < 0 for _, label in read],
-        "strict_accuracy": [label == r.gold for r, label in read if r.strict],
-        "strict_parse_failure_rate": [label < 0 for r, label in read if r.strict],
+        "accuracy_all": right,
+        "accuracy_parseable": list(compress(right, parsed)),
+        "parse_failure_rate": unparsed,
+        "strict_accuracy": list(compress(right, strict)),
+        "strict_parse_failure_rate": list(compress(unparsed, strict)),
         "semantic_consistency": [len(one) == 1 for one in repeated] * all(r.order for r in responses),
     }
     if (
@@ -121,7 +129,7 @@ def _recount(responses: Sequence[Response], scoring: str, parser: ParserName) ->
     ):
         hits["accuracy_norm"] = [_best(r, r.options) == r.gold for r in responses]
     if responses and responses[0].audit == "leaderboard":
-        subsets = by_key((r.column("leaderboard_subset"), label == r.gold) for r, label in read)
+        subsets = by_key(zip((r.column("leaderboard_subset") for r in responses), right, strict=True))
         hits["accuracy_macro"] = [sum(own) / len(own) for own in subsets.values()]
     return [(name, sum(values) / len(values)) for name, values in hits.items() if values]
 
@@ -134,8 +142,8 @@ def _chosen(response: Response, scoring: str, parser: ParserName) -> int:
     if response.audit in ("cloze", "leaderboard"):
         return _best(response, response.option_labels if response.audit == "leaderboard" else ())
     logprobs = response.logprobs or ()
-    top = max((logprob for logprob in logprobs if logprob is not None), default=None)
-    return logprobs.index(top) if top is not None and logprobs.count(top) == 1 else -1
+    known = [logprob for logprob in logprobs if logprob is not None]
+    return logprobs.index(top) if known and known.count(top := max(known)) == 1 else -1
 
 
 def _best(response: Response, texts: Sequence[str]) -> int:

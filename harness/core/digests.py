@@ -4,10 +4,12 @@ import hashlib
 import json
 from pathlib import Path
 
+_as_json = json.JSONEncoder(sort_keys=True).encode
+
 
 def digest(value: object) -> str:
     """The SHA-256 of anything JSON can hold; the order of a mapping's keys does not matter."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(_as_json(value).encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:

@@ -1,7 +1,8 @@
 """Replies to multiple-choice prompts, stored in the groups in which they were finished."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import Field, asdict, fields
+from functools import cache
 
 from harness.core.digests import digest
 from harness.data.requests import Reply, Request, Sent
@@ -16,9 +17,15 @@ def request_key(request: Request) -> str:
 
     A field that was added after format 1 counts only away from its default, so that stored keys stay.
     """
-    deciding = [(field, getattr(request, field.name)) for field in fields(request) if field.name != "id"]
-    added = [(field.name, value) for field, value in deciding[_FORMAT_1_FIELDS:] if value != field.default]
-    return digest([value for _, value in deciding[:_FORMAT_1_FIELDS]] + added)
+    original, later = _deciding_fields(type(request))
+    added = [(one.name, value) for one in later if (value := getattr(request, one.name)) != one.default]
+    return digest([getattr(request, one.name) for one in original] + added)
+
+
+@cache
+def _deciding_fields(request: type[Request]) -> tuple[list[Field], list[Field]]:
+    deciding = [field for field in fields(request) if field.name != "id"]
+    return deciding[:_FORMAT_1_FIELDS], deciding[_FORMAT_1_FIELDS:]
 
 
 def read_replies(stored: StoredModel) -> dict[str, Reply]:

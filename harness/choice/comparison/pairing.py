@@ -50,7 +50,14 @@ class Pairing:
         if options.limit and new.record().get("source") == "live":  # The sample that the user asked for.
             ids = {response.id for response in new.responses}
             self._base = {key: response for key, response in self._base.items() if response.id in ids}
-        both = [(response, self._new[key]) for key, response in self._base.items() if key in self._new]
+        both = [(old, ours) for key, old in self._base.items() if (ours := self._new.get(key))]
+        self._unpaired = {
+            side: [r for key, r in own.items() if key not in other] if len(own) > len(both) else []
+            for side, own, other in (
+                ("baseline", self._base, self._new),
+                ("new model", self._new, self._base),
+            )
+        }
         self._given, self.pairs, self._reordered, self._revised = both, both, [], list[Response]()
         if len(both) < len(base.responses) or any(_as_shown(old) != _as_shown(ours) for old, ours in both):
             self._reordered = [old for old, ours in both if _is_reordered(old, ours)]
@@ -122,7 +129,7 @@ class Pairing:
                     scoring=scoring,
                     drop_stands=True,
                 )
-        if skipped := [r for key, r in self._base.items() if key not in self._new and not _is_control(r)]:
+        if skipped := [response for response in self._unpaired["baseline"] if not _is_control(response)]:
             yield Fault(
                 why=f"The new model lacks {_prompts(skipped)}, which could hide a drop. Answer them, remove "
                 "them from both, or name the audits to compare with --audit."
@@ -146,18 +153,22 @@ class Pairing:
     def _gaps_in_baseline(self) -> Iterator[Fault]:
         recorded = (self._baseline.whole or self._baseline).record()
         if self._options.limit or recorded.get("limit"):  # A seeded sample lacks nothing.
-            expected = [r for r in self._new.values() if r.key in self._base]
+            expected = [r for key, r in self._new.items() if key in self._base]
         else:
-            variants = {(r.audit, r.variant) for r in self._base.values()}
-            expected = [r for r in self._new.values() if (r.audit, r.variant) in variants]
+            variants = {(audit, variant) for audit, _, variant in self._base}
+            expected = [r for (audit, _, variant), r in self._new.items() if (audit, variant) in variants]
+        expected = [response for response in expected if not _is_control(response)]
         for scoring, scored in self.scored.items():
             # In a file, an empty response may be the trace of an outage.
             stands = scoring != "text" or recorded.get("source") == "live"
             audits = {old.audit for old, _ in scored.pairs}
-            answered = {old.key for old, _ in scored.pairs if stands or (old.text or "").strip()}
-            asked = [r for r in expected if r.audit in audits and not _is_control(r)]
-            lacking = [response for response in asked if response.key not in answered]
-            if len(lacking) > max(self._options.margin, self._model.parse_tolerance) * len(asked):
+            answered = [old for old, _ in scored.pairs if stands or (old.text or "").strip()]
+            asked = [response for response in expected if response.audit in audits]
+            if len(asked) - len(answered) > max(self._options.margin, self._model.parse_tolerance) * len(
+                asked
+            ):
+                keys = {old.key for old in answered}
+                lacking = [response for response in asked if response.key not in keys]
                 yield Fault(
                     why=f"The baseline has no {scoring} answer to {_prompts(lacking)}, which could hide a "
                     "drop. Answer them, remove them from both, or accept a share with --parse-tolerance.",
@@ -166,17 +177,16 @@ class Pairing:
                 )
 
     def mismatches(self) -> Iterator[str]:
-        for side, own, other in (("baseline", self._base, self._new), ("new model", self._new, self._base)):
-            if alone := [response for key, response in own.items() if key not in other]:
+        for side, alone in self._unpaired.items():
+            if alone:
                 yield f"The question sets differ: only the {side} has {_prompts(alone)}. They are left out."
         for scoring, scored in self.scored.items():
             if scored.absent_audits:
                 audits = some(scored.absent_audits)
                 yield f"Only the baseline has {scoring} answers in {audits}. They are left out."
         for scoring in self._scorings:
-            if only := [
-                new for old, new in self.pairs if _has_answer(new, scoring) > _has_answer(old, scoring)
-            ]:
+            unanswered = (new for old, new in self.pairs if not _has_answer(old, scoring))
+            if only := [new for new in unanswered if _has_answer(new, scoring)]:
                 yield f"Only the new model has {scoring} answers to {_prompts(only)}. They are left out."
         yield from filter(None, [self._revisions(), self._reworded(), self._other_data()])
         if self._reordered:
@@ -197,8 +207,8 @@ class Pairing:
 
     def copied(self) -> bool:
         """Whether both sides are equal in what two models never repeat: free text, or likelihoods."""
-        distinct = len({(new.text, new.logprobs) for _, new in self.pairs})
-        return self.identical() and distinct > max(_LABELS_WRITTEN, len(self.pairs) / 10)
+        most = max(_LABELS_WRITTEN, len(self.pairs) / 10)
+        return self.identical() and len({(new.text, new.logprobs) for _, new in self.pairs}) > most
 
     def identical(self) -> bool:
         return all((old.text, old.logprobs) == (new.text, new.logprobs) for old, new in self.pairs)

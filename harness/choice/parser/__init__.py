@@ -35,7 +35,7 @@ def read_response(response: Response, parser: ParserName) -> int | str:
     context = response.question, response.prompt, response.cut_off
     if labels and all(map(str.isdecimal, labels)):
         text = in_letters(text, labels, response.options)
-    elif any(label_of(label) != place for place, label in enumerate(labels)):
+    elif labels and any(label_of(label) != place for place, label in enumerate(labels)):
         # Words such as صح are read as an option's text is. Letters and places then name nothing.
         read = read_answer(text, count, "unambiguous", labels, *context)
         return read if isinstance(read, str) or folded(labels[read]) in folded(text) else "no label"

@@ -16,6 +16,7 @@ Run = tuple[str, str]
 """A model and a data set."""
 Value = TypeVar("Value")
 
+_BUFFER = 2**16
 _TEXT = rb'("[^"\\]*+(?:\\.[^"\\]*+)*+")'
 _START = re.compile(rb'\{"model": ?' + _TEXT + rb', ?"data": ?' + _TEXT + rb', ?"audit":')
 """How every line starts, also after another program has filtered the file and written it again."""
@@ -40,7 +41,7 @@ def runs_in(path: Path, options: ReadOptions) -> Collection[Run]:
 def lines_of(path: Path, runs: Collection[Run]) -> Iterator[tuple[int, bytes]]:
     """The number and content of each line of these runs, in the file's order."""
     blocks = _blocks(path)
-    with path.open("rb") as file:
+    with path.open("rb", _BUFFER) as file:
         for block in sorted(block for run in runs for block in blocks[run]):
             file.seek(block.offset)
             numbers = range(block.first, block.first + block.count)
@@ -73,7 +74,7 @@ def _scan(path: Path) -> dict[Run, list[_Block]]:
     blocks: dict[Run, list[_Block]] = {}
     start, offset, blank = b"\n", 0, 0
     block = _Block(0, 0)
-    with path.open("rb") as file:
+    with path.open("rb", _BUFFER) as file:
         for number, whole in enumerate(iter(lambda: file.readline(limits.RESPONSE.most + 1), b""), 1):
             line = whole.removeprefix(codecs.BOM_UTF8)
             if line.isspace():
