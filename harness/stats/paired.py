@@ -100,7 +100,7 @@ class Paired:
 
     @cached_property
     def _kinds(self) -> tuple[NDArray, NDArray, NDArray, float, float]:
-        """The distinct clusters' totals, sizes and counts, which are few; the mean size, and an unseen one's."""
+        """The few distinct clusters' totals, sizes and counts; the mean size, and an unseen one's."""
         kinds, counts = np.unique(self.totals + 1j * self.sizes, return_counts=True)
         return kinds.real, kinds.imag, counts.astype(float), float(self.sizes.mean()), self._unseen_size
 
