@@ -11,13 +11,12 @@ from harness.data.records import DataSet, Word
 from harness.data.spelling import without_diacritics
 from harness.probing.analysis import Analysis
 from harness.probing.design import Design
-from harness.probing.findings import among
 from harness.probing.fits import REAL
 from harness.probing.groups import group_keys
 from harness.probing.options import RANDOM, headline_split, is_transfer
 from harness.probing.splits import column_of
 from harness.stats.estimates import MARGIN, Finding, cells
-from harness.stats.gains import Gains
+from harness.stats.gains import Gains, among
 from harness.stats.resampled import Resampled
 
 if TYPE_CHECKING:
