@@ -14,7 +14,7 @@ from harness.choice.labels import LATIN
 from harness.choice.plan import plan_of
 from harness.core.digests import digest
 from harness.data.requests import Reply, Request
-from harness.models.local.model import EXTRACTION
+from harness.models.local.lookup import EXTRACTION
 from harness.runtime.jobs import jobs
 from harness.runtime.settings import configure
 from harness.runtime.suite import Suite

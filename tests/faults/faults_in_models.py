@@ -90,9 +90,9 @@ def nan_in_a_shard():
 
 
 def _find_by_name():
-    from harness.models.local.model import LocalModel
+    from harness.models.local.lookup import Lookup
 
-    LocalModel._candidates = property(
+    Lookup.candidates = property(
         lambda model: [stored for stored in model._store.models() if model._entry.id in stored.names]
     )
 

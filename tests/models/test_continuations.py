@@ -11,8 +11,9 @@ from test_engine import PACKED, PADDED, engine_for, every_architecture
 from harness.core.errors import InputError
 from harness.data.requests import Request
 from harness.models.local import engine as engine_module
-from harness.models.local.answering import answer, reference_logprobs
-from harness.models.local.decoding import Decoder
+from harness.models.local import reference
+from harness.models.local.answering import answer
+from harness.models.local.generation import Decoder
 from harness.models.local.tokenization import Tokenizer
 from harness.store.replies import request_key
 
@@ -51,7 +52,7 @@ def test_sums_equal_a_plain_forward_with_few_logits_held(name, tokenizer, monkey
     assert [list(reply.logprobs) for reply in found] == [pytest.approx(one, abs=1e-3) for one in expected]
     assert max(rows) == 16
     queries = Tokenizer(tokenizer, "tiny", None).queries(CLOZE)
-    for index, alone in reference_logprobs(engine, queries):
+    for index, alone in reference.logprobs(engine, queries).items():
         assert alone == pytest.approx(expected[index], abs=1e-3)
 
 

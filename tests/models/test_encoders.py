@@ -9,8 +9,7 @@ from peft import LoraConfig, get_peft_model
 
 from harness.core.errors import InputError
 from harness.data.examples import Target
-from harness.models.local.architectures import encoder_of
-from harness.models.local.engine import PADDABLE
+from harness.models.local.architectures import PADDABLE, encoder_of
 from harness.runtime.machine import Machine
 
 WORDS = ["يد", "المستشفيات الكبيرة", "كِتَاب", "قلم"]

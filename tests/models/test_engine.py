@@ -10,7 +10,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForImageText
 from harness.data.requests import Request
 from harness.models.local import kernels, layouts
 from harness.models.local.answering import answer
-from harness.models.local.engine import PACKABLE, Engine, can_pack
+from harness.models.local.architectures import PACKABLE, can_pack
+from harness.models.local.engine import Engine
 from harness.models.local.layouts import Trie, batches, packs, trie_size
 from harness.models.local.tokenization import Tokenizer
 
@@ -371,9 +372,10 @@ def test_generation_stops_at_the_end_token(tokenizer):
 def test_faster_linear_layers_compute_the_same(dtype, tolerance, monkeypatch):
     monkeypatch.setattr(kernels, "has_bfloat16_arithmetic", lambda: False)
     torch.manual_seed(0)
-    layer, inputs = torch.nn.Linear(64, 48, dtype=dtype), torch.randn(1, 9, 64, dtype=dtype)
+    model, inputs = tiny_model().to(dtype), torch.randn(1, 9, 32, dtype=dtype)
+    layer = model.model.layers[0].mlp.up_proj
     with torch.inference_mode():
         expected = layer(inputs)
-        kernels.speed_up(torch.nn.Sequential(layer), repack=False)
+        kernels.speed_up(model, repack=False)
 
         torch.testing.assert_close(layer(inputs), expected, rtol=tolerance, atol=1e-5)

@@ -17,7 +17,7 @@ from transformers import AutoConfig
 
 from harness.core.errors import InputError
 from harness.data.requests import Request
-from harness.models.local import checkpoints
+from harness.models.local import checkpoints, reference
 from harness.models.local.engine import Engine
 from harness.models.local.loading import Loader
 from harness.runtime.residence import kept_loaded
@@ -122,7 +122,7 @@ def test_replies_are_keyed_by_all_that_decides_them(local, tiny_folder):
 
 def count_calls(monkeypatch, owner, name):
     calls, method = [], getattr(owner, name)
-    monkeypatch.setattr(owner, name, lambda *args: calls.append(name) or method(*args))
+    monkeypatch.setattr(owner, name, lambda *args, **more: calls.append(name) or method(*args, **more))
     return calls
 
 
@@ -130,7 +130,7 @@ ROUNDS = [Request(id=word, text=word, labels=(("A",),)) for word in WORDS]
 
 
 def test_later_rounds_neither_load_nor_check_again(local, tiny_folder, monkeypatch):
-    loads, alone = count_calls(monkeypatch, Loader, "_model"), count_calls(monkeypatch, Engine, "next_alone")
+    loads, alone = count_calls(monkeypatch, Loader, "_model"), count_calls(monkeypatch, reference, "_forward")
     model = local(tiny_folder)
 
     with kept_loaded():

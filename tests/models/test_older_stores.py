@@ -46,7 +46,7 @@ def refusing_system_prompts_and_dropping_examples(tokenizer):
 def store_as_extraction_1(local, monkeypatch):
     def store(folder):
         with monkeypatch.context() as earlier:
-            earlier.setattr("harness.models.local.model.EXTRACTION", 1)
+            earlier.setattr("harness.models.local.lookup.EXTRACTION", 1)
             earlier.setattr(Loader, "_unchanged", lambda _loader: [])
             for work in WORK.values():
                 work(local(folder))

@@ -1,13 +1,10 @@
 """Queries in, replies out. One prefill gives the label likelihoods and the first token."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import cast
 
 import numpy as np
-import torch
-from torch import Tensor
 from transformers import GenerationConfig
 
 from harness.core.grouping import by_key
@@ -28,7 +25,9 @@ Logprobs = tuple[float, ...]
 """The log-probability of each of a query's labels."""
 
 
-def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> Iterator[dict[int, Reply]]:
+def answer(
+    engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]
+) -> Generator[dict[int, Reply], None, None]:
     """Replies by index, a group at a time."""
     stated = engine.model.generation_config.eos_token_id
     stops = {*(stated if isinstance(stated, list) else [stated]), *tokenizer.stops} - {None}
@@ -42,29 +41,12 @@ def answer(engine: Engine, tokenizer: Tokenizer, queries: Sequence[Query]) -> It
         if not query.continuations
     )
     for (_, are_long), members in by_key(keys).items():
-        own = [queries[index] for index in members]
-        alike = _Answering(engine, tokenizer, own, stops, *engine.stem([query.prompt for query in own]))
-        for group in alike.long_replies() if are_long else alike.replies():
-            yield {members[place]: reply for place, reply in group.items()}
+        stem, length = engine.stem([queries[index].prompt for index in members])
+        alike = _Answering(
+            engine, tokenizer, {index: queries[index] for index in members}, stops, stem, length
+        )
+        yield from alike.long_replies() if are_long else alike.replies()
     yield from continuations.score(engine, {i: q for i, q in enumerate(queries) if q.continuations})
-
-
-def reference_logprobs(engine: Engine, queries: Sequence[Query]) -> Iterator[tuple[int, list[float]]]:
-    """The likelihoods of the shortest and the longest query of each sort, each run alone, by index."""
-    after = cache(engine.next_alone)
-
-    def logprob(prompt: Tokens, tokens: Tokens) -> Tensor:
-        return torch.stack([after(prompt + tokens[:n])[token] for n, token in enumerate(tokens)]).sum()
-
-    def ends(sizes: list[tuple[int, int]]) -> set[int]:
-        return {min(sizes)[1], max(sizes)[1]} if sizes else set()
-
-    for index in ends([(len(query.prompt), i) for i, query in enumerate(queries) if query.labels]):
-        query = queries[index]
-        spelt = [torch.stack([logprob(query.prompt, tokens) for tokens in label]) for label in query.labels]
-        yield index, [spellings.logsumexp(0).item() for spellings in spelt]
-    for index in ends([(q.length, i) for i, q in enumerate(queries) if q.continuations]):
-        yield index, [engine.logprob_alone(*one) for one in queries[index].continuations]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,13 +55,13 @@ class _Answering:
 
     engine: Engine
     tokenizer: Tokenizer
-    queries: Sequence[Query]
+    queries: dict[int, Query]
     stops: set[int]
     stem: Trie | None
     stem_length: int
 
     def replies(self) -> Iterator[dict[int, Reply]]:
-        steps = max(1, *(query.max_tokens for query in self.queries)) - 1
+        steps = max(1, *(query.max_tokens for query in self.queries.values())) - 1
 
         def one_group(group: list[int]) -> dict[int, Reply]:
             drafts = Drafts([self.queries[index] for index in group], self.stops)
@@ -94,15 +76,16 @@ class _Answering:
 
     def long_replies(self) -> Iterator[dict[int, Reply]]:
         """Many prompts of like length at a time, since each step reads all the weights."""
-        token = self.engine.cached(self.queries[0].prompt[:1])
-        row_bytes = sum(own.nbytes for own in token.cache.values()) * max(q.length for q in self.queries)
-        order = sorted(range(len(self.queries)), key=lambda index: len(self.queries[index].prompt))
+        order = sorted(self.queries, key=lambda index: len(self.queries[index].prompt))
+        token = self.engine.cached(self.queries[order[0]].prompt[:1])
+        longest = max(query.length for query in self.queries.values())
+        row_bytes = longest * sum(own.nbytes for own in token.cache.values())
         for batch in np.array_split(order, -(-len(order) // self.engine.most_rows(row_bytes))):
             yield from self._in_rows(batch.tolist(), token)
 
     def _in_rows(self, batch: list[int], like: Trie) -> Iterator[dict[int, Reply]]:
         own = [self.queries[index] for index in batch]
-        drafts, logprobs = Drafts(own, self.stops), {}
+        drafts, logprobs = Drafts(own, self.stops), dict[int, Logprobs]()
         rows = Rows([len(query.prompt) for query in own], max(query.max_tokens for query in own), like)
 
         def prefill(numbers: list[int]) -> dict[int, Logprobs]:
@@ -110,13 +93,15 @@ class _Answering:
             rows.fill(numbers, cast("Trie", trie))
             return found
 
-        for found in self.engine.run(prefill, self._groups(own, 0)):
+        for found in self.engine.run(prefill, self._groups(dict(enumerate(own)), 0)):
             logprobs |= found
         for ended in continue_in_rows(self.engine, rows, drafts):
             yield {batch[number]: self._reply(drafts, number, logprobs) for number in ended}
 
-    def _groups(self, queries: Sequence[Query], steps: int) -> list[list[int]]:
-        return self.engine.groups([query.prompt[self.stem_length :] for query in queries], new_tokens=steps)
+    def _groups(self, queries: dict[int, Query], steps: int) -> list[list[int]]:
+        """The keys of the queries that run together."""
+        keys, prompts = list(queries), [query.prompt[self.stem_length :] for query in queries.values()]
+        return [[keys[at] for at in group] for group in self.engine.groups(prompts, new_tokens=steps)]
 
     def _prefill(
         self, drafts: Drafts, numbers: Sequence[int], room: int | None

@@ -1,4 +1,4 @@
-"""Which class runs a configuration: transformers' own wherever it has one, else the model's own code."""
+"""What a configuration says of a model: which class runs it, and how its prompts may be batched."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,10 +20,53 @@ from transformers.models.auto.modeling_auto import (
 from harness.core.errors import InputError
 from harness.models.options import Family
 
+PACKABLE = frozenset({"llama", "qwen2", "qwen3", "phi3", "gpt2", "mistral", "gemma3_text", "gemma4_text"})
+"""Architectures whose packed states a float32 test proves equal to a plain forward's."""
+
+_PACKABLE_WRAPPERS = frozenset({"gemma3", "gemma4", "mistral3"})
+"""Models that also take images, and leave text to one of those decoders as it is."""
+
+PADDABLE = frozenset(
+    {
+        "bert",
+        "roberta",
+        "xlm-roberta",
+        "electra",
+        "distilbert",
+        "deberta-v2",
+        "modernbert",
+        "t5",
+        "mt5",
+        "bart",
+    }
+)
+"""Encoders whose padded states a float32 test proves equal to a plain forward's. The others get batches of
+one length: a convolution or a Fourier transform reads the padding, whatever the attention mask says."""
+
+_FIXED_ROPE = frozenset({"default", "linear", "llama3", "yarn", "proportional"})
+"""The kinds of RoPE under which a position does not depend on the longest sequence in its batch."""
+
 _NATIVE = {
     "AutoModelForCausalLM": MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES | MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
     "AutoModelForMaskedLM": MODEL_FOR_MASKED_LM_MAPPING_NAMES,
 }
+
+
+def has_fixed_positions(config: Any) -> bool:
+    rope = getattr(config, "rope_parameters", None) or {}
+    kinds = [part for part in rope.values() if isinstance(part, dict)] or [rope]
+    return all(kind.get("rope_type", "default") in _FIXED_ROPE for kind in kinds)
+
+
+def can_pack(config: Any, *, remote_code: bool) -> bool:
+    text = config.get_text_config()
+    known = text.model_type in PACKABLE and config.model_type in PACKABLE | _PACKABLE_WRAPPERS
+    return known and has_fixed_positions(text) and not remote_code
+
+
+def is_proven(config: Any, *, packed: bool, encoder: bool) -> bool:
+    """Whether the tests run this architecture through all of the engine's savings."""
+    return packed or (encoder and config.model_type in PADDABLE)
 
 
 def needs_own_code(stated: Mapping[str, Any]) -> bool:

@@ -2,9 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any, TypeVar
 
 import torch
@@ -13,36 +12,11 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AttentionInterface
 
 from harness.core.errors import InputError
+from harness.models.local.architectures import has_fixed_positions, is_proven
 from harness.models.local.layouts import Layout, Padded, Trie, batches, packs, shared_length
 from harness.models.local.placement import free_bytes
 from harness.models.local.tokenization import Tokens
 from harness.runtime.threads import in_order
-
-PACKABLE = frozenset({"llama", "qwen2", "qwen3", "phi3", "gpt2", "mistral", "gemma3_text", "gemma4_text"})
-"""Architectures whose packed states a float32 test proves equal to a plain forward's."""
-
-_PACKABLE_WRAPPERS = frozenset({"gemma3", "gemma4", "mistral3"})
-"""Models that also take images, and leave text to one of those decoders as it is."""
-
-PADDABLE = frozenset(
-    {
-        "bert",
-        "roberta",
-        "xlm-roberta",
-        "electra",
-        "distilbert",
-        "deberta-v2",
-        "modernbert",
-        "t5",
-        "mt5",
-        "bart",
-    }
-)
-"""Encoders whose padded states a float32 test proves equal to a plain forward's. The others get batches of
-one length: a convolution or a Fourier transform reads the padding, whatever the attention mask says."""
-
-_FIXED_ROPE = frozenset({"default", "linear", "llama3", "yarn", "proportional"})
-"""The kinds of RoPE under which a position does not depend on the longest sequence in its batch."""
 
 _ONLY_WHERE_READ = ("self_attn.q_proj", "self_attn.o_proj", "mlp")
 """Nothing attends to the last block's output, so these parts of it run only on the tokens that are read."""
@@ -75,8 +49,8 @@ class _Pass:
     """What the output head gets in place of the (1, len(keep), width) states that were kept."""
 
 
-class _LastBlockDone(Exception):
-    pass
+class LastBlockDone(Exception):
+    """Ends a forward pass whose head is not needed."""
 
 
 _running = threading.local()
@@ -85,8 +59,7 @@ _running = threading.local()
 def _trie_attention(
     module: Any, query: Tensor, key: Tensor, value: Tensor, _mask: None, **options: Any
 ) -> tuple[Tensor, None]:
-    trie = _running.current.layout
-    return trie.attend(
+    return _running.current.layout.attend(
         module.layer_idx, query, key, value, options.get("scaling"), options.get("sliding_window")
     ), None
 
@@ -102,29 +75,24 @@ def require_finite(values: Tensor) -> Tensor:
     return values
 
 
-def has_fixed_positions(config: Any) -> bool:
-    rope = getattr(config, "rope_parameters", None) or {}
-    kinds = [part for part in rope.values() if isinstance(part, dict)] or [rope]
-    return all(kind.get("rope_type", "default") in _FIXED_ROPE for kind in kinds)
-
-
-def can_pack(config: Any, *, remote_code: bool) -> bool:
-    text = config.get_text_config()
-    known = text.model_type in PACKABLE and config.model_type in PACKABLE | _PACKABLE_WRAPPERS
-    return known and has_fixed_positions(text) and not remote_code
-
-
-def is_proven(config: Any, *, packed: bool, encoder: bool) -> bool:
-    """Whether the tests run this architecture through all of the engine's savings."""
-    return packed or (encoder and config.model_type in PADDABLE)
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class Engine:
+    """A loaded model, and its passes over many sequences. `budget` is the tokens of one pass."""
+
     def __init__(
         self, model: Any, *, packed: bool, threads: int, budget: int | None = None, encoder: bool = False
     ) -> None:
         self.model, self.packed, self.device, self.is_encoder = model, packed, model.device, encoder
-        self._threads = threads
+        self.threads = threads
         self._budget = budget or (1024 if self.device.type == "cpu" else 8192)
         self._config = model.config.get_text_config()
         self._is_proven = is_proven(self._config, packed=packed, encoder=encoder)
@@ -179,65 +147,27 @@ class Engine:
     @contextmanager
     def on_lanes(self, lanes: int) -> Iterator[None]:
         """The setting for passes over this engine's layouts, that many at a time."""
-        with self._using("trie" if self.packed else None, self._threads // lanes), sdpa_kernel(_ATTENTION):
-            yield
+        before = self._config._attn_implementation
+        if self.packed:
+            self._config._attn_implementation = "trie"
+        try:
+            with torch_threads(self.threads // lanes), sdpa_kernel(_ATTENTION):
+                yield
+        finally:
+            self._config._attn_implementation = before
 
     def run(self, work: Callable[[Group], Result], groups: Sequence[Group]) -> Iterator[Result]:
         """`work` on each group. On a CPU, packs run side by side, which scales better than each operation."""
-        lanes = (
-            max(1, min(self._threads, len(groups))) if self._is_proven and self.device.type == "cpu" else 1
-        )
+        lanes = max(1, min(self.threads, len(groups))) if self._is_proven and self.device.type == "cpu" else 1
         with self.on_lanes(lanes):
             yield from in_order(work, groups, lanes)
 
     def states(self, layout: Padded | Trie, keep: Sequence[int]) -> Tensor:
         """(1 + n_blocks, len(keep), width) float32 on the CPU: the embedding output, then each block's."""
         states: list[Tensor] = []
-        with suppress(_LastBlockDone):
+        with suppress(LastBlockDone):
             self._forward(layout, keep, states)
         return torch.stack([state.cpu() for state in states]).float()
-
-    @torch.inference_mode()
-    def states_alone(self, tokens: Tokens) -> Tensor:
-        """The reference forward's states of a sequence. It shares no layout or hook with `states`."""
-        blocks, states = self._blocks(), []
-
-        def before(_block: nn.Module, args: tuple, kwargs: dict[str, Any]) -> None:
-            states.append((args[0] if args else kwargs["hidden_states"]).to("cpu", copy=True))
-
-        def after(_block: nn.Module, _args: tuple, output: Any) -> None:
-            states.append((output if isinstance(output, Tensor) else output[0]).to("cpu", copy=True))
-            if len(states) > len(blocks):
-                raise _LastBlockDone
-
-        with self._using(None, self._threads), ExitStack() as hooks, suppress(_LastBlockDone):
-            hooks.enter_context(blocks[0].register_forward_pre_hook(before, with_kwargs=True))
-            for block in blocks:
-                hooks.enter_context(block.register_forward_hook(after))
-            self.model(**self._alone(tokens))
-        return torch.cat(states).float()
-
-    @torch.inference_mode()
-    def next_alone(self, tokens: Tokens) -> Tensor:
-        """The reference forward's (vocabulary,) log-probabilities after a sequence, to check `logits`."""
-        last = {"logits_to_keep": 1} if "logits_to_keep" in signature(self.model.forward).parameters else {}
-        with self._using(None, self._threads):
-            return self.model(**self._alone(tokens), **last).logits[0, -1].float().log_softmax(0).cpu()
-
-    @torch.inference_mode()
-    def logprob_alone(self, tokens: Tokens, start: int) -> float:
-        """The reference forward's log-probability of the tokens from `start` on, to check `logprobs`."""
-        count = len(tokens) - start
-        last = (
-            {"logits_to_keep": count} if "logits_to_keep" in signature(self.model.forward).parameters else {}
-        )
-        with self._using(None, self._threads):
-            rows = self.model(**self._alone(tokens[:-1]), **last).logits[0, -count:]
-        return sum(row.float().log_softmax(0)[t].item() for row, t in zip(rows, tokens[start:], strict=True))
-
-    def _alone(self, tokens: Tokens) -> dict[str, Any]:
-        ids = torch.tensor([tokens], device=self.device)
-        return {"input_ids": ids, "attention_mask": torch.ones_like(ids), "use_cache": False}
 
     def logits(self, layout: Layout, keep: Sequence[int]) -> Tensor:
         """The (len(keep), vocabulary) float32 logits. An encoder's are those of its masked-LM head."""
@@ -284,18 +214,6 @@ class Engine:
             _running.current = None
         return logits[0] if current.narrowed else self._kept(current, logits)
 
-    @contextmanager
-    def _using(self, attention: str | None, threads: int) -> Iterator[None]:
-        before = torch.get_num_threads(), self._config._attn_implementation
-        torch.set_num_threads(threads)
-        if attention:
-            self._config._attn_implementation = attention
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before[0])
-            self._config._attn_implementation = before[1]
-
     def _blocks(self) -> nn.ModuleList:
         body = self.model.base_model if self.is_encoder else self.model.get_decoder()
         for module in (*body.modules(), *self.model.modules()):
@@ -318,7 +236,7 @@ class Engine:
         if (current := getattr(_running, "current", None)) and current.states is not None:
             current.states.append(self._kept(current, output if isinstance(output, Tensor) else output[0]))
             if block is self._last_block:
-                raise _LastBlockDone
+                raise LastBlockDone
 
     def _narrow(self, _module: nn.Module, args: tuple) -> tuple | None:
         if current := getattr(_running, "current", None):

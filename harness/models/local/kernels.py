@@ -1,6 +1,7 @@
 """Faster layers for x86 processors, on which PyTorch's defaults can be far from the hardware's rate."""
 
 from functools import cache, partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,13 +11,13 @@ _ONEDNN_ROWS = 256
 """The fewest rows of queries for which oneDNN's rate repays a call for each head."""
 
 
-def speed_up(model: nn.Module, *, repack: bool) -> None:
+def speed_up(model: Any, *, repack: bool) -> None:
     """Give a model's linear layers the fastest kernel that computes the same.
 
     `repack` also replaces their weights by oneDNN's own layout, which only this kernel can read. So it is for
     architectures that are known to call their layers, and spares the head and what an adapter wraps.
     """
-    head = model.get_output_embeddings() if hasattr(model, "get_output_embeddings") else None
+    head = model.get_output_embeddings()
     for parent in model.modules():
         is_native = type(parent).__module__.startswith("transformers.")
         for layer in parent.children():

@@ -18,9 +18,16 @@ from transformers import AutoConfig, AutoTokenizer
 from transformers.utils.logging import ERROR, EmptyTqdm, get_verbosity, set_tqdm_hook, set_verbosity
 
 from harness.core.errors import InputError
-from harness.models.local.architectures import encoder_of, family_and_class, needs_own_code, skipped_positions
+from harness.models.local.architectures import (
+    can_pack,
+    encoder_of,
+    family_and_class,
+    is_proven,
+    needs_own_code,
+    skipped_positions,
+)
 from harness.models.local.checkpoints import Checkpoint, fetch_config
-from harness.models.local.engine import Engine, can_pack, is_proven
+from harness.models.local.engine import Engine
 from harness.models.local.garbage import only_new_objects
 from harness.models.local.gguf_files import GgufFile
 from harness.models.local.kernels import speed_up
@@ -44,6 +51,7 @@ class Loader:
 
     def __init__(self, entry: ModelEntry, checkpoint: Checkpoint, options: ModelOptions) -> None:
         self._entry, self.checkpoint, self._options = entry, checkpoint, options
+        self.name = entry.id
         _ensure_config(checkpoint)
         self.base = checkpoint.base(entry.base_model, offline=False)
         self._adapter = checkpoint if self.base else None
@@ -115,13 +123,13 @@ class Loader:
                     yield from self._new_engine(machine)
             except torch.OutOfMemoryError:
                 raise InputError(
-                    f"{self._entry.id} ran out of GPU memory. Run again with --batch-tokens=1024: "
+                    f"{self.name} ran out of GPU memory. Run again with --batch-tokens=1024: "
                     "finished work is kept."
                 ) from None
 
     def _new_engine(self, machine: Machine) -> Iterator[Engine]:
         size = self.weight_bytes()
-        with placed(self._entry.id, size, self._options.device, machine) as device:
+        with placed(self.name, size, self._options.device, machine) as device:
             with self._loading():
                 engine = Engine(
                     self._model(device),
@@ -210,7 +218,7 @@ class Loader:
         context = getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", None)
         if context and self.is_encoder:
             context -= skipped_positions(encoder_of(self._skeleton))
-        return Tokenizer(raw, self._entry.id, context, encoder=self.is_encoder)
+        return Tokenizer(raw, self.name, context, encoder=self.is_encoder)
 
     def _model(self, device_map: str) -> Any:
         """The model that is run. An encoder keeps its masked-LM head, if its checkpoint has one."""
@@ -279,16 +287,17 @@ class Loader:
             with torch.random.fork_rng(devices=[]):
                 yield
         except (*_BAD_FILES, ImportError, AttributeError, TypeError, RuntimeError, MemoryError) as error:
-            name = self._entry.id
             if isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error):
                 raise InputError(
-                    f"{name} ran out of memory while its weights were loaded. {SMALLER}"
+                    f"{self.name} ran out of memory while its weights were loaded. {SMALLER}"
                 ) from None
             advice = (
                 f" Its own code may not fit transformers {transformers.__version__}. "
                 "If so, serve the model and pass --base-url."
             )
-            raise InputError(f"{name} cannot be loaded: {error}{advice if self._own_code else ''}") from error
+            raise InputError(
+                f"{self.name} cannot be loaded: {error}{advice if self._own_code else ''}"
+            ) from error
         finally:
             set_tqdm_hook(hook)
 

@@ -4,10 +4,8 @@ Each token of those words is read with itself and the later ones masked, as in K
 number of masks tells the model a word's length, so words of different token counts are not compared.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-
-import torch
 
 from harness.core.errors import InputError
 from harness.data.examples import Encoding, Target
@@ -68,7 +66,7 @@ def _task(tokenizer: Tokenizer, targets: Sequence[Target], encodings: Sequence[E
     return Task(encodings, readings, unfit)
 
 
-def score(engine: Engine, asked: Sequence[Task]) -> Iterator[dict[int, Reply]]:
+def score(engine: Engine, asked: Sequence[Task]) -> Generator[dict[int, Reply], None, None]:
     """Replies by index, a group at a time. One that has no likelihoods says why."""
     headless = "" if engine.has_head else "the checkpoint was saved without a masked-LM head"
     reasons = {index: headless or task.unfit for index, task in enumerate(asked)}
@@ -81,17 +79,3 @@ def score(engine: Engine, asked: Sequence[Task]) -> Iterator[dict[int, Reply]]:
         group = order[start : start + _REQUESTS_AT_ONCE]
         sums = iter(summed(engine, [text for index in group for text in asked[index].readings]))
         yield {index: Reply(logprobs=(next(sums), next(sums))) for index in group}
-
-
-@torch.inference_mode()
-def reference_logprobs(engine: Engine, asked: Sequence[Task]) -> list[tuple[int, list[float]]]:
-    """The scores of the shortest and the longest task by the model's plain forward pass, by index."""
-
-    def alone(reading: Reading) -> float:
-        ids = torch.tensor([reading.input.tokens], device=engine.device)
-        logits = engine.model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
-        return logits[0, reading.position].float().log_softmax(0)[reading.token].item()
-
-    sizes = sorted((len(task.encodings[0].ids), index) for index, task in enumerate(asked) if not task.unfit)
-    ends = {index for _, index in (*sizes[:1], *sizes[-1:])} if engine.has_head else ()
-    return [(index, [sum(map(alone, text)) for text in asked[index].readings]) for index in ends]
