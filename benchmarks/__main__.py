@@ -11,9 +11,8 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
-from benchmarks import choice, pairs, probes
-from benchmarks.common import THREADS, Timing
-from benchmarks.encoders import Sentences
+from benchmarks import choice, encoders, generation, pairs, probes
+from benchmarks.common import THREADS, Timing, processor, public
 from benchmarks.extraction import Extraction
 from harness.core.errors import InputError
 from harness.runtime.allocator import keep_freed_memory
@@ -21,7 +20,7 @@ from harness.runtime.files import write_atomically
 from harness.runtime.settings import configure
 
 OUTPUT = Path("results/benchmarks.json")
-float32, encoder = cache(Extraction), cache(Sentences)
+float32 = cache(Extraction)
 probing = lru_cache(1)(probes.Protocol)
 
 
@@ -42,41 +41,41 @@ def qwen_shape() -> Timing:
         torch.manual_seed(0)
         AutoModelForCausalLM.from_config(config).save_pretrained(folder)
         AutoTokenizer.from_pretrained(small.source, revision=small.revision).save_pretrained(folder)
-        return Extraction(str(folder), data=["starter-words"], limit=120).against_recipe(8)
+        return Extraction(str(folder), data=["starter-words"], limit=120).against_peer(16)
 
 
 def treebank() -> Timing:
     """The first 60 sentences: a sample of words would share few of them."""
-    sentences = Path(choice.public("treebanks/ar_pud-ud-test.conllu")).read_text("utf-8").split("\n\n")
+    sentences = Path(public("treebanks/ar_pud-ud-test.conllu")).read_text("utf-8").split("\n\n")
     with tempfile.TemporaryDirectory() as parent:
         path = Path(parent, "ar_pud.conllu")
         path.write_text("\n\n".join(sentences[:60]) + "\n\n", "utf-8")
-        return Extraction(data=[str(path)], prompt=["sentence"]).against_recipe(32)
+        return Extraction(data=[str(path)], prompt=["sentence"]).against_peer(16, (1, 4))
 
 
 BENCHMARKS: dict[str, tuple[float | None, Callable[[], Timing]]] = {
-    "extract-float32": (12, lambda: float32().against_recipe(96)),
-    "extract-peer": (3, lambda: float32().against_peers(96)),
-    "extract-bfloat16": (8, lambda: Extraction(dtype="bfloat16").against_recipe(16)),
-    "encoder-sentences": (5, lambda: encoder().against_minicons()),
-    "encoder-sentences-script": (1, lambda: encoder().against_script()),
+    "extract-float32": (12, lambda: float32().against_recipe(48)),
+    "extract-peer": (3, lambda: float32().against_peer(192)),
+    "extract-bfloat16": (8, lambda: Extraction(dtype="bfloat16").against_recipe(32)),
+    "encoder-sentences": (1, encoders.sentences),
     "probe-576": (30, lambda: probing(576, 30).against_recipe([("random", 0), ("lemma-heldout", 1)])),
     "probe-576-script": (1, lambda: probing(576, 30).against_script()),
     "probe-4096": (35, lambda: probing(4096, 8).against_recipe([("lemma-heldout", 1)])),
     "probe-4096-script": (1, lambda: probing(4096, 8).against_script()),
-    "choice-both": (5, lambda: choice.position_audit(choice.EGYPT, 50, text=True)),
-    "choice-likelihood": (3, lambda: choice.position_audit(choice.EGYPT, 50, text=False)),
+    "choice-both": (5, lambda: choice.position_audit(choice.EGYPT, 50, text=True, sample=32)),
+    "choice-likelihood": (3, lambda: choice.position_audit(choice.EGYPT, 50, text=False, sample=32)),
     "choice-cloze": (3, lambda: choice.cloze(120)),
     "choice-5-shot": (5, lambda: choice.five_shot(150)),
     "choice-official": (None, lambda: choice.official(300)),
+    "generate-long": (1, lambda: generation.long_replies(160)),
     "pairs-blimp": (2, pairs.blimp),
     "unseen-smollm2-360m": (
         2,
-        lambda: Extraction("smollm2-360m", data=["starter-words"], limit=150).against_recipe(12),
+        lambda: Extraction("smollm2-360m", data=["starter-words"], limit=150).against_peer(32),
     ),
     "unseen-qwen3-shape": (2, qwen_shape),
     "unseen-treebank": (2, treebank),
-    "unseen-exams": (2, lambda: choice.position_audit(choice.EXAMS, 20, text=True)),
+    "unseen-exams": (2, lambda: choice.position_audit(choice.EXAMS, 20, text=True, sample=16)),
 }
 
 
@@ -101,13 +100,14 @@ def main() -> None:
             "ratio": ratio,
             "target": target,
             "share_of_floor": share,
+            "processor": processor(),
             "threads": THREADS,
             **asdict(timing),
         }
         write_atomically(OUTPUT, json.dumps(results, indent=1).encode())
         verdict = "" if target is None else f" (target {target}x: {'met' if ratio >= target else 'MISSED'})"
         print(
-            f"{name}: {ratio:.1f}x{verdict}\n  {timing.ours_s:.1f} s, "
+            f"{name}: {ratio:.1f}x{verdict}, on {THREADS} threads of {processor()}\n  {timing.ours_s:.1f} s, "
             f"at {share:.0%} of the floor's speed: {timing.work}\n"
             f"  {timing.baseline_s:.1f} s: {timing.baseline}\n  {timing.agreement}",
             flush=True,

@@ -23,8 +23,8 @@ from lighteval.tasks.prompt_manager import PromptManager
 from lm_eval.api.task import ConfigurableTask
 from lm_eval.models.huggingface import HFLM
 
-from benchmarks.choice import EGYPT, EXAMS, instance, peer_of, public
-from benchmarks.common import agree, fresh_suite
+from benchmarks.choice import EGYPT, EXAMS, instance, peer_of
+from benchmarks.common import agree, fresh_suite, public
 from harness.choice.audit import Audit
 from harness.choice.leaderboard import put_as_leaderboard
 from harness.choice.options import ChoiceOptions

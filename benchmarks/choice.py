@@ -1,8 +1,9 @@
 """Answering questions: Miqyas against lm-evaluation-harness, on the same prompts, in float32."""
 
 import csv
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +12,44 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 from lm_eval.tasks.arabicmmlu import utils as task
 
-from benchmarks.common import Timing, agree, forward_floor, fresh_suite, timed
+from benchmarks.common import Batched, Timing, agree, batched, forward_floor, fresh_suite, public, timed
 from harness.choice.plan import plan
-from harness.core.errors import InputError
-from harness.data.requests import Reply, Request
+from harness.core.grouping import by_key
+from harness.data.requests import Request
 from harness.models.local.layouts import trie_size
 from harness.models.local.model import LocalModel
 
 EGYPT, EXAMS = "arabicmmlu-egypt/ArabicMMLUs.csv", "exams-arabic/exam_test.jsonl"
-_BATCH_SIZES = (1, 4, 16)
 
-
-def public(name: str) -> str:
-    if not (path := Path(os.environ.get("MIQYAS_DATA", ""), name)).is_file():
-        raise InputError(
-            f"This benchmark needs {name} under $MIQYAS_DATA. docs/benchmarks.md says where it is from."
-        )
-    return str(path)
+Scored = tuple[str, str]
+"""A prompt, and a text to score after it."""
 
 
 def peer_of(model: LocalModel) -> HFLM:
     weights = model.loader.weights
-    return HFLM(weights.source, device="cpu", dtype="float32", **weights.pinned)
+    return HFLM(weights.source, device="cpu", dtype="float32", logits_cache=True, **weights.pinned)
+
+
+def instance(kind: str, *arguments: Any) -> Instance:
+    return Instance(request_type=kind, doc={}, arguments=arguments, idx=0)
+
+
+def likelihoods(peer: HFLM, pairs: Sequence[Scored], batch_size: int) -> list[float]:
+    peer.batch_size_per_gpu = batch_size
+    asked = [instance("loglikelihood", *pair) for pair in pairs]
+    return [score for score, _ in peer.loglikelihood(asked, disable_tqdm=True)]
+
+
+def peer_likelihoods(peer: HFLM, pairs: Iterable[Scored], sizes: Sequence[int], sample: int) -> Batched:
+    """Texts that differ only in their last token go together, so that lm-eval runs them once."""
+    by_input = by_key((tuple(chain(*peer._encode_pair(*pair)))[:-1], pair) for pair in dict.fromkeys(pairs))
+
+    def score(inputs: list[tuple[int, ...]]) -> list[dict[Scored, float]]:
+        asked = [pair for tokens in inputs for pair in by_input[tokens]]
+        found = dict(zip(asked, likelihoods(peer, asked, len(inputs)), strict=True))
+        return [{pair: found[pair] for pair in by_input[tokens]} for tokens in inputs]
+
+    return batched(score, {tokens: len(tokens) for tokens in by_input}, sizes, sample)
 
 
 class Answering:
@@ -46,170 +63,104 @@ class Answering:
             self.questions, local = suite.load(pair.data).rows, suite.local(pair.model)
             self.requests = plan(self.questions, suite.settings).requests
             self.peer = peer_of(local)
-            self.replies, self.seconds = timed(lambda: local.answer(self.requests))
-            self.queries = local.loader.tokenizer.queries(self.requests)
-        scored = {one for query in self.queries for one in query.continuations}
-        prompts = {one.tokens[:-1] for one in scored} or {query.prompt for query in self.queries}
+            self.replies, self._seconds = timed(lambda: local.answer(self.requests))
+            self._queries = local.loader.tokenizer.queries(self.requests)
+        scored = {one for query in self._queries for one in query.continuations}
+        prompts = {one.tokens[:-1] for one in scored} or {query.prompt for query in self._queries}
         heads = {one.tokens[:end] for one in scored for end in range(one.start, len(one.tokens))} or prompts
         steps = len(prompts) * (3 if text else 0)
-        self.floor = forward_floor(self.peer.model, trie_size(prompts) + steps, len(heads) + steps)
-        self.work = (
-            f"{pair.model}, {audit}, {len(self.requests)} prompts from {limit} questions of {pair.data}"
+        self._floor = forward_floor(self.peer.model, trie_size(prompts) + steps, len(heads) + steps)
+        shots = f", {options['shots']}-shot" if "shots" in options else ""
+        self._work = f"{pair.model}, {audit}{shots}, {len(self.requests)} prompts from "
+        self._work += f"{limit} questions of {pair.data}"
+
+    @cached_property
+    def prompts(self) -> list[str]:
+        return [self.peer.apply_chat_template(r.messages()) if r.chat else r.plain() for r in self.requests]
+
+    def peer_likelihoods(self, sizes: Sequence[int], sample: int) -> Batched:
+        pairs = (
+            (prompt, text)
+            for prompt, request in zip(self.prompts, self.requests, strict=True)
+            for texts in _options(request)
+            for text in texts
+        )
+        return peer_likelihoods(self.peer, pairs, sizes, sample)
+
+    def peer_texts(self, sizes: Sequence[int], sample: int) -> Batched[str, str]:
+        def write(prompts: list[str]) -> list[str]:
+            self.peer.batch_size_per_gpu = len(prompts)
+            settings = {"until": [], "max_gen_toks": 4, "do_sample": False}
+            asked = [instance("generate_until", prompt, settings) for prompt in prompts]
+            return self.peer.generate_until(asked, disable_tqdm=True)
+
+        lengths = {prompt: len(q.prompt) for prompt, q in zip(self.prompts, self._queries, strict=True)}
+        return batched(write, lengths, sizes, sample)
+
+    def timing(self, scored: Batched, written: Batched[str, str] | None = None) -> Timing:
+        seconds, more, agreement = scored.seconds, scored.details("likelihoods"), self._agreement(scored)
+        baseline = f"lm-eval, in batches of {scored.size}"
+        if written:
+            ours = {prompt: reply.text for prompt, reply in zip(self.prompts, self.replies, strict=True)}
+            differing = sum(text != ours[prompt] for prompt, text in written.results.items())
+            agreement += "; " + agree(f"texts that differ, of {len(written.results)}", differing, 0)
+            seconds, more = seconds + written.seconds, more | written.details("texts")
+            baseline += f" for likelihoods and {written.size} for text"
+        return Timing(
+            ours_s=self._seconds,
+            baseline_s=seconds,
+            floor_s=self._floor,
+            work=self._work,
+            baseline=baseline,
+            agreement=agreement,
+            more=more,
         )
 
-    def prompt(self, request: Request) -> str:
-        return self.peer.apply_chat_template(request.messages()) if request.chat else request.plain()
-
-    def likelihoods(self, prompts: Sequence[str], requests: Sequence[Request]) -> list[list[float]]:
-        """Each label's spellings are single tokens here, so lm-eval runs each prompt once."""
-        pairs = [
-            (prompt, spelling)
-            for prompt, r in zip(prompts, requests, strict=True)
-            for label in r.labels
-            for spelling in label
-        ]
-        scores = iter(
-            self.peer.loglikelihood([instance("loglikelihood", *pair) for pair in pairs], disable_tqdm=True)
-        )
-        return [
-            [float(np.logaddexp.reduce([next(scores)[0] for _ in label])) for label in r.labels]
-            for r in requests
-        ]
-
-    def texts(self, prompts: Sequence[str]) -> list[str]:
-        settings = {"until": [], "max_gen_toks": 4, "do_sample": False}
-        return self.peer.generate_until(
-            [instance("generate_until", prompt, settings) for prompt in prompts], disable_tqdm=True
-        )
-
-    def at_best_batch_size(self, work: Any, count: int) -> tuple[Any, float, int]:
-        """Each size is tried on the first 16 prompts; then the best runs on all `count`."""
-
-        def at(size: int, count: int) -> tuple[Any, float]:
-            self.peer.batch_size_per_gpu = size
-            return timed(lambda: work(count))
-
-        at(1, 1)  # Warm-up.
-        best = min(_BATCH_SIZES, key=lambda size: at(size, 16)[1])
-        return (*at(best, count), best)
+    def _agreement(self, scored: Batched) -> str:
+        """lm-eval scores the newline that ends a chat prompt with the label, so all labels shift alike."""
+        theirs, gaps = {pair: s for own in scored.results.values() for pair, s in own.items()}, []
+        for prompt, request, reply in zip(self.prompts, self.requests, self.replies, strict=True):
+            if own := [
+                ours - np.logaddexp.reduce([theirs[prompt, text] for text in texts])
+                for ours, texts in zip(reply.logprobs or (), _options(request), strict=True)
+                if all((prompt, text) in theirs for text in texts)
+            ]:
+                gaps.append(np.ptp(own) if request.chat else np.abs(own).max())
+        what = "log-likelihood ratio of labels" if self.requests[0].chat else "log-likelihood"
+        return agree(f"largest difference in a {what}, over {len(gaps)} prompts", max(gaps), 1e-3)
 
 
-def position_audit(data: str, limit: int, *, text: bool) -> Timing:
+def _options(request: Request) -> Sequence[Sequence[str]]:
+    """For each option, the texts whose probabilities add up to its own."""
+    return request.labels or [(text,) for text in request.continuations]
+
+
+def position_audit(data: str, limit: int, *, text: bool, sample: int) -> Timing:
     run = Answering(data, limit, "option-position", text=text)
-    prompts, count = list(map(run.prompt, run.requests)), len(run.requests)
-    theirs, seconds, size = run.at_best_batch_size(
-        lambda n: run.likelihoods(prompts[:n], run.requests[:n]), count
-    )
-    agreement, baseline, more = (
-        _likelihoods_agree(run.replies, theirs, chat=True),
-        f"lm-eval, batch size {size}",
-        {},
-    )
-    if text:
-        texts, writing, size = run.at_best_batch_size(lambda n: run.texts(prompts[:n]), count)
-        differing = sum(own != reply.text for own, reply in zip(texts, run.replies, strict=True))
-        agreement += "; " + agree("texts that differ", differing, 0)
-        more = {"lm-eval likelihoods (s)": seconds, "lm-eval generation (s)": writing}
-        seconds, baseline = seconds + writing, f"{baseline} for likelihoods and {size} for text"
-    return Timing(
-        ours_s=run.seconds,
-        baseline_s=seconds,
-        floor_s=run.floor,
-        work=run.work,
-        baseline=baseline,
-        agreement=agreement,
-        more=more,
-    )
+    scored = run.peer_likelihoods((1, 4, 16), sample)
+    return run.timing(scored, run.peer_texts((4, 16), sample) if text else None)
 
 
 def official(limit: int) -> Timing:
-    """Here lm-eval makes the prompts itself, from the file's rows."""
+    """The prompts are also compared with those that lm-eval makes from the file's rows."""
     run = Answering(EGYPT, limit, "official", text=False)
     with Path(public(EGYPT)).open(encoding="utf-8-sig", newline="") as file:
         rows = {row["ID"]: row for row in csv.DictReader(file)}
-    docs = [rows[question.id] for question in run.questions]
-    prompts = list(map(task.doc_to_text, docs))
-    asked = [
-        (text, tuple((f" {label}",) for label in task.doc_to_choice(doc)))
-        for text, doc in zip(prompts, docs, strict=True)
+    theirs = [
+        (task.doc_to_text(doc), tuple((f" {label}",) for label in task.doc_to_choice(doc)))
+        for doc in (rows[question.id] for question in run.questions)
     ]
-    differing = sum(
-        own != (request.text, request.labels) for own, request in zip(asked, run.requests, strict=True)
-    )
-    theirs, seconds, size = run.at_best_batch_size(
-        lambda n: run.likelihoods(prompts[:n], run.requests[:n]), limit
-    )
-    agreement = (
-        agree("prompts that differ", differing, 0)
-        + "; "
-        + _likelihoods_agree(run.replies, theirs, chat=False)
-    )
-    return Timing(
-        ours_s=run.seconds,
-        baseline_s=seconds,
-        floor_s=run.floor,
-        work=run.work,
-        baseline=f"lm-eval, batch size {size}",
-        agreement=agreement,
-    )
+    differing = sum(own != (r.text, r.labels) for own, r in zip(theirs, run.requests, strict=True))
+    agree("prompts that differ", differing, 0)
+    return run.timing(run.peer_likelihoods((1, 4, 16), 16))
 
 
 def cloze(limit: int) -> Timing:
     run = Answering(EGYPT, limit, "cloze", text=False)
-    pairs = [(request.plain(), text) for request in run.requests for text in request.continuations]
-    order = _typical_first([len(one.tokens) for query in run.queries for one in query.continuations])
-    asked = [instance("loglikelihood", *pairs[index]) for index in order]
-    scores, seconds, size = run.at_best_batch_size(
-        lambda n: run.peer.loglikelihood(asked[:n], disable_tqdm=True), len(asked)
-    )
-    ours = [logprob for reply in run.replies for logprob in reply.logprobs or ()]
-    gap = max(abs(ours[index] - score) for index, (score, _) in zip(order, scores, strict=True))
-    return Timing(
-        ours_s=run.seconds,
-        baseline_s=seconds,
-        floor_s=run.floor,
-        work=run.work,
-        baseline=f"lm-eval, batch size {size}",
-        agreement=agree("largest difference in a log-likelihood", gap, 1e-3),
-    )
+    return run.timing(run.peer_likelihoods((1, 4, 16), 32))
 
 
 def five_shot(limit: int) -> Timing:
-    """lm-eval's ArabicMMLU prompt. It is timed on 16 questions at each batch size, and scaled by tokens."""
+    """lm-eval's ArabicMMLU prompt."""
     run = Answering(EGYPT, limit, "official", text=False, shots=5, shots_from=public(EGYPT))
-    lengths = [len(query.prompt) for query in run.queries]
-    sample = _typical_first(lengths)[:16]
-    requests = [run.requests[index] for index in sample]
-    prompts, seconds = list(map(run.prompt, requests)), {}
-    run.likelihoods(["Answer:"], requests[:1])  # Warm-up.
-    for size in _BATCH_SIZES:
-        run.peer.batch_size_per_gpu = size
-        theirs, seconds[size] = timed(lambda: run.likelihoods(prompts, requests))
-    best = min(seconds, key=seconds.__getitem__)
-    return Timing(
-        ours_s=run.seconds,
-        baseline_s=seconds[best] * sum(lengths) / sum(lengths[index] for index in sample),
-        floor_s=run.floor,
-        work=f"{run.work}, 5-shot",
-        baseline=f"lm-eval, batch size {best}, scaled up from {len(sample)} questions",
-        agreement=_likelihoods_agree([run.replies[index] for index in sample], theirs, chat=False),
-        more={f"lm-eval on the sample, batch size {size} (s)": value for size, value in seconds.items()},
-    )
-
-
-def _typical_first(lengths: Sequence[int]) -> list[int]:
-    """Indices, those nearest the mean length first. A trial on these is padded as little as a long run."""
-    mean = np.mean(lengths)
-    return sorted(range(len(lengths)), key=lambda index: abs(lengths[index] - mean))
-
-
-def instance(kind: str, *arguments: Any) -> Instance:
-    return Instance(request_type=kind, doc={}, arguments=arguments, idx=0)
-
-
-def _likelihoods_agree(replies: Sequence[Reply], theirs: Sequence[Sequence[float]], *, chat: bool) -> str:
-    """lm-eval scores the newline that ends a chat prompt with the label, so all its labels shift alike."""
-    gaps = [np.subtract(reply.logprobs, own) for reply, own in zip(replies, theirs, strict=True)]
-    if chat:
-        return agree("largest difference in a log-likelihood ratio of labels", max(map(np.ptp, gaps)), 1e-3)
-    return agree("largest difference in a log-likelihood", max(np.abs(gap).max() for gap in gaps), 1e-3)
+    return run.timing(run.peer_likelihoods((1, 4), 4))

@@ -1,30 +1,34 @@
 """Reading states: Miqyas on all rows, loading and writing included, against baselines on a sample of them."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from benchmarks.common import Timing, agree, forward_floor, fresh_suite, timed
+from benchmarks.common import Timing, agree, batched, forward_floor, fresh_suite, timed
+from harness.core.errors import InputError
+from harness.core.grouping import by_key
 from harness.data.examples import Example
+from harness.models.local.kernels import has_bfloat16_arithmetic
 from harness.models.local.layouts import trie_size
 from harness.probing.design import Design
 from harness.probing.kind import asked
 from harness.store.bundles import Bundle
 
-Read = Callable[[Sequence[Example]], list[torch.Tensor]]
-"""For each example, its (layers, sites, width) states."""
 Key = tuple[str, int]
 """A prompt's name and a row."""
 
 
 class Extraction:
     def __init__(self, model: str = "smollm2-135m", dtype: str = "float32", **options: Any) -> None:
+        if dtype == "bfloat16" and not has_bfloat16_arithmetic():
+            raise InputError("This processor has no bfloat16 arithmetic, so the baseline would be emulated.")
         self._store = ExitStack()  # The states are compared as they are stored.
         suite = self._store.enter_context(
             fresh_suite(**{"model": [model], "dtype": dtype, "data": ["padt-4701"]} | options)
@@ -51,57 +55,44 @@ class Extraction:
             f"{pair.model}, {self._rows:,} rows of {pair.data}, {' and '.join(targets)}, {dtype}",
         )
 
+    @torch.inference_mode()
     def against_recipe(self, sample: int) -> Timing:
-        rows = random.Random(0).sample(range(self._rows), min(self._rows, sample))
-        batches = [batch for prompt in self._prompts for batch in _cut([(prompt, row) for row in rows], 4)]
-        seconds, agreement = self._baseline(self._recipe, batches)
-        return self._timing(
-            seconds * self._rows / len(rows), f"the study recipe, on {sample} rows", agreement
-        )
+        """What the probing study ran, wasteful as it is: every row, in batches of 4."""
+        rows = random.Random(0).sample(range(self._rows), sample)
+        self._recipe([self._examples[self._prompts[0], 0]])  # Warm-up.
+        seconds, found = 0.0, {}
+        for prompt, start in product(self._prompts, range(0, sample, 4)):
+            keys = [(prompt, row) for row in rows[start : start + 4]]
+            states, spent = timed(partial(self._recipe, [self._examples[key] for key in keys]))
+            seconds, found = seconds + spent, found | dict(zip(keys, states, strict=True))
+        return self._timing(seconds * self._rows / sample, f"the study recipe, on {sample} rows", found)
 
-    def against_peers(self, sample: int) -> Timing:
-        from minicons import cwe
+    def against_peer(self, sample: int, sizes: Sequence[int] = (8, 32)) -> Timing:
+        """One pass of transformers, with no head, for each distinct prompt and all the rows that have it."""
+        rows = by_key((example.target.prompt, key) for key, example in self._examples.items())
 
-        peer = cwe.CWE(self._weights.source, dtype=self._dtype, **self._weights.pinned)
-
-        def minicons(batch: Sequence[Example]) -> list[torch.Tensor]:
-            return _sites(peer.encode_text([example.target.prompt for example in batch], "all")[1], batch)
-
-        runs = {
-            f"{name}, batches of {size}": self._peer(read, size, sample)
-            for name, read, size in [
-                ("minicons", minicons, 16),
-                ("transformers", self._one_pass, 16),
-                ("transformers", self._one_pass, 32),
+        def read(prompts: list[str]) -> list[dict[Key, torch.Tensor]]:
+            hidden = self._hidden(self._model.get_decoder(), prompts)
+            return [
+                {
+                    key: torch.stack([h[n, list(self._examples[key].sites)] for h in hidden])
+                    for key in rows[text]
+                }
+                for n, text in enumerate(prompts)
             ]
-        }
-        best = min(runs, key=runs.__getitem__)
-        more = {f"{name} (s)": seconds for name, (seconds, _) in runs.items()}
-        return self._timing(runs[best][0], f"{best}, distinct prompts sorted by length", runs[best][1], more)
 
-    def _peer(self, read: Read, size: int, sample: int) -> tuple[float, str]:
-        """All distinct prompts in sorted batches. Evenly spaced batches are timed, and scaled by tokens."""
-
-        def length(key: Key) -> int:
-            return len(self._examples[key].encoding.ids)
-
-        def padded(batches: Sequence[Sequence[Key]]) -> int:
-            return sum(len(batch) * length(batch[-1]) for batch in batches)
-
-        distinct = {example.target.prompt: key for key, example in self._examples.items()}
-        every = _cut(sorted(distinct.values(), key=length), size)
-        step = max(1, len(distinct) // (sample * len(self._prompts)))
-        seconds, agreement = self._baseline(read, chosen := every[step // 2 :: step])
-        return seconds * padded(every) / padded(chosen), agreement
+        lengths = {text: len(self._examples[keys[0]].encoding.ids) for text, keys in rows.items()}
+        peer = batched(read, lengths, sizes, sample)
+        return self._timing(
+            peer.seconds,
+            f"transformers, distinct prompts sorted by length, in batches of {peer.size}",
+            {key: states for own in peer.results.values() for key, states in own.items()},
+            peer.details("transformers"),
+        )
 
     def _hidden(self, model: Any, texts: Sequence[str]) -> Sequence[torch.Tensor]:
         batch = self._tokenizer(list(texts), padding=True, return_tensors="pt")
         return model(**batch, output_hidden_states=True, use_cache=False).hidden_states
-
-    def _one_pass(self, batch: Sequence[Example]) -> list[torch.Tensor]:
-        return _sites(
-            self._hidden(self._model.get_decoder(), [example.target.prompt for example in batch]), batch
-        )
 
     def _recipe(self, batch: Sequence[Example]) -> list[torch.Tensor]:
         """The whole prompt for its last state, then its prefix for the target's; the head both times."""
@@ -114,24 +105,18 @@ class Extraction:
             for n, e in enumerate(batch)
         ]
 
-    @torch.inference_mode()
-    def _baseline(self, read: Read, batches: Sequence[Sequence[Key]]) -> tuple[float, str]:
-        seconds, worst = 0.0, 0.0
-        read([self._examples[batches[0][0]]])  # Warm-up.
-        for batch in batches:
-            states, spent = timed(partial(read, [self._examples[key] for key in batch]))
-            seconds += spent
-            for key, theirs in zip(batch, states, strict=True):
-                # The last of `hidden_states` is after the final norm, and ours is before it.
-                theirs, ours = theirs[:-1].float().numpy(), _stored(self._bundle, *key)[:-1]
-                distance = np.linalg.norm(theirs - ours, axis=-1) / np.linalg.norm(ours, axis=-1)
-                worst = max(worst, distance.max())
-        tolerance = 1e-3 if self._dtype == "float32" else 0.25
-        return seconds, agree("largest relative distance of a state", worst, tolerance)
-
     def _timing(
-        self, seconds: float, baseline: str, agreement: str, more: dict[str, float] | None = None
+        self,
+        seconds: float,
+        baseline: str,
+        found: dict[Key, torch.Tensor],
+        more: dict[str, float] | None = None,
     ) -> Timing:
+        worst = 0.0
+        for key, states in found.items():
+            # The last of `hidden_states` is after the final norm, and ours is before it.
+            theirs, ours = states[:-1].float().numpy(), _stored(self._bundle, *key)[:-1]
+            worst = max(worst, (np.linalg.norm(theirs - ours, axis=-1) / np.linalg.norm(ours, axis=-1)).max())
         nodes = trie_size({example.encoding.ids for example in self._examples.values()})
         return Timing(
             ours_s=self._seconds,
@@ -139,21 +124,13 @@ class Extraction:
             floor_s=forward_floor(self._model, nodes),
             work=self._work,
             baseline=baseline,
-            agreement=agreement,
+            agreement=agree(
+                "largest relative distance of a state", worst, 1e-3 if self._dtype == "float32" else 0.25
+            ),
             more=more or {},
         )
-
-
-def _cut(keys: Sequence[Key], size: int) -> list[Sequence[Key]]:
-    return [keys[start : start + size] for start in range(0, len(keys), size)]
 
 
 def _stored(bundle: Bundle, prompt: str, row: int) -> np.ndarray:
     number, index = bundle.places[prompt][row]
     return bundle.shards[number].states(bundle.shards[number].rows[index])
-
-
-def _sites(hidden: Sequence[torch.Tensor], batch: Sequence[Example]) -> list[torch.Tensor]:
-    return [
-        torch.stack([layer[n, list(example.sites)] for layer in hidden]) for n, example in enumerate(batch)
-    ]

@@ -1,19 +1,15 @@
 """Scoring minimal pairs: Miqyas against lm-evaluation-harness and minicons, on BLiMP, in float32."""
 
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
 from minicons.scorer import IncrementalLMScorer
 
-from benchmarks.choice import instance, peer_of, public
-from benchmarks.common import Timing, agree, forward_floor, fresh_suite, timed
+from benchmarks.choice import likelihoods, peer_of
+from benchmarks.common import Timing, agree, batched, forward_floor, fresh_suite, public, timed
 from harness.data.requests import Request
 from harness.models.local.layouts import trie_size
-
-_BATCH_SIZES = (16, 48, 144)
-_STRETCHES = 3
 
 
 def blimp() -> Timing:
@@ -26,41 +22,33 @@ def blimp() -> Timing:
         queries = local.loader.tokenizer.queries(requests)
     texts = [text for request in requests for text in request.continuations]
     ours = dict(zip(texts, (logprob for reply in replies for logprob in reply.logprobs or ()), strict=True))
-    inputs = [one.tokens[:-1] for query in queries for one in query.continuations]
-    lengths = dict(zip(texts, map(len, inputs), strict=True))
-    sample = _whole_batches(sorted(random.Random(0).sample(texts, len(texts)), key=lengths.__getitem__))
-    scale = sum(map(len, inputs)) / sum(map(lengths.__getitem__, sample))
+    inputs = dict(zip(texts, (one.tokens[:-1] for q in queries for one in q.continuations), strict=True))
+    lengths = {text: len(tokens) for text, tokens in inputs.items()}
     minicons = IncrementalLMScorer(lm_eval.model, "cpu", tokenizer=lm_eval.tokenizer)
 
-    def by_lm_eval(size: int) -> list[float]:
-        lm_eval.batch_size_per_gpu = size
-        asked = [instance("loglikelihood", "", text) for text in sample]
-        return [score for score, _ in lm_eval.loglikelihood(asked, disable_tqdm=True)]
+    def by_lm_eval(batch: list[str]) -> list[float]:
+        return likelihoods(lm_eval, [("", text) for text in batch], len(batch))
 
-    def by_minicons(size: int) -> list[float]:
-        batches = (sample[start : start + size] for start in range(0, len(sample), size))
-        return [
-            score
-            for batch in batches
-            for score in minicons.sequence_score(
-                batch, reduction=lambda own: own.sum().item(), bos_token=True
-            )
-        ]
+    def by_minicons(batch: list[str]) -> list[float]:
+        return minicons.sequence_score(batch, reduction=lambda own: own.sum().item(), bos_token=True)
 
-    peers = {"lm-eval": _at_best_size(by_lm_eval), "minicons": _at_best_size(by_minicons)}
+    peers = {
+        name: batched(score, lengths, (16, 48, 96), 192)
+        for name, score in (("lm-eval", by_lm_eval), ("minicons", by_minicons))
+    }
     agreement = [
-        _agreement(name, [abs(ours[text] - own) for text, own in zip(sample, scores, strict=True)])
-        for name, (_, _, scores) in peers.items()
+        _agreement(name, [abs(ours[text] - own) for text, own in peer.results.items()])
+        for name, peer in peers.items()
     ]
-    faster = min(peers, key=lambda name: peers[name][0])
+    faster, nodes = min(peers, key=lambda name: peers[name].seconds), trie_size(inputs.values())
     return Timing(
         ours_s=seconds,
-        baseline_s=scale * peers[faster][0],
-        floor_s=forward_floor(lm_eval.model, trie_size(inputs), trie_size(inputs)),
+        baseline_s=peers[faster].seconds,
+        floor_s=forward_floor(lm_eval.model, nodes, nodes),
         work=f"{pair.model}, {len(requests):,} pairs of BLiMP",
-        baseline=f"{faster}, batch size {peers[faster][1]}, scaled up from {len(sample)} sentences",
-        agreement="; ".join([_exactness(sample), *agreement]),
-        more={f"{name} (s)": scale * own for name, (own, _, _) in peers.items()},
+        baseline=f"{faster}, distinct sentences sorted by length, in batches of {peers[faster].size}",
+        agreement="; ".join([_exactness(list(peers[faster].results)), *agreement]),
+        more=peers["lm-eval"].details("lm-eval") | peers["minicons"].details("minicons"),
     )
 
 
@@ -80,21 +68,7 @@ def _exactness(texts: Sequence[str]) -> str:
         local = suite.local("distilgpt2")
         replies = local.answer([Request.likelihood_of((text,), id=text) for text in texts])
         peer = peer_of(local)
-    peer.batch_size_per_gpu = 48
-    theirs = peer.loglikelihood([instance("loglikelihood", "", text) for text in texts], disable_tqdm=True)
+    theirs = likelihoods(peer, [("", text) for text in texts], 48)
     ours = (logprob for reply in replies for logprob in reply.logprobs or ())
-    gap = max(abs(own - score) for own, (score, _) in zip(ours, theirs, strict=True))
+    gap = max(abs(own - score) for own, score in zip(ours, theirs, strict=True))
     return agree("distilgpt2's largest difference from lm-eval", gap, 1e-3)
-
-
-def _whole_batches(by_length: Sequence[str]) -> list[str]:
-    """Evenly spaced stretches of the sorted sentences, so a peer pads no more than it would on them all."""
-    size = max(_BATCH_SIZES)
-    middles = ((2 * stretch + 1) * len(by_length) // (2 * _STRETCHES) for stretch in range(_STRETCHES))
-    return [text for middle in middles for text in by_length[middle - size // 2 : middle + size // 2]]
-
-
-def _at_best_size(score: Callable[[int], list[float]]) -> tuple[float, int, list[float]]:
-    """The least time of any batch size, that size, and the scores."""
-    runs = ((size, *timed(lambda size=size: score(size))) for size in _BATCH_SIZES)
-    return min((seconds, size, scores) for size, scores, seconds in runs)
