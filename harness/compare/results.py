@@ -10,8 +10,7 @@ import pandas as pd
 
 from harness.compare.records import ComparisonRecord
 from harness.core.evaluation import EvaluationResult
-from harness.core.records import OWNER, Record
-from harness.report.compare_tables import KIND
+from harness.core.records import COMPARISON, OWNER, Record
 from harness.report.keeping import Destination
 from harness.report.parts import owned
 from harness.report.publishing import revise
@@ -35,19 +34,21 @@ def with_comparisons(results: Results, comparisons: Sequence[ComparisonRecord], 
         (record,) = own.record["evaluations"]
         replaced = owned(pd.DataFrame(evaluations), record)
         evaluations = [
-            one for one, same in zip(evaluations, replaced, strict=True) if one["kind"] != KIND or not same
+            one
+            for one, same in zip(evaluations, replaced, strict=True)
+            if one["kind"] != COMPARISON or not same
         ] + [record]
-        for name in [name for name in tables if name.startswith(KIND)]:
+        for name in [name for name in tables if name.startswith(COMPARISON)]:
             tables[name] = tables[name][~owned(tables[name], record)]
         for name, table in own.tables.items():
             tables[name] = pd.concat([tables.get(name), table], ignore_index=True)
-    kept = {name: table for name, table in tables.items() if len(table) or not name.startswith(KIND)}
+    kept = {name: table for name, table in tables.items() if len(table) or not name.startswith(COMPARISON)}
     return replace(results, tables=kept, record={**results.record, "evaluations": evaluations})
 
 
 def _assembled(compared: ComparisonRecord, stated: Mapping[str, object]) -> Results:
     """A comparison as results."""
-    pair, record = replace(compared.pair, kind=KIND), asdict(replace(compared, tables={}))
+    pair, record = replace(compared.pair, kind=COMPARISON), asdict(replace(compared, tables={}))
     del record["tables"]
     tables = {name: pd.DataFrame(rows) for name, rows in compared.tables.items()}
     result = EvaluationResult(pair, tables, cast(Record, record | dict(stated)))

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 MARKERS = ("invariant", "finding", "frozen")
+STATUSES = ("valid", "unchecked", "invalid")
+"""Those of a score, from the best to the worst."""
 DECIDED = ("supported", "refuted", "inconclusive")
 BROKEN = ("failed", "error", "moved")
 """Outcomes that fail a run whatever its options."""
@@ -76,6 +78,10 @@ def status_from(claims: Iterable[Claim], scoring: str = "") -> str:
     )
     outcomes = {claim.outcome for claim in own} - {"not applicable"}
     return "invalid" if "failed" in outcomes else "valid" if outcomes == {"held"} else "unchecked"
+
+
+def worst(statuses: Iterable[str]) -> str:
+    return max(statuses, key=STATUSES.index)
 
 
 def with_those_not_run(ran: Iterable[Claim], expected: Iterable[Claim]) -> list[Claim]:

@@ -7,6 +7,8 @@ Row = dict[str, Any]
 """One row of a result table, by column."""
 OWNER = ("model", "data", "baseline", "of")
 """The columns that tie a row to its evaluation. Only a comparison has a `baseline`, and is `of` a kind."""
+COMPARISON = "compare"
+"""What a comparison has for its `kind` in the results. The names of its tables start so."""
 ITEM_SCORES = "item_scores"
 """The table that holds each evaluation's results item by item, for ranking."""
 _NO_LABELS = (

@@ -77,8 +77,7 @@ def rivals_of(item: pytest.Item) -> list[Rival]:
 
 def claim_of(item: pytest.Item) -> Claim | None:
     """The claim, not yet run; None for a test that is no claim."""
-    mark = next((mark for mark in item.iter_markers() if mark.name in MARKERS), None)
-    if not (mark and isinstance(item, pytest.Function)):
+    if not ((mark := _mark(item)) and isinstance(item, pytest.Function)):
         return None
     case = " ".join(
         str(value) for value in _parameters(item).values() if not isinstance(value, Subject | Ranked)
@@ -236,8 +235,13 @@ def own_pair(subject: Subject | None) -> Pair | None:
     return subject.pair if isinstance(subject, Rival) else subject
 
 
+def _mark(item: pytest.Item) -> pytest.Mark | None:
+    """The marker that makes the item a claim."""
+    return next((mark for mark in item.iter_markers() if mark.name in MARKERS), None)
+
+
 def _kind(item: pytest.Item) -> str:
-    return next((mark.name for mark in item.iter_markers() if mark.name in MARKERS), "")
+    return mark.name if (mark := _mark(item)) else ""
 
 
 def _claim(kind: str, name: str, function: object, pair: Pair | None, case: str, scoring: str) -> Claim:

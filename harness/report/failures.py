@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from harness.core.claims import BROKEN, Claim
 from harness.core.grouping import by_key
+from harness.core.records import COMPARISON
 from harness.core.text import natural
-from harness.report.compare_tables import KIND
 from harness.report.parts import Part, of_kind
 from harness.report.results import Results
 
@@ -45,7 +45,7 @@ def failures(results: Results, parts: Sequence[Part]) -> Iterator[Failure]:
         key=lambda claim: (list(_WHAT).index(claim.outcome), natural(claim.model)),
     )
     yield from map(_of_claim, by_key(((c.pair, c.name, c.outcome), c) for c in claims).values())
-    for part in of_kind(parts, KIND):
+    for part in of_kind(parts, COMPARISON):
         faults, gate = [fault["why"] for fault in part.record["invalid"]], part.record.get("gate")
         if gate and gate["verdict"] != "not worse":
             yield Failure(

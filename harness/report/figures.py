@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness.core.digests import digest, file_digest
 from harness.report.charts import Chart
+from harness.report.parts import WARNINGS
 from harness.report.saved import SavedRun
 
 FORMATS = ("svg", "pdf")
@@ -38,7 +39,7 @@ def drawn(
     if not (chart and panels):
         return None
     chart = replace(chart, panels=panels)
-    identifier = digest([repr(chart), subject, _code()])[:24]
+    identifier = digest([repr(chart), subject, _drawn_by()])[:24]
     svg, pdf = (_unedited(earlier, f"{path}.{suffix}") for suffix in FORMATS)
     if not (identifier.encode() in svg and identifier.encode() in pdf):
         svg, pdf = _draw(chart, subject, identifier)
@@ -61,6 +62,7 @@ def _unedited(run: SavedRun | None, name: str) -> bytes:
 
 
 @cache
-def _code() -> list[str]:
-    sources = (Path(__file__).with_name(f"{name}.py") for name in ("drawing", "markup", "parts"))
-    return [version("matplotlib"), *map(file_digest, sources)]
+def _drawn_by() -> list[object]:
+    """All that decides how a chart is drawn."""
+    sources = (Path(__file__).with_name(f"{name}.py") for name in ("drawing", "markup"))
+    return [version("matplotlib"), WARNINGS, *map(file_digest, sources)]

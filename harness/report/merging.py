@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from harness.core.claims import Claim, with_those_not_run
+from harness.core.claims import STATUSES, Claim, with_those_not_run
 from harness.core.errors import InputError
 from harness.core.records import OWNER, Row
 from harness.report.presentation import require_kinds
-from harness.report.results import FORMAT, STATUSES, Results, is_model_free
+from harness.report.results import FORMAT, Results, is_model_free
 
 _OF_THE_DATA = ("data_checksum", "limit", "folds")
 """Models on one data set share its baselines, so they must have seen the same rows."""

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from harness.core.kinds import kinds
 from harness.core.looks import method
 from harness.core.records import Row
-from harness.report.compare_tables import KIND
 from harness.report.parts import WARNINGS, Part
 from harness.report.presentation import presentation_of
 
@@ -14,9 +12,9 @@ def methods(parts: Sequence[Part]) -> list[str]:
     alike: dict[tuple[str, str], list[Part]] = {}
     for part in parts:
         own = presentation_of(part.record["kind"])
-        verb, describe = ("compared", _comparison) if part.record["kind"] == KIND else (own.verb, own.methods)
-        if describe:
-            alike.setdefault((verb, " ".join([*describe(part.record), _software(part)])), []).append(part)
+        if own.methods:
+            text = " ".join([*own.methods(part.record), _software(part)])
+            alike.setdefault((own.verb, text), []).append(part)
     return [
         " ".join([f"We {verb} {', '.join(_model(part.record) for part in own)}", text, *_caveats(own)])
         for (verb, text), own in alike.items()
@@ -46,21 +44,6 @@ def on_data(record: Row, rows: str) -> str:
     where = f"on {sample}{rows} of {record['data']} (checksum {record['data_checksum'][:12]})."
     stopping = method(record.get("until_decided"), rows.split()[-1])
     return " ".join([where, *stopping, *record.get("data_notes", ())])
-
-
-def _comparison(record: Row) -> Iterator[str]:
-    items = kinds()[record["of"]].items if record["of"] in kinds() else "items"
-    yield f"on {record['data']}, paired on the same {items}."
-    yield from method(record["records"]["new"].get("until_decided"), items)
-    yield presentation_of(record["of"]).comparison_methods(record["records"]["new"])
-    yield "P-values were Holm-corrected among the headline scores, and among the others; intervals were not."
-    if gate := record["gate"]:
-        yield (
-            f"Non-inferiority at a margin of {gate['max_drop']:g} needed the intervals of the headlines, "
-            f"overall and on the {items} as given, to lie above −{gate['max_drop']:g}, and no other score's "
-            "to lie below it."
-        )
-    yield from record["mismatches"]
 
 
 def _software(part: Part) -> str:

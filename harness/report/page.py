@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from harness.core.grouping import by_key
 from harness.core.kinds import kinds
-from harness.report import verdict
-from harness.report.compare_tables import compare_tables
+from harness.report import claims
+from harness.report.comparisons import compare_tables
 from harness.report.contents import Contents
 from harness.report.downloads import ARCHIVE, Downloads
 from harness.report.glossary import TERMS, Glossary
@@ -67,7 +67,7 @@ def files_of(contents: Contents, earlier: SavedRun | None) -> dict[str, bytes]:
         methods=paragraphs,
         limits=[limit for one in present for limit in one.limits],
         glossary=Glossary({**TERMS, **(RANKING_TERMS if rankings else {}), **terms}),
-        verdict=verdict,
+        claims=claims,
     )
     return {PAGE: page.encode(), **files}
 
@@ -80,5 +80,5 @@ def exported_tables(parts: Sequence[Part]) -> dict[str, Table]:
         for name, (caption, make) in presentation_of(kind).tables.items()
     }
     made |= tables_of_all(parts)
-    made["findings"] = tabulate(_FINDINGS, parts, verdict.finding_rows)
+    made["findings"] = tabulate(_FINDINGS, parts, claims.finding_rows)
     return {name: table for name, table in made.items() if table} | compare_tables(parts)

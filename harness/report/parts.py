@@ -1,7 +1,7 @@
 """One evaluation's share of the results, as the page, the figures and the tables read it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -73,6 +73,18 @@ class Part:
         """When it was measured, with which libraries and settings."""
         return self.record.get("run", self.results.record)
 
+    def option(self, name: str) -> Sequence[str]:
+        """The values that its run gave to a repeatable option."""
+        return self.run.get("settings", {}).get(name, ())
+
+    def verdicts(self, claim: str) -> dict[str, str]:
+        """A finding's verdicts, by case."""
+        return {one.case: one.outcome for one in self.decided if one.name == claim}
+
+    def verdict(self, claim: str, *case: str) -> str:
+        """A finding's verdict in one case; empty if it has none."""
+        return self.verdicts(claim).get(" ".join(case), "")
+
     def frame(self, table: str) -> "DataFrame":
         """Its own rows; none where the results lack the table."""
         from pandas import DataFrame
@@ -127,6 +139,11 @@ def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[Any, ...], list[Ro
 def defined(row: Row, name: str) -> bool:
     cell = row.get(name)
     return cell is not None and not (isinstance(cell, float) and math.isnan(cell))
+
+
+def text_of(row: Row, name: str) -> str:
+    """A text cell. A column that is empty in every row is read back as numbers."""
+    return row[name] if defined(row, name) else ""
 
 
 def score(row: Row, name: str, sign: str = "") -> str:

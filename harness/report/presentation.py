@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from harness.core.errors import InputError
 from harness.core.kinds import kinds
-from harness.core.records import Row
+from harness.core.records import COMPARISON, Row
 from harness.report.evidence import Evidence, Figure
 from harness.report.glossary import Terms
 from harness.report.parts import Part
@@ -91,7 +91,11 @@ class Presentation:
 
 
 def presentation_of(kind: str) -> Presentation:
-    """A kind's presentation. A comparison has none of its own."""
+    """The presentation of a kind of evaluation, or of comparisons."""
+    from harness.report.comparisons import PRESENTATION  # It is made with this module.
+
+    if kind == COMPARISON:
+        return PRESENTATION
     return kinds()[kind].presentation() if kind in kinds() else Presentation()
 
 

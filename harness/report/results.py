@@ -11,12 +11,11 @@ from typing import Any
 import pandas as pd
 
 from harness import __version__
-from harness.core.claims import Claim, status_from
+from harness.core.claims import STATUSES, Claim, status_from
 from harness.core.evaluation import EvaluationResult
 from harness.core.kinds import kinds
 
 FORMAT = 1
-STATUSES = ("valid", "unchecked", "invalid")
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "pytest")
 
 

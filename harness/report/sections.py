@@ -4,19 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from harness.core.claims import DECIDED, Claim
+from harness.core.claims import DECIDED, Claim, worst
 from harness.core.grouping import by_key
+from harness.core.records import COMPARISON
 from harness.data.messages import clipped
 from harness.report.charts import Chart
-from harness.report.compare_tables import COMPARISON, KIND
+from harness.report.claims import estimate
 from harness.report.evidence import LONGEST_TEXT, MOST_EXAMPLES, MOST_ROWS, Evidence, Example, Figure
 from harness.report.figures import Drawn, drawn
 from harness.report.parts import Part
 from harness.report.presentation import Headline, Takeaway, Weight, presentation_of
-from harness.report.results import STATUSES
 from harness.report.saved import SavedRun
 from harness.report.tables import Cells, Table, table_of, tabulate
-from harness.report.verdict import estimate
 
 _NARROW = 66
 """Characters."""
@@ -81,7 +80,7 @@ class SideBySide:
 
 
 def section_of(part: Part, takeaways: Sequence[Takeaway], earlier: SavedRun | None) -> Section:
-    own = COMPARISON if part.pair.kind == KIND else presentation_of(part.pair.kind)
+    own = presentation_of(part.pair.kind)
     made = [
         *(
             _figure(name, one, one.draw(part), part.stem, part.title, part.status, earlier)
@@ -228,8 +227,8 @@ def tables_of_all(parts: Sequence[Part]) -> dict[str, Table]:
 def _by_data(parts: Sequence[Part]) -> dict[str, list[Part]]:
     """The evaluations of each data set that has several, by their common title."""
     alike = by_key(((part.pair.kind, _renamed(part, "All models").title), part) for part in parts)
-    return {title: own for (kind, title), own in alike.items() if own[1:] and kind != KIND}
+    return {title: own for (kind, title), own in alike.items() if own[1:] and kind != COMPARISON}
 
 
 def _worst(parts: Sequence[Part]) -> str:
-    return max((part.status for part in parts), key=STATUSES.index)
+    return worst(part.status for part in parts)

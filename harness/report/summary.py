@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from harness.core.grouping import by_key
+from harness.core.records import COMPARISON
 from harness.core.text import listed
 from harness.data.messages import counted
-from harness.report.compare_tables import KIND
 from harness.report.failures import failures
 from harness.report.parts import Part
 from harness.report.presentation import Headline, Takeaway, Weight, presentation_of
@@ -64,7 +64,7 @@ def summarize(
         blocks += [Lines("heading", f"{ranking.title}: {ranking.status}", anchor=ranking.stem)]
         blocks += _ranking(ranking, Weight.MINOR)
     # A comparison is what its run was started for.
-    ordered = sorted(parts, key=lambda part: part.record["kind"] != KIND)
+    ordered = sorted(parts, key=lambda part: part.record["kind"] != COMPARISON)
     for together in by_key((_section(part), part) for part in ordered).values():
         room = _ROOM if len(together) <= _FEW else _ROOM // 2
         shown = {part: _weightiest(takeaways[part], room) for part in together}
@@ -82,7 +82,7 @@ def summarize(
 def _section(part: Part) -> tuple[object, ...]:
     """Evaluations with the same key stand side by side. Each comparison stands alone."""
     record = part.record
-    return (part.stem,) if record["kind"] == KIND else (record["kind"], part.data_title)
+    return (part.stem,) if record["kind"] == COMPARISON else (record["kind"], part.data_title)
 
 
 def _ranked_among(ranking: RankingRecord, parts: Sequence[Part]) -> tuple[object, ...] | None:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from harness.core.claims import DECIDED, Claim
 from harness.core.text import printable
+from harness.report.claims import by_statement, estimate
 from harness.report.grids import wrapped
 from harness.report.parts import Part
 from harness.report.presentation import presentation_of
-from harness.report.verdict import by_statement, estimate
 
 
 def sections(parts: Sequence[Part], width: int) -> Iterator[tuple[str, str]]:

@@ -16,8 +16,8 @@ from safetensors import SafetensorError
 
 from harness.core.digests import digest, file_digest
 from harness.core.errors import InputError
-from harness.runtime.files import write_atomically
 from harness.store.models import Store
+from harness.store.tensors import write_tensors
 
 Arrays = Mapping[str, NDArray]
 
@@ -29,10 +29,8 @@ def cached(store: Store, inputs: object, compute: Callable[[], Arrays]) -> Array
             if hashlib.sha256(content := path.read_bytes()).hexdigest() == path.stem:
                 return safetensors.numpy.load(content)
     arrays = compute()
-    # safetensors writes an array's memory as it lies, whatever its strides.
-    content = safetensors.numpy.save({name: array.copy(order="C") for name, array in arrays.items()})
     with suppress(InputError):  # A read-only store can still be analysed.
-        write_atomically(folder / f"{hashlib.sha256(content).hexdigest()}.safetensors", content)
+        write_tensors(folder, arrays)
     return arrays
 
 

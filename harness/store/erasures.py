@@ -1,18 +1,16 @@
 """Erasers, and the scores under them. In a folder of their own, they never pass for plain replies."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from harness.core.digests import digest
 from harness.data.erasures import Erased, Erasure
 from harness.data.minimal_pairs import MinimalPair
-from harness.runtime.files import write_atomically
 from harness.store.documents import read_document, write_document
 from harness.store.models import StoredModel
+from harness.store.tensors import write_tensors
 
 METHOD = 1
 """The version of erasure's logic. Raise it when the same erasure gets another result."""
@@ -42,8 +40,6 @@ def stored_erasures(stored: StoredModel, erasures: Sequence[Erasure]) -> list[Er
 def write_erasure(
     stored: StoredModel, erasure: Erasure, result: Erased, erasers: Mapping[str, NDArray]
 ) -> None:
-    content = safetensors.numpy.save({name: array.copy(order="C") for name, array in erasers.items()})
-    name, key = f"{hashlib.sha256(content).hexdigest()}.safetensors", erasure_key(erasure)
-    write_atomically(stored.path / "erasures" / name, content)
+    name, key = write_tensors(stored.path / "erasures", erasers).name, erasure_key(erasure)
     document = {"model": stored.path.name, "key": key, "result": asdict(replace(result, erasers=name))}
     write_document(stored.path / "erasures" / f"{key}.json", document)

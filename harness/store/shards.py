@@ -4,20 +4,18 @@ Its tensor `states` is (1 + n_blocks, n_states, width). Its header lists the exa
 the row of every site; examples that share a prefix share rows.
 """
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from harness.core.digests import file_digest
 from harness.data.examples import Encoding, Example, Target
-from harness.runtime.files import write_atomically
+from harness.store.tensors import write_tensors
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +68,7 @@ def write_shard(
             for example, own in zip(examples, rows, strict=True)
         ],
     }
-    content = safetensors.numpy.save({"states": _narrow(states)}, {"miqyas": json.dumps(header)})
-    path = folder / "states" / f"{hashlib.sha256(content).hexdigest()}.safetensors"
-    write_atomically(path, content)
+    path = write_tensors(folder / "states", {"states": _narrow(states)}, {"miqyas": json.dumps(header)})
     return Shard(path, folder.name, states.shape, examples, rows, reference)
 
 

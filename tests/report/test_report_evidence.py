@@ -3,10 +3,10 @@ import pytest
 from harness.choice.analysis import Analysis
 from harness.choice.examples import choice_examples
 from harness.choice.records import Response
+from harness.probing.report.token_texts import token_texts
 from harness.report.evidence import LONGEST_TEXT, MOST_EXAMPLES, MOST_ROWS, Evidence, Example
 from harness.report.parts import parts_of
 from harness.report.sections import _evidence, section_of
-from harness.report.tokens import token_texts
 
 
 def exhibit(part, name):

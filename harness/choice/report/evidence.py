@@ -7,7 +7,7 @@ from harness.choice.report import claims
 from harness.choice.report.tables import TABLES
 from harness.core.records import Row
 from harness.report.evidence import Evidence, Example
-from harness.report.parts import Part, defined, grouped, score
+from harness.report.parts import Part, grouped, score, text_of
 from harness.report.tables import Cells
 
 
@@ -17,23 +17,23 @@ def _questions(purpose: str, part: Part) -> Iterator[Example]:
         yield Example(
             title=f"Question {question}",
             facts={
-                "Question": _text(first, "question"),
-                f"Options under {_name(first)}" if rows[1:] else "Options": _text(first, "options"),
+                "Question": text_of(first, "question"),
+                f"Options under {_name(first)}" if rows[1:] else "Options": text_of(first, "options"),
             },
             rows=[_answer(row, part) for row in rows],
-            folded={f"the prompt {_name(row)}": _text(row, "prompt") for row in rows},
+            folded={f"the prompt {_name(row)}": text_of(row, "prompt") for row in rows},
         )
 
 
 def _answer(row: Row, part: Part) -> Cells:
     def judged(column: str) -> str:
-        label = _text(row, column)
+        label = text_of(row, column)
         return f"{label} ({'right' if label == row['answer'] else 'wrong'})" if len(label) == 1 else label
 
     return {
         "variant": _name(row),
         "correct": row["answer"],
-        "response": _text(row, "response") or "(empty)" * bool(_text(row, "by_text")),
+        "response": text_of(row, "response") or "(empty)" * bool(text_of(row, "by_text")),
         "by text": judged("by_text"),
         "by likelihood": judged("by_likelihood"),
         "status": part.status,
@@ -41,12 +41,7 @@ def _answer(row: Row, part: Part) -> Cells:
 
 
 def _name(row: Row) -> str:
-    return _text(row, "variant") or row["audit"]
-
-
-def _text(row: Row, column: str) -> str:
-    """A column that is empty in every row is read as numbers."""
-    return row[column] if defined(row, column) else ""
+    return text_of(row, "variant") or row["audit"]
 
 
 def _unparsed(part: Part) -> Iterator[Cells]:

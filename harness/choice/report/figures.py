@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from harness.choice.report.claims import ABOVE_CHANCE, FAVOURITE, NEEDS_QUESTION, POSITION, VARIANTS
 from harness.choice.variants import ROTATED
+from harness.core.claims import worst
 from harness.core.records import Row
 from harness.report.charts import Chart, Panel, Point, Series, point
 from harness.report.evidence import Figure
 from harness.report.parts import Part, defined, grouped
 from harness.report.presentation import marked
-from harness.report.results import STATUSES
 
 _ACCURACY = "accuracy, with 95% intervals"
 
@@ -56,7 +56,7 @@ def accuracies(parts: Sequence[Part]) -> Chart:
     panels = []
     for (audit, scoring), own in grouped(rows, "audit", "scoring").items():
         named = {row["model"] + marked(row): row for row in own}
-        status = max((row["status"] for row in own), key=STATUSES.index)
+        status = worst(row["status"] for row in own)
         panels.append(Panel(f"{audit}, by {scoring}", _against_chance(named, "accuracy_all"), status=status))
     return Chart(_ACCURACY, panels, includes=(0, 1))
 

@@ -5,7 +5,7 @@ import re
 from harness.choice.cloze import NORMALIZED, SUMMED
 from harness.choice.findings import CHANGED_ANSWERS
 from harness.core.records import Row
-from harness.report.parts import Part, defined
+from harness.report.parts import Part, text_of
 
 _NO_VERDICT = re.compile(r"No verdict on (?P<findings>[^:]*) by \w+: (?P<why>.*)\.", re.DOTALL)
 
@@ -13,7 +13,7 @@ _NO_VERDICT = re.compile(r"No verdict on (?P<findings>[^:]*) by \w+: (?P<why>.*)
 def findings_of(part: Part, **where: str) -> list[Row]:
     """Rows of `choice_findings`. Those that were saved without `rests_on` get it from their `quantity`."""
     return [
-        row if defined(row, "rests_on") and row["rests_on"] else row | {"rests_on": _named_in(row, part)}
+        row | {"rests_on": text_of(row, "rests_on") or _named_in(row, part)}
         for row in part.rows("choice_findings", **where)
     ]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.choice.tool_scores import beside_ours
-from harness.report.parts import Part, score
+from harness.report.parts import Part, score, text_of
 from harness.report.presentation import Takeaway, Weight
 from harness.report.tables import Cells, Maker, labels_of
 
@@ -37,7 +37,7 @@ def _differences(part: Part) -> Iterator[Cells]:
             "key": row["answer"],
             "the tool read": f"{row['tool_answer']} (scored {row['tool_score']:g})",
             "Miqyas read": row["our_answer"],
-            "response": row["response"] if isinstance(row["response"], str) else "",
+            "response": text_of(row, "response"),
         }
 
 

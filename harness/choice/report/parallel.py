@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.core.records import Row
-from harness.report.parts import Part, defined, grouped, score
+from harness.report.parts import Part, defined, grouped, score, text_of
 from harness.report.presentation import Takeaway, Weight
 from harness.report.tables import Cells, Maker, labels_of
 
@@ -21,7 +21,7 @@ def takeaways(part: Part) -> Iterator[Takeaway]:
 
 
 def _verdict(row: Row) -> str:
-    return row["verdict"] if defined(row, "verdict") else ""
+    return text_of(row, "verdict")
 
 
 def _size(row: Row) -> float:

@@ -9,14 +9,14 @@ from harness.choice.leaderboard import TASKS
 from harness.choice.report.claims import BY_CLOZE, CALIBRATED
 from harness.choice.report.findings import findings_of, why_no_verdict
 from harness.choice.variants import CLOZE, LEADERBOARD
+from harness.core.claims import worst
 from harness.core.records import Row
 from harness.core.text import percent, points, with_interval
 from harness.data.messages import counted
 from harness.report.charts import Chart, Panel, Point, Series, point
 from harness.report.evidence import Evidence, Figure
-from harness.report.parts import Part, defined, parts_of, score
+from harness.report.parts import Part, defined, parts_of, score, text_of
 from harness.report.presentation import Takeaway, Weight
-from harness.report.results import STATUSES
 from harness.report.tables import Cells, Maker, plain
 
 _ALL_SIX = "mean of the six tasks"
@@ -86,7 +86,7 @@ def _lack(part: Part) -> str:
     task, found = TASKS[_task(part)], len(part.rows("choice_leaderboard"))
     if found != task.n_subsets:
         return f"the data has {counted(found, 'subset')} and the task has {task.n_subsets}"
-    if part.record.get("limit") or part.run.get("settings", {}).get("where"):
+    if part.record.get("limit") or part.option("where"):
         return "only some questions were asked"
     if part.record.get("n_unanswered"):
         return "some prompts went unanswered"
@@ -110,7 +110,7 @@ def _mean_of_tasks(part: Part) -> Row | None:
         "accuracy": mean,
         "accuracy_low": mean - low,
         "accuracy_high": mean + high,
-        "status": max((row["status"] for row in rows), key=STATUSES.index),
+        "status": worst(row["status"] for row in rows),
         "partial": any(map(_lack, own)),
     }
 
@@ -122,11 +122,7 @@ def _subsets(part: Part) -> Iterator[Cells]:
     macro = {f"accuracy{end}": whole[f"accuracy_macro{end}"] for end in ("", "_low", "_high")}
     rows = [(TASKS[_task(part)].title, whole | macro)]
     rows += [(_ALL_SIX, mean) for mean in [_mean_of_tasks(part)] if mean]
-    rows += [
-        (row["subset"], row)
-        for row in part.rows("choice_leaderboard")
-        if defined(row, "subset") and row["subset"]
-    ]
+    rows += [(row["subset"], row) for row in part.rows("choice_leaderboard") if text_of(row, "subset")]
     for name, row in rows:
         yield {
             "subset": name,

@@ -31,7 +31,7 @@ _OF_LIKELIHOODS = {
 def headlines(part: Part) -> list[Headline]:
     """A headline for each audit and scoring."""
     rows = [row for row in part.rows("choice") if row["audit"] not in _CONTROLS] or part.rows("choice")
-    leading, asked = leading_rows(part), part.run.get("settings", {}).get("audit", ())
+    leading, asked = leading_rows(part), part.option("audit")
     return [
         headline
         for row in rows

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from harness.core.records import Row
 from harness.data.messages import clipped
 from harness.report.grids import grid
-from harness.report.parts import Part, defined, grouped, score
+from harness.report.parts import Part, defined, grouped, score, text_of
 from harness.report.tables import Cells, Maker, heading, labels_of, plain
 
 _METRICS = (
@@ -64,9 +64,9 @@ def _stability(part: Part) -> Iterator[Cells]:
 
 def _unparsed(part: Part) -> Iterator[Cells]:
     for row in part.rows("choice_unparsed"):
-        text = row["example"] if defined(row, "example") else ""
         yield labels_of(row, ("audit", "scoring", "reason", "count")) | {
-            "response": clipped(text, _QUOTED) or ("(empty)" if row["scoring"] == "text" else ""),
+            "response": clipped(text_of(row, "example"), _QUOTED)
+            or ("(empty)" if row["scoring"] == "text" else ""),
             "times": f"{row['example_count']:,}",
             "first at": f"{row['id']} {row['variant']}".strip(),
         }

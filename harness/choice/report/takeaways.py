@@ -255,7 +255,7 @@ def _unread(part: Part, leading: list[Row]) -> Iterator[Takeaway]:
 
 def slices(part: Part) -> Iterator[Cells]:
     """The leading accuracy for each value of the columns that --by names."""
-    asked = {column.strip().lower() for column in part.run.get("settings", {}).get("by", ())}
+    asked = {column.strip().lower() for column in part.option("by")}
     for lead in leading_rows(part)[:1]:
         for row in part.rows("choice_slices", audit=lead["audit"], scoring=lead["scoring"]):
             if row["column"].lower() in asked:

@@ -14,6 +14,7 @@ from harness.compare.ranking.other_tools import tool_table
 from harness.compare.ranking.scores import ItemScores
 from harness.compare.ranking.sentences import named, who_is_ahead
 from harness.compare.ranking.standing import Lead, Standing, estimates
+from harness.core.claims import worst
 from harness.core.digests import digest
 from harness.core.errors import NotApplicable
 from harness.core.kinds import kinds
@@ -31,7 +32,6 @@ from harness.report.rankings import (
     ExtraTable,
     RankingRecord,
 )
-from harness.report.results import STATUSES
 from harness.stats.estimates import Finding, cells
 
 _SURVIVAL_WEIGHTS = {"refuted": Weight.DECISIVE, "supported": Weight.MAJOR, "inconclusive": Weight.MINOR}
@@ -114,7 +114,7 @@ class Ranking:
         items, models = lineup.items, self.standing.models
         ranked = {model: lineup.entrants[model] for model in models}
         statuses = {model: one.status(dict(lineup.setting)) for model, one in ranked.items()}
-        status, metric = max(statuses.values(), key=STATUSES.index), ranked[models[0]].scores.metric
+        status, metric = worst(statuses.values()), ranked[models[0]].scores.metric
         records = {model: one.record for model, one in ranked.items()}
         mismatches = [*self._mismatches, *conditions.asked_otherwise(records), *lineup.asked_otherwise()]
         mismatches += lineup.scored_otherwise()

@@ -33,7 +33,7 @@ _RELATIONS = {"supported": "beats", "refuted": "is no better than", "inconclusiv
 
 def agreement(part: Part) -> Iterator[Takeaway]:
     """Sentences on the rivals, on directions and on distractors. No refuted finding goes unsaid."""
-    verdicts = _verdicts(part, RIVALS)
+    verdicts = part.verdicts(RIVALS)
     if not (overall := verdicts.pop(ALL, None)):
         return
     text = f"It gets {_against_rivals(part, RIVALS, ALL)}."
@@ -45,7 +45,7 @@ def agreement(part: Part) -> Iterator[Takeaway]:
     )
     yield Takeaway(text, Weight.MAJOR if overall == "supported" else Weight.DECISIVE, RIVALS)
     yield from _directions(part)
-    verdict, between = _verdicts(part, DISTRACTOR).get(ALL), "With a distracting noun in between, it gets"
+    verdict, between = part.verdicts(DISTRACTOR).get(ALL), "With a distracting noun in between, it gets"
     if verdict == "refuted" or (verdict and overall == "supported"):
         text = f"{between} {_against_rivals(part, DISTRACTOR, ALL)}."
         yield Takeaway(text, Weight.MINOR if verdict == "supported" else Weight.MAJOR, DISTRACTOR)
@@ -56,7 +56,7 @@ def agreement(part: Part) -> Iterator[Takeaway]:
 
 def _hidden(part: Part, name: str) -> list[str]:
     """The features on which a claim is refuted, unless it is on all pairs too."""
-    refuted = [feature for feature, verdict in _verdicts(part, name).items() if verdict == "refuted"]
+    refuted = [feature for feature, verdict in part.verdicts(name).items() if verdict == "refuted"]
     return [] if ALL in refuted else refuted
 
 
@@ -80,7 +80,7 @@ def _deciding_rival(claim: Claim) -> str:
 
 
 def _directions(part: Part) -> Iterator[Takeaway]:
-    verdicts = _verdicts(part, DIRECTIONS)
+    verdicts = part.verdicts(DIRECTIONS)
     if verdicts.get(ALL) == "supported":
         yield Takeaway("It is above chance in every direction.", Weight.MINOR, DIRECTIONS)
     elif "refuted" in verdicts.values():
@@ -96,8 +96,8 @@ def _directions(part: Part) -> Iterator[Takeaway]:
 
 def use(part: Part) -> Iterator[Takeaway]:
     """For each erased feature: whether it can be read, agreement is right, and the model needs it."""
-    right = _verdicts(part, RIVALS)
-    for feature, verdict in _verdicts(part, USE).items():
+    right = part.verdicts(RIVALS)
+    for feature, verdict in part.verdicts(USE).items():
         margins = {row["condition"]: row["margin"] for row in part.rows("erasure", feature=feature)}
         numbers = (
             f"erasing it takes the margin from {margins[PLAIN]:.2f} to {margins[ERASED]:.2f} "
@@ -150,8 +150,3 @@ def left_out(part: Part) -> Iterator[Takeaway]:
             why.append("it cannot compare the words of the others")
         text = f"Its scores are on {scored:,} of {total:,} pairs: {', and '.join(why)}."
         yield Takeaway(text, Weight.DECISIVE)
-
-
-def _verdicts(part: Part, name: str) -> dict[str, str]:
-    """A claim's verdicts, by feature."""
-    return {claim.case: claim.outcome for claim in part.decided if claim.name == name}

@@ -1,19 +1,29 @@
 """How probing is reported."""
 
-from harness.probing.report import evidence, figures, sentences, tables, takeaways, terms, tokens
-from harness.probing.report.further_presentation import with_further
+from harness.probing.report import (
+    evidence,
+    figures,
+    further,
+    further_figures,
+    further_tables,
+    sentences,
+    tables,
+    takeaways,
+    terms,
+    tokens,
+)
 from harness.report.presentation import Presentation
 
-_USUAL = Presentation(
+PRESENTATION = Presentation(
     verb="probed",
     headlines=sentences.headlines,
-    takeaways=[takeaways.takeaways, tokens.takeaways],
+    takeaways=[takeaways.takeaways, tokens.takeaways, *further.TAKEAWAYS],
     terminal=tables.terminal,
     methods=sentences.methods,
     comparison_methods=sentences.comparison_methods,
     notes=sentences.notes,
-    tables=tables.TABLES | tokens.TABLES,
-    figures=figures.FIGURES,
+    tables=tables.TABLES | tokens.TABLES | further_tables.TABLES,
+    figures=figures.FIGURES | further_figures.FIGURES,
     evidence=evidence.EVIDENCE | tokens.EVIDENCE,
     tables_of_all=tokens.TABLES_OF_ALL,
     figures_of_all=figures.FIGURES_OF_ALL,
@@ -35,4 +45,3 @@ _USUAL = Presentation(
         ),
     ],
 )
-PRESENTATION = with_further(_USUAL)

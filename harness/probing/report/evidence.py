@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from harness.probing.report import claims
 from harness.probing.report.sentences import case_of, headline_interface, leading_rows, spelling_rivals
 from harness.probing.report.tables import TABLES
+from harness.probing.report.token_texts import token_texts
 from harness.probing.report.tokens import TOKENS
 from harness.report.evidence import MOST_ROWS, Evidence
 from harness.report.parts import Part, grouped, score
 from harness.report.tables import Cells
-from harness.report.tokens import token_texts
 
 _ERRORS, _CONFUSIONS, _WORDS = 6, 3, 6
 
@@ -75,6 +75,7 @@ def _tokens(part: Part) -> Iterator[Cells]:
         yield {"word": row["surface"], "count": str(row["tokens"]), "tokens": " | ".join(filter(None, texts))}
 
 
+_LEAKAGE, _leakage = TABLES["probing_leakage"]
 _LEADING = "under each task's headline interface and split"
 EVIDENCE = {
     "confusions": Evidence(
@@ -95,7 +96,7 @@ EVIDENCE = {
         "Macro-F1 under each task's headline split, beside the best spelling rival that has seen the same.",
         (claims.SPELLING, claims.PATTERN_LINE),
     ),
-    "leakage": Evidence("What each split lets through", *TABLES["probing_leakage"][::-1], (claims.OPTIMISM,)),
+    "leakage": Evidence("What each split lets through", _leakage, _LEAKAGE, (claims.OPTIMISM,)),
     "tokens": Evidence(
         "How the tokenizer cuts words",
         _tokens,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness.core.claims import worst
 from harness.core.grouping import by_key
 from harness.core.records import Row
 from harness.probing.options import RANDOM, SURFACE
@@ -13,7 +14,6 @@ from harness.report.charts import Chart, Level, Panel, Point, Series, point
 from harness.report.evidence import Figure
 from harness.report.parts import Part, grouped
 from harness.report.presentation import marked
-from harness.report.results import STATUSES
 
 
 def layers(part: Part) -> Chart:
@@ -108,7 +108,7 @@ def models(parts: Sequence[Part]) -> Chart:
             Series("probe", probes),
             Series("strongest rival", [Point(one.at, one.value) for one in rivals], "reference"),
         ]
-        status = max((row["status"] for _, row in own), key=STATUSES.index)
+        status = worst(row["status"] for _, row in own)
         panels.append(Panel(f"{task}, {interface}, {split}", series, status=status))
     return Chart(_measure(parts), panels)
 

@@ -62,7 +62,7 @@ def code_lengths(part: Part) -> Iterator[Takeaway]:
             "supported": f" Training saves over {MARGIN:.0%} of the uniform code.",
             "refuted": f" Training saves less than {MARGIN:.0%} of the uniform code.",
             "inconclusive": f" Training is not shown to save over {MARGIN:.0%} of the uniform code.",
-        }.get(_outcome(part, "test_training_shortens_the_code", row), "")
+        }.get(part.verdict("test_training_shortens_the_code", row["interface"], row["task"]), "")
         yield Takeaway(
             f"For {task_name(row['task'])}, its states compress the labels {row['compression']:.2f} times, "
             f"which is {_than(row, 'more')} than by {rival} ({row['uniform_bits'] / row['rival_bits']:.2f})"
@@ -90,7 +90,7 @@ def vowel_marks(part: Part) -> Iterator[Takeaway]:
             Weight.ASKED_FOR,
             claim,
         )
-    if not part.rows("probing_vowel_marks") and any(one.name == claim for one in part.decided):
+    if not part.rows("probing_vowel_marks") and part.verdicts(claim):
         text = "A check of the measurement failed on the words without vowel marks, so they have no scores."
         yield Takeaway(text, Weight.ASKED_FOR, claim)
 
@@ -177,11 +177,6 @@ def _elsewhere(row: Row, rows: Sequence[Row]) -> str:
     """The leading interface follows from the design, and need not be the best."""
     others = [one["interface"] for one in rows if one["verdict"] == "supported"]
     return f", but they beat it at {listed(others)}" if others and row["verdict"] != "supported" else ""
-
-
-def _outcome(part: Part, claim: str, row: Row) -> str:
-    case = f"{row['interface']} {row['task']}"
-    return next((one.outcome for one in part.decided if (one.name, one.case) == (claim, case)), "")
 
 
 TAKEAWAYS = (transfers, roots_and_patterns, code_lengths, vowel_marks, robustness, left_out, coverage)

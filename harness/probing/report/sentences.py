@@ -189,6 +189,9 @@ def methods(record: Row) -> Iterator[str]:
     yield _intervals(record, "Intervals come")
     if record.get("has_intervals", True) and (rule := record.get("findings")):
         yield f"{rule}."
+    for task, count in record.get("classes_left_out", {}).items():
+        yield f"The task {task} kept its commonest classes, and left out {count:,} others."
+    yield from record.get("further_methods", ())
 
 
 def comparison_methods(record: Row) -> str:

@@ -34,16 +34,12 @@ def takeaways(part: Part) -> Iterator[Takeaway]:
     yield from _against_spelling(part, [row for row in leading if row not in lost])
     yield from _random_split(part)
     yield from _full_prompt(part, leading)
-    if verdict := _verdict(part, TRAINING):
+    if verdict := part.verdict(TRAINING):
         by = {"supported": "adds more than", "refuted": "adds no more than"}.get(
             verdict, "is not shown to add over"
         )
         text = f"Training {by} {MARGIN:g} to what probes find in untrained weights of its shape."
         yield Takeaway(text, Weight.ASKED_FOR, TRAINING)
-
-
-def _verdict(part: Part, claim: str, *case: str) -> str:
-    return next((one.outcome for one in part.decided if (one.name, one.case) == (claim, " ".join(case))), "")
 
 
 def _tasks(rows: Sequence[Row], conjunction: str = "and") -> str:
@@ -59,7 +55,7 @@ def _scores(part: Part, rows: Sequence[Row], *, lookups: bool = False) -> str:
 
 def _against_spelling(part: Part, leading: Sequence[Row]) -> Iterator[Takeaway]:
     verdicts = (
-        ((_verdict(part, SPELLING, row["interface"], row["task"]), row["split"]), row) for row in leading
+        ((part.verdict(SPELLING, row["interface"], row["task"]), row["split"]), row) for row in leading
     )
     for (verdict, split), rows in sorted(by_key(verdicts).items(), reverse=True):
         ahead = any(row["macro_f1"] > best_rival(part, row, lookups=False)["macro_f1"] for row in rows)
@@ -76,9 +72,9 @@ def _against_spelling(part: Part, leading: Sequence[Row]) -> Iterator[Takeaway]:
     others = [
         row
         for lead in leading
-        if _verdict(part, SPELLING, lead["interface"], lead["task"]) != "supported"
+        if part.verdict(SPELLING, lead["interface"], lead["task"]) != "supported"
         for row in part.rows("probing", task=lead["task"], split=lead["split"])
-        if _verdict(part, SPELLING, row["interface"], row["task"]) == "supported"
+        if part.verdict(SPELLING, row["interface"], row["task"]) == "supported"
     ]
     for interface, rows in list(by_key((row["interface"], row) for row in others).items())[:1]:
         beaten = f"{_tasks(rows)} ({_scores(part, rows)})"
@@ -92,7 +88,7 @@ def _random_split(part: Part) -> Iterator[Takeaway]:
         (row, random["macro_f1"] - row["macro_f1"])
         for random in part.rows("probing", split=RANDOM)
         for row in part.rows("probing", interface=random["interface"], task=random["task"])
-        if _verdict(part, OPTIMISM, row["interface"], row["task"], row["split"]) == "supported"
+        if part.verdict(OPTIMISM, row["interface"], row["task"], row["split"]) == "supported"
     ]
     if shown:
         row, gap = max(shown, key=lambda pair: pair[1])
@@ -114,7 +110,7 @@ def _random_split(part: Part) -> Iterator[Takeaway]:
 
 def _full_prompt(part: Part, leading: Sequence[Row]) -> Iterator[Takeaway]:
     rows = (
-        (_verdict(part, PATTERN_LINE, row["task"]), row)
+        (part.verdict(PATTERN_LINE, row["task"]), row)
         for lead in leading
         for row in part.rows("probing", interface="full-prompt-final", task=lead["task"], split=lead["split"])
     )

@@ -26,4 +26,8 @@ TERMS = {
     "char-ngram": "The spelling rival that reads the word alone. Other fields that it reads follow a +.",
     "majority": "The rival that always predicts the commonest class of the training rows.",
     "embedding layer": "Layer 0: each token's vector before any context is mixed in. It is never chosen.",
+    "pattern": "The vowels and added letters into which a root's consonants are set to make a word.",
+    "char-position": "The spelling rival that reads which letter stands at each place in the word.",
+    "code length": "The bits needed to send the labels to someone who has the states, learning as they go.",
+    "uniform code": "The code that learns nothing, and spends the same number of bits on every label.",
 }

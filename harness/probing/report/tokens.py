@@ -61,16 +61,10 @@ def _by_errors(part: Part) -> Iterator[Cells]:
         }
 
 
+_ERROR_RATES = "Error rates on held-out words in few and in many tokens, with the classes mixed alike."
 TABLES: dict[str, tuple[str, Maker]] = {
     "probing_tokens_per_word": ("The tokens that the model spends on a word.", _per_word),
-    "probing_token_errors": (
-        "Error rates on held-out words in few and in many tokens, with the classes mixed alike.",
-        _by_errors,
-    ),
+    "probing_token_errors": (_ERROR_RATES, _by_errors),
 }
 TABLES_OF_ALL = {"tokens_per_word": ("The tokens that each model spends on a word.", _of_all)}
-EVIDENCE = {
-    "token-errors": Evidence(
-        "Errors by the number of tokens", *TABLES["probing_token_errors"][::-1], (TOKENS,)
-    )
-}
+EVIDENCE = {"token-errors": Evidence("Errors by the number of tokens", _by_errors, _ERROR_RATES, (TOKENS,))}
