@@ -35,6 +35,8 @@ class AuditRecord(Record, total=False):
     data_revision: str | None
     leaderboard_task: str | None
     """The task whose own questions the registry says these are."""
+    subset: str
+    """Which data set it is, where a recorded file holds several."""
     n_in_data: int
     n_questions: int
     n_prompts: int

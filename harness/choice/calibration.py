@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from harness.choice.answers import Answers
-from harness.choice.variants import AS_ASKED
+from harness.choice.variants import AS_ASKED, CLOZE, OPTIONS_ONLY
 from harness.choice.verdicts import FormatFailure, Unanswered
 from harness.core.errors import NotApplicable
 from harness.core.records import Row
@@ -21,7 +21,7 @@ class Calibration:
     """Of the readable answers of the plainest audit that has label likelihoods. Arrays are (n_prompts,)."""
 
     def __init__(self, likelihoods: Sequence[Answers]) -> None:
-        audits = [one for one in likelihoods if _is_of_labels(one) and one.audit != "options-only"]
+        audits = [one for one in likelihoods if _is_of_labels(one) and one.audit != OPTIONS_ONLY.audit]
         if not audits:
             raise NotApplicable("no prompt shows its question and has label likelihoods")
         asked = min(audits, key=lambda one: (bool(one.why_no_evidence), one.audit != AS_ASKED.audit))
@@ -86,4 +86,4 @@ class Calibration:
 
 
 def _is_of_labels(answers: Answers) -> bool:
-    return answers.audit != "cloze" and all(r.column("logprobs_of") != "options" for r in answers.responses)
+    return answers.audit != CLOZE.audit and "options" not in answers.logprobs_of

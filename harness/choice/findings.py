@@ -15,7 +15,7 @@ from harness.choice.labels import LATIN
 from harness.choice.metrics import measure
 from harness.choice.parallel import Parallel
 from harness.choice.records import Scoring
-from harness.choice.variants import ROTATED
+from harness.choice.variants import OPTIONS_ONLY, ROTATED
 from harness.choice.verdicts import (
     Decision,
     FormatFailure,
@@ -49,7 +49,7 @@ _NO_ACCURACY = "on the questions compared, the model is not shown to beat guessi
 
 def above_chance(analysis: "Analysis", scoring: Scoring) -> Finding:
     """Whether accuracy beats guessing: on rotations if any, where a favourite label gains nothing."""
-    audits = [answers for answers in _scored(analysis, scoring) if answers.audit != "options-only"]
+    audits = [answers for answers in _scored(analysis, scoring) if answers.audit != OPTIONS_ONLY.audit]
     if not audits:
         raise NotApplicable("no prompt shows its question")
     asked = min(audits, key=lambda answers: (bool(answers.why_no_evidence), answers.audit != ROTATED.audit))
@@ -106,6 +106,7 @@ def _rule_out_format_bias(answers: Answers, metric: str, bias: float) -> None:
 
 
 def factor(name: str, analysis: "Analysis", scoring: Scoring) -> Finding:
+    """Whether every variant that changes this factor, such as the wording, leaves the result as it is."""
     silent, found = never_answered(_scored(analysis, scoring), name), _contrasts(analysis, scoring, name)
     finding = weakest([*map(TooFewAnswers, silent), *(analysis.variant_findings[c] for c in found)])
     return leaving_out(finding, *(contrast.unanswered for contrast in found), *silent)
@@ -176,6 +177,7 @@ def parallel_finding(one: Parallel, margin: float) -> Finding:
 
 
 def needs_question(analysis: "Analysis", scoring: Scoring) -> Finding:
+    """Whether accuracy falls when only the options are shown."""
     (contrast,), margin = _contrasts(analysis, scoring, CONTROL), analysis.margin
     quantity = "the accuracy lost by hiding the question"
     finding = gain((-contrast.paired).estimate(), quantity, margin, contrast.unanswered)

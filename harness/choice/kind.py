@@ -35,8 +35,8 @@ class ChoiceKind(Kind["Audit"]):
     model_free = ("choice_keys", "choice_review", "choice_left_out")
 
     def evaluation(self, suite: "Suite", pair: Pair) -> "Audit":
-        from harness.choice.from_files import recorded_audit
         from harness.choice.live import LiveAudit
+        from harness.choice.recorded.audits import recorded_audit
 
         model, data, options = pair.model, pair.data, _own(suite.settings)
         if suite.readers[data] is RESPONSES:
@@ -100,11 +100,11 @@ class ChoiceKind(Kind["Audit"]):
             yield f"  `miqyas data check` and choice_review.csv list all {len(found.problems):,}."
 
     def recordings(self, suite: "Suite", data: str) -> Iterable[str]:
-        from harness.choice.from_files import recording_names
+        from harness.choice.recorded.audits import recording_names
 
         return recording_names(suite.data[data], _own(suite.settings))
 
     def from_file(self, path: Path, settings: "Settings") -> Sequence["Audit"]:
-        from harness.choice.from_files import audits_in_file
+        from harness.choice.recorded.audits import audits_in_file
 
         return audits_in_file(path, _own(settings))

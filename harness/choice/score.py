@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import cast
 
 from harness.choice.audit import Audit
-from harness.choice.from_files import audit_of
 from harness.choice.metrics import METRICS, OF_ONE_AUDIT
 from harness.choice.options import ChoiceOptions
-from harness.choice.recordings import Recording, recordings_at
+from harness.choice.recorded.audits import audit_of
+from harness.choice.recorded.recordings import Recording, recordings_at
 from harness.choice.tables import predictions
 from harness.choice.tool_scores import beside_ours
 from harness.core.errors import InputError

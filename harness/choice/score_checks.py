@@ -180,7 +180,9 @@ def _unescaped(text: str) -> str:
 
 def _spaced(text: str) -> str:
     """The words and numbers between spaces, with no marks. A capital starts a word, as in "OptionB"."""
-    parts = "".join(unicodedata.normalize("NFKD", char) for char in text).translate(_LOOK_ALIKES)
-    bare = "".join(char for char in parts if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    found = re.findall(r"\d+|[^\W\d_]+", re.sub("(?<=[a-z])(?=[^\x00-@[-\x7f])", " ", bare))
-    return f" {' '.join(''.join(str(unicodedata.decimal(c, c)) for c in word) for word in found)} "
+    if not text.isascii():
+        parts = "".join(unicodedata.normalize("NFKD", char) for char in text).translate(_LOOK_ALIKES)
+        bare = (char for char in parts if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+        text = "".join(str(unicodedata.decimal(char, char)) for char in bare)
+    found = re.findall(r"\d+|[^\W\d_]+", re.sub("(?<=[a-z])(?=[^\x00-@[-\x7f])", " ", text))
+    return f" {' '.join(found)} "

@@ -31,11 +31,11 @@ DIFFERENCES = (0.02, 0.05, 0.1)
 def result_tables(analysis: Analysis, by: Sequence[str]) -> dict[str, list[Row]]:
     """The tables that have rows, by name. `by` names the columns to slice by."""
 
-    def each_audit(rows: Callable[[Answers], Iterable[Row]]) -> Iterator[Row]:
+    def each_audit(rows: Callable[[Answers], Iterable[Row]]) -> Iterable[Row]:
         return (answers.name | row for answers in analysis.answers for row in rows(answers))
 
-    tables = {
-        "choice": iter(summary(analysis)),
+    tables: dict[str, Iterable[Row]] = {
+        "choice": summary(analysis),
         "choice_positions": each_audit(partial(_positions, analysis)),
         "choice_labels": each_audit(_labels),
         "choice_variants": each_audit(_variants),
@@ -51,7 +51,7 @@ def result_tables(analysis: Analysis, by: Sequence[str]) -> dict[str, list[Row]]
         "choice_findings": _findings(analysis),
     }
     with suppress(NotApplicable):
-        tables["choice_calibration"] = iter([analysis.calibration.summary()])
+        tables["choice_calibration"] = [analysis.calibration.summary()]
         tables["choice_reliability"] = analysis.calibration.reliability()
     return {name: rows for name, table in tables.items() if (rows := list(table))}
 

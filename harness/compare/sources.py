@@ -10,12 +10,10 @@ from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
 from harness.core.text import slug
 from harness.data.files.folders import is_many
-from harness.data.logs import holds_results
+from harness.data.logs import SUFFIXES, holds_results
 from harness.data.messages import some
 from harness.runtime.settings import Registry, Settings
 from harness.runtime.suite import Suite
-
-_FILE_SUFFIXES = (".jsonl", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".eval", ".zip")
 
 
 def is_file(name: str) -> bool:
@@ -24,7 +22,7 @@ def is_file(name: str) -> bool:
     if is_many(path):
         return not path.is_dir() or holds_results(path)
     suffix = path.suffix.lower()
-    return (path.is_file() and suffix != ".gguf") or suffix in _FILE_SUFFIXES
+    return (path.is_file() and suffix != ".gguf") or suffix in SUFFIXES
 
 
 def recorded_in(path: Path, settings: Settings) -> Sequence[Evaluation]:

@@ -23,8 +23,11 @@ _HELD_BACK = pytest.StashKey[list[tuple[str, str]]]()
 def ranking(request: pytest.FixtureRequest) -> "Ranking":
     """All the models of the run on one data set. It brings the `factor`s of its kind."""
     data, kind = request.param.data, request.param.kind
-    if not (found := request.config.pluginmanager.getplugin(CONTROLLER).rankings.get((data, kind))):
+    rankings = request.config.pluginmanager.getplugin(CONTROLLER).rankings
+    if not (found := rankings.get((data, kind))):
         reason = f"fewer than two models were measured on {data}"
+        if any(name.startswith(f"{data}+") for name, _ in rankings):
+            reason = f"{data} holds several data sets, which the results rank apart"
         conclude(request.node, outcome="not applicable", detail=reason)
         pytest.skip(reason)
     return found

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.choice.from_files import audits_in_file
 from harness.choice.options import ChoiceOptions
+from harness.choice.recorded.audits import audits_in_file
 from harness.cli import main
 
 DATE = "2026-01-02T03-04-05.6"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.choice.from_files import audits_in_file
 from harness.choice.options import ChoiceOptions
+from harness.choice.recorded.audits import audits_in_file
 from harness.cli import main
 from harness.data.formats import streams
 from harness.data.options import DataEntry, DataOptions

@@ -344,7 +344,7 @@ def test_time_is_linear_in_length(piece):
     @collector_paused()  # A collection would cost by all that earlier tests left behind.
     def seconds(length):
         text, start = f"A. {piece * (length // len(piece))}x", time.process_time()
-        read_answer.__wrapped__(text, 4, "unambiguous", options=PLANETS)
+        read_answer(text, 4, "unambiguous", options=PLANETS)
         return time.process_time() - start
 
     assert seconds(16_000) < 20 * seconds(2_000) + 0.05  # Linear is 8 times, and quadratic 64.

@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
-from harness.choice.from_files import recorded_audit, recording_names
 from harness.choice.options import ChoiceOptions
-from harness.choice.recorded import read_transcripts
+from harness.choice.recorded.audits import recorded_audit, recording_names
+from harness.choice.recorded.reading import read_transcripts
 from harness.cli import main
 from harness.core.errors import InputError, NotApplicable
 from harness.data.options import DataEntry
@@ -229,6 +229,24 @@ def test_a_saved_run_scores_as_it_did_live_and_with_another_parser(
     assert [run["parse_failure_rate"] for run in score(path, "--parser=first-label")["runs"]] == [0, 0]
 
 
+def test_a_folder_is_read_once_for_all_its_models_and_again_once_it_changes(write, tmp_path, monkeypatch):
+    for model in "abc":
+        write(plain("AB", "AB"), f"{model}.jsonl")
+    entry, read = DataEntry(path=str(tmp_path)), []
+    monkeypatch.setattr(
+        "harness.choice.recorded.recordings.read_transcripts",
+        lambda path, *more, **options: read.append(path.stem) or read_transcripts(path, *more, **options),
+    )
+
+    def answers():
+        audits = (recorded_audit(name, entry, ChoiceOptions()) for name in "abc")
+        return ["".join(response.text for response in audit.responses) for audit in audits]
+
+    assert (answers(), read) == (["AB"] * 3, ["a", "b", "c"])
+    write(plain("AB", "BA"), "c.jsonl")
+    assert answers() == ["AB", "AB", "BA"]
+
+
 def test_scoring_imports_no_model_library(write):
     script = "import sys; from harness.cli import main; main(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", script, "score", write(plain("AB", "AB"))]
@@ -277,7 +295,7 @@ def test_real_lm_eval_samples_give_its_own_score(public_data, score, name, metri
 
 
 def test_the_replay_names_its_recordings_without_its_files(monkeypatch):
-    monkeypatch.setattr("harness.choice.from_files.locate", None)
+    monkeypatch.setattr("harness.choice.recorded.audits.locate", None)
     assert recording_names(PILOTS, ChoiceOptions()) == RECORDINGS
 
 

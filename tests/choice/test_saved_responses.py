@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from harness.choice import recorded
 from harness.choice.options import ScoreOptions
-from harness.choice.saved import saved_rows
+from harness.choice.recorded import reading
+from harness.choice.recorded.saved import saved_rows
 from harness.core.errors import InputError
 from harness.report.folder import table_files
 
@@ -47,7 +47,7 @@ def saved(simulate, questions, tmp_path):
 
 
 def read(path):
-    return recorded.read_transcripts(path, ScoreOptions(), excerpts=True)["m", "d"]
+    return reading.read_transcripts(path, ScoreOptions(), excerpts=True)["m", "d"]
 
 
 @pytest.mark.parametrize("case", QUICK | GENERAL)
@@ -55,7 +55,7 @@ def test_both_readers_agree(saved, case, monkeypatch):
     path = saved((QUICK | GENERAL)[case])
     assert bool(saved_rows(enumerate(path.read_bytes().splitlines()), str)) == (case in QUICK)
     quickly = read(path)
-    monkeypatch.setattr(recorded, "saved_rows", lambda *_: None)
+    monkeypatch.setattr(reading, "saved_rows", lambda *_: None)
     assert quickly == read(path)
 
 

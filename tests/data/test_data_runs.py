@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from harness.choice.options import ScoreOptions
-from harness.choice.recorded import read_transcripts
+from harness.choice.recorded.reading import read_transcripts
 from harness.choice.records import Response
 from harness.core.errors import InputError
 from harness.data import limits

@@ -38,6 +38,26 @@ def test_a_run_ranks_its_models_and_decides_whether_the_order_survives(project, 
     assert "On 120 questions, a is ahead of b." in run.output
 
 
+def test_the_data_sets_of_one_file_are_ranked_apart(project):
+    wrong = {("a", "law"): 10, ("b", "law"): 60, ("a", "maths"): 60, ("b", "maths"): 10}
+    rows = [
+        row | {"data": data, "question": f"{data} {row['id']}"}
+        for (model, data), count in wrong.items()
+        for row in recording(120, first(count), (ASKED,), model=model)
+    ]
+    save(project.folder / "saved.jsonl", rows)
+
+    run = project.pytest("--data=saved.jsonl")
+
+    assert run.status == 0, run
+    assert "not ranked" not in run.output
+    ranking = project.table("ranking")
+    assert ranking[ranking.rank_high == 1][["data", "model"]].values.tolist() == [
+        ["saved+law", "a+law"],
+        ["saved+maths", "b+maths"],
+    ]
+
+
 def test_an_order_that_does_not_survive_fails_only_a_strict_run(project):
     swapped = recorded("a", first(110, VARIANTS[1])) + recorded("b", first(60))
     save(project.folder / "saved.jsonl", swapped)

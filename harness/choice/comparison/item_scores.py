@@ -50,14 +50,15 @@ def question_scores(audit: Audit) -> ItemScores:
     # A question that is only asked in rotation, or shuffled for each sample, has no one order.
     fixed = [own[0] if len({response.gold for response in own}) == 1 else None for own in shown]
     scores: list[Score] = []
-    live = audit.record().get("source") == "live"
+    record = audit.record()
     for (scoring, wording, order), scored in settings.items():
-        score = _score(scored, len(units), live=live)
+        score = _score(scored, len(units), live=record.get("source") == "live")
         is_first = all(one.setting["scoring"] != scoring for one in scores)
         setting = {"scoring": scoring, "wording": wording, "option order": order}
         scores.append(replace(score, setting=setting, details=_votes(scored, len(units)) if is_first else {}))
     return ItemScores(
         items=list(units),
+        subset=record.get("subset", ""),
         clusters=list(units.values()),
         error_share=min(response.error_share for response in audit.responses),
         scores=[*scores, *_of_tools(settings, list(units))],

@@ -10,9 +10,9 @@ from os.path import commonprefix
 from harness.choice import checks
 from harness.choice.answers import Answers
 from harness.choice.audit import Audit
-from harness.choice.from_files import UNNAMED_DATA
 from harness.choice.options import ChoiceOptions, ParserName
 from harness.choice.parser import read_response
+from harness.choice.recorded.audits import UNNAMED_DATA
 from harness.choice.records import SCORINGS, Key, Response, Scoring, with_duplicates_merged
 from harness.choice.variants import OPTIONS_ONLY
 from harness.compare.records import Fault
@@ -125,7 +125,7 @@ class Pairing:
             if scored.absent_audits:
                 yield Fault(
                     why=f"Only the baseline has {scoring} answers in {some(scored.absent_audits)}, which "
-                    f"could hide a drop. Measure them.{self.way_round(scoring)}",
+                    f"could hide a drop. Measure them.{self.workaround(scoring)}",
                     scoring=scoring,
                     drop_stands=True,
                 )
@@ -200,7 +200,7 @@ class Pairing:
             return ""
         return f"The files have different versions of {_prompts(self._revised)}. They are left out."
 
-    def way_round(self, scoring: Scoring) -> str:
+    def workaround(self, scoring: Scoring) -> str:
         """A sentence on comparing without this scoring, where that leaves another."""
         flag = "--likelihood-only" if scoring == "text" else "--text-only"
         return f" {flag} compares without them." * (len(self.scored) > 1)

@@ -78,7 +78,7 @@ def compare_questions(base: Audit, new: Audit, options: ChoiceOptions) -> Compar
         causes=causes,
         gains=gains,
         scorings=list(pairing.scored),
-        unreadable=[fault for s, one in sides.items() for fault in _unreadable(one, pairing.way_round(s))],
+        unreadable=[fault for s, one in sides.items() for fault in _unreadable(one, pairing.workaround(s))],
         faults=[*pairing.unanswered()],
         unfit=[*pairing.incomplete()],
         mismatches=[*pairing.mismatches()],
@@ -136,12 +136,12 @@ def _details(sides: _Sides) -> Iterator[Difference]:
         yield replace(cloze.difference(NORMALIZED, cloze.base.every), must_pass=bool(rows.all()))
 
 
-def _unreadable(sides: _Sides, way_round: str) -> Iterator[Fault]:
+def _unreadable(sides: _Sides, workaround: str) -> Iterator[Fault]:
     """A fault for each model that says little readable: two such are not thereby equally good."""
     written, scoring = as_asked(sides.base.responses), sides.base.scoring
     for side, answers in {"the baseline": sides.base, "the new model": sides.new}.items():
         if why := answers.why_no_evidence or answers.where(written).why_no_evidence:
-            yield Fault(why=f"For {side}: {why}{way_round}", scoring=scoring, drop_stands=scoring == "text")
+            yield Fault(why=f"For {side}: {why}{workaround}", scoring=scoring, drop_stands=scoring == "text")
 
 
 def _flip(base: Answers, new: Answers, row: int) -> Row:

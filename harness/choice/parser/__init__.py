@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from functools import lru_cache
+from hashlib import blake2b
 
 from harness.choice.labels import LATIN
 from harness.choice.options import ParserName
@@ -23,6 +24,7 @@ _JUST_A_LABEL = re.compile(
 )
 _NO_LETTER = re.compile(r"[-$(]?(?:\d|[^\W_ـ][\u064b-\u0652]*[^\W_ـ]|A [a-z]{2})")
 """The start of an option that cannot be taken for a label."""
+_SHORT = 64
 
 
 def read_response(response: Response, parser: ParserName) -> int | str:
@@ -42,7 +44,6 @@ def read_response(response: Response, parser: ParserName) -> int | str:
     return read_answer(text, count, parser, response.options, *context)
 
 
-@lru_cache(maxsize=1 << 19)
 def read_answer(
     text: str,
     n_options: int,
@@ -56,6 +57,28 @@ def read_answer(
 
     The last four arguments are as in `Response`. Without `options`, only labels and named positions are read.
     """
+    # A long text is remembered by its digest, or the reasoning of every model so far would stay in memory.
+    name = text if len(text) < _SHORT else blake2b(text.encode(errors="surrogatepass")).digest()
+    if not (known := _memory(name, n_options, parser, options, question, prompt, cut_off)):
+        known.append(_read(text, n_options, parser, options, question, prompt, cut_off))
+    return known[0]
+
+
+@lru_cache(maxsize=1 << 19)
+def _memory(*_arguments: object) -> list[int | str]:
+    """Where the reading of one text is kept. The checks, the scores and a comparison each ask for it."""
+    return []
+
+
+def _read(
+    text: str,
+    n_options: int,
+    parser: ParserName,
+    options: tuple[str, ...],
+    question: str,
+    prompt: str,
+    cut_off: bool,
+) -> int | str:
     first_label = parser == "first-label"
     if (label := _plain_label(text, options, cut_off, first_label)) is not None and label < n_options:
         return label

@@ -6,14 +6,15 @@ from itertools import pairwise
 
 from harness.choice.parser import words
 from harness.choice.parser.mentions import is_supposed, uncued_choice
-from harness.choice.parser.normalize import pattern
+from harness.choice.parser.normalize import lower_case, lower_case_pattern, pattern
 from harness.choice.parser.opening import ARABIC_AFTER_LATIN, opening, starts_a_plan
 from harness.choice.parser.references import begins_own_text, is_complete, reference_at, single_reference_at
 from harness.choice.parser.remarks import VERB, remark_on
 from harness.choice.parser.reply import Candidate, Reference, Reply, Strength
 
-_CUE = pattern(
-    rf"(?<!\w)(?:[وف](?=\w\w))??(?:(?P<states>(?:final )?(?:{words.STATES}))|(?P<chooses>{words.CHOOSES}:?)"
+_CUE = lower_case_pattern(
+    rf"(?<!\w)(?=\w)(?:[وف](?=\w\w))??"
+    rf"(?:(?P<states>(?:final )?(?:{words.STATES}))|(?P<chooses>{words.CHOOSES}:?)"
     rf"|(?P<names>(?:final )?{words.NAMES_ANSWER})|(?P<denies>{words.DENIES})|(?P<hedges>{words.HEDGES},?)"
     rf"|(?P<implies>{words.IMPLIES}{words.ASIDE}[,:]?)|(?P<points>{words.POINTS})"
     rf"|(?P<clause>{words.JOINS_CLAUSES}))|(?P<line>\n)(?!\n)|(?P<sentence>[.!?] )|(?P<comma>[,;:] )"
@@ -39,7 +40,7 @@ def collect(reply: Reply) -> list[Candidate]:
     """The reply's candidates, in the order of the text."""
     found = [first] if (first := opening(reply)) else []
     read_to = first.reference.end if first else 0
-    for cue in _CUE.finditer(reply.text, read_to):
+    for cue in _CUE.finditer(lower_case(reply.text), read_to):
         if cue.end() < read_to or not (reference := reference_at(reply, cue.end())):
             continue
         if candidate := _after_cue(reply, cue, reference):

@@ -69,6 +69,16 @@ def pattern(source: str) -> re.Pattern[str]:
     return re.compile(normalize(source), re.IGNORECASE)
 
 
+def lower_case_pattern(source: str) -> re.Pattern[str]:
+    """`pattern`, for a text in `lower_case`. With hundreds of alternatives it searches twice as fast."""
+    return re.compile(re.sub(r"(?<![\\?])[A-Z]", lambda capital: capital[0].lower(), normalize(source)))
+
+
+def lower_case(text: str) -> str:
+    """The text without A to Z in capitals. Unlike `str.lower`, it keeps every position."""
+    return text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
+
+
 _CUE = " final answer: "
 _ONLY_WORDS = re.compile(r"(?:[A-Za-z0-9\u0621-\u063a\u0641-\u064a]++\.? ?)*+")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
@@ -93,7 +103,7 @@ _REWRITES = [
         (r"\\(?:text|math)[a-z]{0,6} ?\{([^{}]*+)\}", r"\1"),
         (r"\\(?:(?:text|math)[a-z]{0,6}|left|right|displaystyle|bf|[][()])|```\w*+|[`$]", ""),
         (r"\\(?:[ ,;!]|quad)", " "),
-        (r"(?<![\w*])[*_]++(?=\S)(?<!___)|(?<=[^\s*_])[*_]++(?![^\W_])", ""),
+        (r"[*_](?:(?<![\w*].)[*_]*+(?=\S)(?<!___)|(?<=[^\s*_].)[*_]*+(?![^\W_]))", ""),
         (r"(?<!\S)\) ?(\w) ?\(", r"(\1)"),  # Brackets as right-to-left text is often typed.
         (r"  ++", " "),
         (r" (?=[.,;:!?](?:\s|$))", ""),

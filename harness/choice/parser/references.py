@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from harness.choice.labels import LATIN
 from harness.choice.parser import words
@@ -87,10 +88,12 @@ def single_reference_at(reply: Reply, position: int) -> Reference | None:
     assert lead  # Every part of it is optional.
     start, named = lead.end(), bool(lead["noun"])
     label = _label(reply, start, named=named) if _LETTER.match(reply.text, start) else None
-    starts = dict.fromkeys([*range(position, lead.end("open") + 1), max(position, lead.end("the")), start])
+    starts = [*range(position, lead.end("open") + 1), lead.end("the"), start] if start > position else [start]
     if kind := _KIND.match(reply.text, start):
-        starts[kind.end()] = None
-    text = next(filter(None, (_option_text(reply, start) for start in starts)), None)
+        starts.append(kind.end())
+    for one in starts:
+        if text := _option_text(reply, max(one, position)):
+            break
     if label and text:
         return _label_or_text(reply, label, text)
     place = None if label else _position(reply, start, named=named)
@@ -173,13 +176,13 @@ def _is_abbreviation(reply: Reply, label: Reference) -> bool:
 
 def _option_text(reply: Reply, start: int) -> Reference | None:
     """The longest option whose text is written from `start`."""
-    text, initial = reply.text, reply.text[start : start + 1].lower()
+    text = reply.text
+    if not (alike := reply.options_by_initial.get(text[start : start + 1].lower())):
+        return None
     found = [
         index
-        for index, option in enumerate(reply.options)
-        if option
-        and option[0] == initial
-        and text[start : start + len(option)].lower() == option
+        for index, option in alike
+        if text[start : start + len(option)].lower() == option
         and not _IN_WORD.match(text, start + len(option))
     ]
     if not found:
@@ -221,12 +224,17 @@ def _label_or_text(reply: Reply, label: Reference, text: Reference) -> Reference
     return replace(label, options=tuple(dict.fromkeys(label.options + text.options)))
 
 
+@lru_cache
+def _place_word(written: str) -> str:
+    return next((word for word in _PLACES if pattern(word).fullmatch(written)), words.LAST)
+
+
 def _position(reply: Reply, start: int, *, named: bool) -> Reference | None:
     """A number, an ordinal or a letter's name, unless that could be an option's text."""
     if not (place := _POSITION.match(reply.text, start)):
         return None
     digits, named = place["digits"], named or bool(place["noun"])
-    word = next((word for word in _PLACES if pattern(word).fullmatch(place["word"] or "")), words.LAST)
+    word = _place_word(place["word"] or "")
     index = int(digits) - 1 if digits else _PLACES.get(word, len(reply.options) - 1)
     rivals = _ALPHABETIC if word in words.LETTER_NAMES else _NUMERIC  # Options that it might spell out.
     indefinite = not (place[0].isascii() or place["the"] or named or rivals is _ALPHABETIC)

@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from harness.choice.parser import words
 from harness.choice.parser.normalize import pattern, plain_text
+from harness.core.grouping import by_key
 
 _WORD = re.compile(r"\w+")
 _VOWELLED_WORD = re.compile(r"[\w\u064b-\u065f\u0670]+")
@@ -81,6 +82,11 @@ class Reply:
     def options(self) -> tuple[str, ...]:
         """The options' texts, plain, normalized and in lower case."""
         return tuple(map(_option_text, self.written_options))
+
+    @cached_property
+    def options_by_initial(self) -> dict[str, list[tuple[int, str]]]:
+        """Each option's index and text, by its first character."""
+        return by_key((option[0], (index, option)) for index, option in enumerate(self.options) if option)
 
     @cached_property
     def spelt_exactly(self) -> set[int]:

@@ -37,8 +37,9 @@ def parts_to_rank(results: Results) -> list[Part]:
 
 def rankings_from(results: Results) -> dict[tuple[str, str], Ranking]:
     """A ranking for each data set and kind with several models, by those two."""
-    together = by_key(((part.pair.data, part.pair.kind), part) for part in parts_to_rank(results))
-    return {key: Ranking(*key, list(map(entrant_of, parts))) for key, parts in together.items() if parts[1:]}
+    entrants = ((part.pair, entrant_of(part)) for part in parts_to_rank(results))
+    together = by_key(((one.scores.ranked_on(pair.data), pair.kind), one) for pair, one in entrants)
+    return {key: Ranking(*key, own) for key, own in together.items() if own[1:]}
 
 
 def ranked(results: Results, made: Mapping[tuple[str, str], Ranking] | None = None) -> Results:

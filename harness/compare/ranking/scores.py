@@ -44,6 +44,8 @@ class ItemScores:
     scores: Sequence[Score]
     """The ranking is by the first that the most models have."""
     metric: str = "accuracy"
+    subset: str = ""
+    """Which data set it is, where a file holds several. Each has a ranking of its own."""
     clusters: Sequence[str] = ()
     """(n_items,) what each item is resampled with. By default it stands alone."""
     strata: Sequence[str] = ()
@@ -62,6 +64,10 @@ class ItemScores:
     """What two models must have in common for their scores to be paired at all, by its name."""
     rows: Sequence[Row] = ()
     """What else the kind's `across_models` needs."""
+
+    def ranked_on(self, data: str) -> str:
+        """The name of its ranking's data, given that of its evaluation's."""
+        return f"{data}+{self.subset}" if self.subset else data
 
     def narrowed(self, score: Score, items: Sequence[str]) -> "ItemScores":
         """One of its scores, on these of its items."""

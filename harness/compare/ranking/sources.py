@@ -137,7 +137,7 @@ def _in_folder(folder: Path, settings: Settings) -> Iterator[tuple[Pair, Entrant
 
 def _by_data(found: Sequence[_Found]) -> dict[tuple[str, str], list[_Found]]:
     """The results by data and kind. Files need not agree on the name of their only data set."""
-    groups = by_key(((one.pair.data, one.pair.kind), one) for one in found)
+    groups = by_key(((one.entrant.scores.ranked_on(one.pair.data), one.pair.kind), one) for one in found)
     n_data = Counter((one.name, one.pair.model, one.pair.kind) for one in found)
     for (data, kind), (one, *others) in list(groups.items()):
         usual = max((key for key in groups if key[1] == kind), key=lambda key: len(groups[key]))

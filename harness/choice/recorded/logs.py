@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.choice.batches import with_questions
 from harness.choice.labels import shows_options
-from harness.choice.rows import listed_in
+from harness.choice.recorded.batches import with_questions
+from harness.choice.recorded.rows import listed_in
 from harness.data.cells import Shorten
 from harness.data.logs import openai_batch, read_log
 from harness.data.logs.records import CONTENT, Contents, Log, LogRow, NotMultipleChoice

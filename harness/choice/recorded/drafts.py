@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import starmap
 from pathlib import Path
 
-from harness.choice.excerpts import Excerpt, read_whole, whole
 from harness.choice.labels import LATIN
-from harness.choice.numbered import first_number, label_replies
 from harness.choice.options import DEFAULT_PARSER, ParserName, ScoreOptions
 from harness.choice.parser import read_answer
+from harness.choice.recorded.excerpts import read_whole, whole
+from harness.choice.recorded.numbered import first_number, label_replies
+from harness.choice.recorded.rows import Fields
 from harness.choice.records import Response
-from harness.choice.rows import Fields
 from harness.choice.variants import ROTATED, variant_named
 from harness.core.errors import InputError
 from harness.core.grouping import by_key
@@ -54,7 +54,7 @@ def completed(
     _fill_orders(drafts)
     for where, draft in zip(places, drafts, strict=True):
         if draft.get("error") and (text := draft["text"]) is not None:
-            if isinstance(read_answer.__wrapped__(whole(text), draft["n_options"], DEFAULT_PARSER), int):
+            if isinstance(read_answer(whole(text), draft["n_options"], DEFAULT_PARSER), int):
                 raise InputError(
                     f"{path}, {where}: `error` says that the prompt is unanswered, but {quoted(text)} "
                     "is an answer. Clear one of the two, or rename the column if it means something else."
@@ -156,11 +156,7 @@ def _fill_logarithms(drafts: list[Fields]) -> list[str]:
 
 def _fill_option_counts(drafts: list[Fields], parser: ParserName) -> None:
     """Set `n_options`: A to D, or as far as the file's answers go, or to E if a response says E."""
-    texts = (draft["text"] or "" for draft in drafts)
-    says_e = any(
-        (read_answer.__wrapped__ if isinstance(text, Excerpt) else read_answer)(whole(text), 5, parser) == 4
-        for text in texts
-    )
+    says_e = any(read_answer(whole(draft["text"] or ""), 5, parser) == 4 for draft in drafts)
     count = max(5 if says_e else 4, 1 + max(draft["gold"] for draft in drafts))
     # Rotations show their own count: the correct answer has been under every label.
     rotated = by_key((draft["id"], draft["gold"] + 1) for draft in drafts if draft["audit"] == ROTATED.audit)

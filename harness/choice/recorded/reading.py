@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from harness.choice.drafts import completed
-from harness.choice.excerpts import restore_question, shortening
-from harness.choice.from_logs import contents_of
 from harness.choice.labels import LATIN
 from harness.choice.options import ScoreOptions
+from harness.choice.recorded.drafts import completed
+from harness.choice.recorded.excerpts import restore_question, shortening
+from harness.choice.recorded.logs import contents_of
+from harness.choice.recorded.rows import Fields, fields_of, sample_numbers
+from harness.choice.recorded.saved import saved_rows
 from harness.choice.records import Key, Transcript, trial_of
-from harness.choice.rows import Fields, fields_of, sample_numbers
-from harness.choice.saved import saved_rows
 from harness.choice.variants import ROTATED, variant_named
 from harness.core.errors import InputError
 from harness.core.grouping import by_key

@@ -81,7 +81,7 @@ def read_whole(response: Response, parser: ParserName) -> Response:
     text, shown = whole(excerpt), (response.options, response.question, response.prompt)
     if response.option_labels:  # Labels of a template's own are read another way.
         return replace(response, text=text)
-    reading = read_answer.__wrapped__(text, response.n_options, parser, *shown, response.cut_off)
+    reading = read_answer(text, response.n_options, parser, *shown, response.cut_off)
     # A reading that the text does not bear out keeps its text, on which the invariant then fails.
     if isinstance(reading, int) and not any(names_option(one, reading, response) for one in _parts(text)):
         return replace(response, text=text)

@@ -6,15 +6,15 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import cast
 
 from harness.choice.audit import Audit, AuditRecord, Source
 from harness.choice.checks import CHECKS, unmatched
-from harness.choice.options import ChoiceOptions
-from harness.choice.recorded import read_transcripts
-from harness.choice.recordings import Recording, files_at, recordings_at
+from harness.choice.options import ChoiceOptions, ScoreOptions
+from harness.choice.recorded.reading import read_transcripts
+from harness.choice.recorded.recordings import Recording, files_at, recordings_at
 from harness.choice.records import Transcript
 from harness.core.claims import Claim
 from harness.core.digests import digest, file_digest
@@ -25,6 +25,7 @@ from harness.data.files.downloads import locate
 from harness.data.formats.runs import Run
 from harness.data.messages import some
 from harness.data.options import DataEntry
+from harness.runtime.files import cached_by_file
 
 REPLAY = "arabicmmlu-pilots"
 UNNAMED_DATA = "responses"
@@ -33,6 +34,7 @@ _STATED_IN_COLUMNS = ("chat_template", "question_template", "template", "system"
 _SETTINGS_IN_COLUMNS = ("shots", "temperature", "max_tokens", "greedy", "thinking")
 """Those that a run records as numbers or switches."""
 _MOST_LISTED = 5
+_checksum = cached_by_file(file_digest)
 
 
 def audit_of(recording: Recording, options: ChoiceOptions) -> Audit:
@@ -118,12 +120,13 @@ def recording_names(entry: DataEntry, options: ChoiceOptions) -> list[str]:
 
 
 def _recorded(name: str, entry: DataEntry, options: ChoiceOptions) -> Source:
-    paths = files_at(Path(entry.path)) if entry.path else locate(entry)
+    paths, several_data = _files(entry), False
     if entry.id == REPLAY:
         parts, data = _replay(name, paths, options), REPLAY
     else:
-        own = _recordings(entry, options)[name]
-        parts, data = [one.read() for one in own], own[0].run[1] or UNNAMED_DATA
+        recordings = _recordings(entry, options)
+        parts, data = [one.read() for one in recordings[name]], recordings[name][0].run[1] or UNNAMED_DATA
+        several_data = len({own[0].run[1] for own in recordings.values()}) > 1
     wanted = {key[0] for part in parts for key in part.asked if not options.audit or key[0] in options.audit}
     transcript = Transcript(
         responses=tuple(r for part in parts for r in part.responses if r.audit in wanted),
@@ -135,20 +138,21 @@ def _recorded(name: str, entry: DataEntry, options: ChoiceOptions) -> Source:
         raise NotApplicable(f"{name} has no recorded responses of {', '.join(options.audit)}")
     identity: AuditRecord = {
         "source": "recorded",
-        "data_checksum": digest([*map(file_digest, paths), *options.where]),
+        "data_checksum": digest([*map(_checksum, paths), *options.where]),
         "limit": options.limit,
     }
     if options.where:
         identity["where"] = list(options.where)
-    whole_replay = entry.id == REPLAY and not (
-        options.limit or options.where
-    )  # A sample has no published figures.
+    record = identity if entry.id == REPLAY else _in_columns(transcript) | identity
+    if several_data:
+        record["subset"] = slug(data)
     return Source(
         transcript=transcript,
         identity=identity,
-        record=identity if entry.id == REPLAY else _in_columns(transcript) | identity,
+        record=record,
         data=data,
-        replays_note=whole_replay,
+        # A sample has no published figures.
+        replays_note=entry.id == REPLAY and not (options.limit or options.where),
     )
 
 
@@ -165,10 +169,20 @@ def _replay(name: str, paths: Sequence[Path], options: ChoiceOptions) -> list[Tr
     ]
 
 
+def _files(entry: DataEntry) -> Sequence[Path]:
+    return files_at(Path(entry.path)) if entry.path else locate(entry)
+
+
 def _recordings(entry: DataEntry, options: ChoiceOptions) -> dict[str, list[Recording]]:
     """An entry's recordings, named after `model` (with `data` if that differs too) or else the file."""
     reading = options.model_copy(update=dict(entry.reading(options)))
-    paths = [Path(entry.path)] if entry.path else locate(entry)
+    own = ScoreOptions.model_construct(**{name: getattr(reading, name) for name in ScoreOptions.model_fields})
+    paths = (Path(entry.path),) if entry.path else tuple(locate(entry))
+    return _named(paths, own, tuple((file, _checksum(file)) for file in _files(entry) if file.is_file()))
+
+
+@lru_cache(maxsize=1)  # Every model of the files asks, and a plain file is read whole to learn whose it is.
+def _named(paths: tuple[Path, ...], reading: ScoreOptions, _version: object) -> dict[str, list[Recording]]:
     found = [one for path in paths for one in recordings_at(path, reading)]
     several_data = len({one.run[1] for one in found}) > 1
     recordings: dict[str, list[Recording]] = {}

@@ -8,7 +8,7 @@ from os.path import commonpath
 from pathlib import Path
 
 from harness.choice.options import ScoreOptions
-from harness.choice.recorded import read_logs, read_transcripts
+from harness.choice.recorded.reading import read_logs, read_transcripts
 from harness.choice.records import Transcript
 from harness.core.errors import InputError
 from harness.core.grouping import by_key

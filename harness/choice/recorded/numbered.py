@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from harness.choice.labels import LATIN
-from harness.choice.rows import Fields
+from harness.choice.recorded.rows import Fields
 from harness.core.errors import InputError
 from harness.data.messages import counted, quoted
 from harness.data.spelling import folded

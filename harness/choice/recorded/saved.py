@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, FiniteFloat, NonNegativeInt, TypeAdapter
 from typing_extensions import TypedDict
 
 from harness.choice.labels import LATIN, question_in
-from harness.choice.rows import OWN_COLUMNS, Fields, error_in, sample_numbers
+from harness.choice.recorded.rows import OWN_COLUMNS, Fields, error_in, sample_numbers
 from harness.data import limits
 from harness.data.cells import Shorten, column_name, parse_json, visible
 from harness.data.spelling import comparable

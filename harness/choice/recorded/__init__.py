@@ -1,0 +1,1 @@
+"""Recorded responses: from files and other tools' logs to transcripts and audits."""
