@@ -13,8 +13,9 @@ def no_collections() -> Iterator[None]:
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        with only_new_objects():  # This ages them all at once, where three collections would do it in steps.
+            if was_enabled:
+                gc.enable()
 
 
 @contextmanager

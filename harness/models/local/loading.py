@@ -3,6 +3,7 @@
 import gc
 import json
 import struct
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
@@ -151,8 +152,10 @@ class Loader:
 
     def _unload(self, engine: Engine) -> None:
         self._kept = None
+        model = weakref.ref(engine.model)
         vars(engine).clear()
-        gc.collect()
+        if model():  # It is part of a cycle of references.
+            gc.collect()
         torch.cuda.empty_cache()
 
     @cached_property
