@@ -15,7 +15,7 @@ from harness.choice.tool_scores import beside_ours
 from harness.core.errors import InputError
 from harness.core.records import Row
 from harness.core.text import printable, with_interval
-from harness.data.tables import collector_paused
+from harness.runtime.garbage import collector_paused
 
 _DIFFERENCES_SHOWN = 3
 _GLOSSES = {"accuracy_macro": ": the mean of the subsets, as the leaderboard takes it"}

@@ -1,9 +1,7 @@
 """`read_table`, which gives a file in any of the `formats` as rows of named cells."""
 
-import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from harness.data.formats.headers import Header, IsHeader, Rename
 from harness.data.layouts import NEEDED
 from harness.data.messages import counted, quoted, some
 from harness.data.options import ReadOptions
+from harness.runtime.garbage import collector_paused
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +29,6 @@ class Table:
     """Everything that was left out or may have been misread, each a sentence."""
     headings: tuple[str, ...] = ()
     """The columns as the file names them, in the spelling of `column_name`."""
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Pause garbage collection. Rows hold no cycles, and searching them takes a third of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 @collector_paused()

@@ -28,10 +28,10 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2DBase, ScaledTranslation, Transform
 
-from harness.data.tables import collector_paused
 from harness.report.charts import Chart, Panel, Series
 from harness.report.markup import isolated, one_line
 from harness.report.parts import WARNINGS
+from harness.runtime.garbage import collector_paused
 
 WIDTH, _EDGE, _LINE, _CURVE, _AXIS, _LABELS = 3.3, 0.04, 0.125, 1.05, 0.19, 1.35
 _INK, _MUTED, _BAND, _ALARM = "#1d2329", "#59636e", "#d3d8de", "#a32c00"

@@ -12,10 +12,10 @@ import pandas as pd
 from harness.core.claims import Claim
 from harness.core.errors import InputError
 from harness.core.text import FORMULA
-from harness.data.tables import collector_paused
 from harness.report.results import FORMAT, Results
 from harness.report.saved import BOOKKEEPING, JSON_TABLES, RECORD, RESPONSES, table_file
 from harness.runtime.files import Content
+from harness.runtime.garbage import collector_paused
 
 _ROWS_AT_ONCE = 20_000
 

@@ -14,7 +14,7 @@ from harness.choice import score_checks
 from harness.choice.labels import ARABIC, LATIN
 from harness.choice.parser import read_answer, read_response
 from harness.choice.records import Response
-from harness.data.tables import collector_paused
+from harness.runtime.garbage import collector_paused
 
 KINDS = tomllib.loads(Path(__file__).with_name("parser_cases.toml").read_text("utf-8"))
 OPTIONS = {name: tuple(options) for name, options in KINDS.pop("options").items()}

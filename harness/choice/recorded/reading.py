@@ -25,7 +25,8 @@ from harness.data.questions import keys
 from harness.data.response_columns import response_columns
 from harness.data.sampling import sample_ids
 from harness.data.selection import selected
-from harness.data.tables import collector_paused, read_table
+from harness.data.tables import read_table
+from harness.runtime.garbage import collector_paused
 
 _visible = lru_cache(visible)
 

@@ -18,10 +18,10 @@ from harness.core.evaluation import Evaluation
 from harness.core.grouping import by_key
 from harness.core.kinds import kinds
 from harness.data.messages import some
-from harness.data.tables import collector_paused
 from harness.report.folder import read_results
 from harness.report.presentation import require_kinds
 from harness.report.saved import RESPONSES, saved_run, table_file
+from harness.runtime.garbage import collector_paused
 from harness.runtime.settings import Registry, Settings
 
 

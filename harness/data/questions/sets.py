@@ -16,7 +16,8 @@ from harness.data.questions.reading import Reading, questions_from
 from harness.data.questions.shapes import shaped
 from harness.data.questions.shapes.shape import Shaped
 from harness.data.records import Question
-from harness.data.tables import collector_paused, read_table
+from harness.data.tables import read_table
+from harness.runtime.garbage import collector_paused
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -29,13 +29,13 @@ from harness.models.local.architectures import (
 )
 from harness.models.local.checkpoints import Checkpoint, fetch_config
 from harness.models.local.engine import Engine
-from harness.models.local.garbage import only_new_objects
 from harness.models.local.gguf_files import GgufFile
 from harness.models.local.kernels import speed_up
 from harness.models.local.placement import SMALLER, device_kind, has_room, placed, weight_bytes
 from harness.models.local.tokenization import Tokenizer
 from harness.models.options import ModelEntry, ModelOptions, default_dtype, needs_trust
 from harness.runtime import residence
+from harness.runtime.garbage import only_new_objects
 from harness.runtime.machine import Machine
 from harness.runtime.progress import say
 

@@ -10,10 +10,10 @@ from harness.core.records import Weights
 from harness.data.erasures import Erased, Erasure
 from harness.data.requests import Reply, Request
 from harness.models.local.checkpoints import is_decoder_folder
-from harness.models.local.garbage import no_collections
 from harness.models.local.lookup import Lookup
 from harness.models.options import Family, ModelEntry, ModelOptions, needs_trust
 from harness.models.replying import collect, stored_replies
+from harness.runtime.garbage import importing
 from harness.runtime.machine import Machine
 from harness.runtime.progress import progress
 from harness.store.bundles import Bundle, Targets, open_bundle
@@ -183,7 +183,7 @@ class LocalModel:
             raise InputError(f"{self._entry.id} does not run. {self._entry.cannot_run}")
         if self._entry.remote_code and not self._options.trust_remote_code:
             raise needs_trust(self._entry)
-        with no_collections():
+        with importing():
             from harness.models.local.loading import Loader
 
             return Loader(self._entry.model_copy(update={"family": self._stated_family}), own, self._options)
