@@ -1,11 +1,14 @@
 """In each simulated world, the audit's sentences say what is true of the model, and nothing that is not."""
 
+from dataclasses import replace
+
 import pytest
 from choice_worlds import WORLDS, analysis_of
 
 from harness.choice.audit import Audit, Source
 from harness.choice.options import ChoiceOptions
 from harness.choice.records import Transcript
+from harness.choice.report import scorings
 from harness.choice.report.takeaways import takeaways
 from harness.report.parts import parts_of
 from harness.report.results import assemble
@@ -21,10 +24,20 @@ FAULTS = (
 
 
 def said_in(world):
+    """The sentences. They need no finding's wording; results that were saved with only that give the same."""
     responses = tuple(analysis_of(WORLDS[world], 0).responses)
     source = Source(transcript=Transcript(responses=responses, asked=None), identity={}, record={})
-    (part,) = parts_of(assemble([Audit("m", "d", lambda: source, ChoiceOptions()).result()], [], {}))
-    return " ".join(one.text for one in takeaways(part))
+    results = assemble([Audit("m", "d", lambda: source, ChoiceOptions()).result()], [], {})
+    said = set()
+    for column in ("quantity", "rests_on"):
+        tables = {
+            name: table.assign(**{column: ""}) if column in table else table
+            for name, table in results.tables.items()
+        }
+        (part,) = parts_of(replace(results, tables=tables))
+        said.add(" ".join(one.text for make in (takeaways, scorings.takeaways) for one in make(part)))
+    (text,) = said
+    return text
 
 
 @pytest.mark.parametrize(
@@ -38,6 +51,7 @@ def said_in(world):
         ("options", "It does about as well without the question", FAULTS[3:4]),
         ("differing", "of its written answers are not the label", FAULTS[4:5]),
         ("cut off", "mostly because they were cut off", FAULTS[5:]),
+        ("cloze fragile", "points lower than by letter", ()),
         ("bold", "next to no probability", ()),
         ("unbiased and few", "do not settle whether its accuracy depends on the position", ()),
     ],

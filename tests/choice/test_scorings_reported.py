@@ -35,13 +35,28 @@ def said(part):
     ("world", "true"),
     [
         ("cloze steady", "by letter and by cloze is the same to 5 points"),
-        ("cloze fragile", "points lower than by letter"),
         ("overconfident", "points off: on average it is"),
         ("calibrated and few", "do not settle whether its label probabilities"),
     ],
 )
 def test_the_sentences_are_true_of_the_world(world, true):
     assert true in said(in_world(world))
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"no_verdict": [{"finding": "cloze", "scoring": "text", "why": "few: 3"}]},
+        {"notes": ["No verdict on order by text: other.", "No verdict on position, cloze by text: few: 3."]},
+    ],
+)
+def test_cloze_without_a_verdict_says_why_from_a_new_or_an_earlier_record(record):
+    (part,) = parts(
+        audited(lambda asked: Reply(logprobs=(-1.0,) * len(asked.continuations)), HALVES, audit=["cloze"])
+    )
+    part.record.update({"no_verdict": []} | record)
+
+    assert "the same by letter as by cloze: few: 3." in said(part)
 
 
 def test_the_reliability_figure_shows_overconfidence():

@@ -1,20 +1,25 @@
 """The gate and the summary on minimal pairs, where an overall score hides a failure."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from harness.compare.differences import corrected
 from harness.compare.gate import gate
 from harness.compare.ranking.entrants import Entrant
 from harness.compare.ranking.ranking import Ranking
+from harness.core.claims import Claim
 from harness.data.minimal_pairs import MinimalPair
 from harness.pairs import tables
 from harness.pairs.analysis import Analysis
 from harness.pairs.comparison import compare_pairs, scores_of
 from harness.pairs.findings import Findings
 from harness.pairs.report import takeaways
+from harness.report.parts import Part
+from harness.report.results import Results
 
 
 def pair(row, good, bad, **more):
@@ -83,18 +88,29 @@ def test_models_are_ranked_by_balanced_accuracy_on_their_shared_pairs():
 
 
 def said(found):
-    findings, rows = Findings(found.analysis, ["number", "gender"]), list(tables.pairs_features(found))
-    claims = {takeaways.RIVALS: findings.over_rivals, takeaways.DISTRACTOR: findings.past_a_distractor}
-    part = SimpleNamespace(
-        decided=[
-            SimpleNamespace(name=name, case=case, outcome=finding.verdict, detail=str(finding))
-            for name, claim in claims.items()
-            for case in found.analysis.features
-            for finding in [claim(case)]
-        ],
-        rows=lambda _, **wanted: [row for row in rows if wanted.items() <= row.items()],
+    """The sentences, which a claim that was saved with the rival only in its text must give too."""
+    findings = Findings(found.analysis, ["number", "gender"])
+    results = Results(
+        tables={"pairs_features": pd.DataFrame(tables.pairs_features(found)).assign(model="m")},
+        record={},
+        claims=[],
     )
-    return " ".join(one.text for one in takeaways.agreement(part))
+    claims = {takeaways.RIVALS: findings.over_rivals, takeaways.DISTRACTOR: findings.past_a_distractor}
+    decided = [
+        (Claim(kind="finding", name=name, case=case, outcome=finding.verdict), finding)
+        for name, claim in claims.items()
+        for case in found.analysis.features
+        for finding in [claim(case)]
+    ]
+    now, earlier = (
+        " ".join(one.text for one in takeaways.agreement(Part(results, {"model": "m"}, own)))
+        for own in (
+            [replace(claim, rests_on=finding.rests_on) for claim, finding in decided],
+            [replace(claim, detail=str(finding)) for claim, finding in decided],
+        )
+    )
+    assert now == earlier
+    return now
 
 
 def both_ways(n, **columns):

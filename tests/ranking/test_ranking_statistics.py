@@ -9,8 +9,8 @@ from scipy.stats import binom, binomtest
 
 from harness.choice.comparison.keys import agreements
 from harness.compare.ranking.order import survival
-from harness.compare.ranking.sentences import who_is_ahead
 from harness.compare.ranking.standing import Standing
+from harness.compare.ranking.takeaways import who_is_ahead
 from harness.paths import FIXTURES
 from harness.probing.ranking import deltas_across
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from recordings import ROTATIONS, first, recording, save
 
+from harness.api import evaluate
 from harness.core.claims import Claim
 from harness.core.text import natural, percent, points
 from harness.report.contents import Contents
@@ -15,6 +16,17 @@ from harness.report.summary_text import summary_lines, summary_markdown
 
 def text_of(results):
     return "\n".join(line for line, _ in summary_lines(Contents(results).summary, 10_000))
+
+
+@pytest.fixture
+def summary_of(tmp_path):
+    """The summary of recorded rows, without a run of pytest."""
+
+    def summary_of(rows):
+        save(path := tmp_path / "rows.jsonl", rows)
+        return text_of(evaluate(data=path, store=tmp_path))
+
+    return summary_of
 
 
 def with_claims(results, change):
@@ -52,29 +64,22 @@ def test_models_stand_side_by_side_in_natural_order(project):
     assert re.search(r"level: b +50 +0.000", sliced.output), sliced
 
 
-def test_a_constant_answer_is_the_rival_on_uneven_keys(project):
+def test_a_constant_answer_is_the_rival_on_uneven_keys(summary_of):
     rows = recording(400, answer=lambda i: "BBBACD"[i % 6], response="B")
-    save(project.folder / "always-b.jsonl", rows)
 
-    run = project.pytest("--data=always-b.jsonl")
-
-    assert "no better than guessing; compare chance (25%) and always answering B (50%)." in run.output, run
+    assert "no better than guessing; compare chance (25%) and always answering B (50%)." in summary_of(rows)
 
 
-def test_beating_chance_is_not_beating_a_constant_answer(project):
+def test_beating_chance_is_not_beating_a_constant_answer(summary_of):
     keys = "AAAAAAABCD"
     guessed = lambda i: keys[i % 10] if i % 30 < 10 else "ABCD"[i // 10 % 4]  # noqa: E731
-    save(project.folder / "some.jsonl", recording(1200, answer=lambda i: keys[i % 10], response=guessed))
+    rows = recording(1200, answer=lambda i: keys[i % 10], response=guessed)
 
-    run = project.pytest("--data=some.jsonl")
-
-    assert "beats chance (25%), but is no higher than always answering A (70%)." in run.output, run
+    assert "beats chance (25%), but is no higher than always answering A (70%)." in summary_of(rows)
 
 
-def test_a_score_below_chance_points_at_the_keys(project):
-    save(project.folder / "shifted.jsonl", recording(200, first(200)))
-
-    assert "Its 0% accuracy is below chance (25%)" in project.pytest("--data=shifted.jsonl").output
+def test_a_score_below_chance_points_at_the_keys(summary_of):
+    assert "Its 0% accuracy is below chance (25%)" in summary_of(recording(200, first(200)))
 
 
 def test_a_slice_that_collapsed_is_said_though_the_gate_passes(project):

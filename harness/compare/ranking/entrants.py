@@ -77,7 +77,7 @@ class Lineup:
 
     def __init__(self, entrants: Sequence[Entrant], noun: str) -> None:
         """`noun` is what the items are, such as "questions"."""
-        self.entrants, self._noun = {one.model: one for one in sorted(entrants, key=lambda e: e.model)}, noun
+        self.entrants, self.noun = {one.model: one for one in sorted(entrants, key=lambda e: e.model)}, noun
         self.not_ranked: dict[str, str] = {}
         self._ids = sorted({item for one in entrants for item in one.scores.items})
         place = {item: place for place, item in enumerate(self._ids)}
@@ -118,13 +118,13 @@ class Lineup:
                 yield (
                     model,
                     f"Under {other:,} of the {same + other:,} ids that it shares with {usual}, it has "
-                    f"another {names}. Run both on one file of {self._noun}, with the same ids.",
+                    f"another {names}. Run both on one file of {self.noun}, with the same ids.",
                 )
             elif not same or same < (agree[usual, usual] * (1 - _UNREAD) if resampled else most / 2):
                 yield (
                     model,
-                    f"It has only {same:,} of the {agree[usual, usual]:,} {self._noun} of {usual}. Complete "
-                    f"its results, or give every model only those {self._noun}.",
+                    f"It has only {same:,} of the {agree[usual, usual]:,} {self.noun} of {usual}. Complete "
+                    f"its results, or give every model only those {self.noun}.",
                 )
 
     def score(self, model: str) -> Score:
@@ -209,7 +209,7 @@ class Lineup:
             if count := int(_disagree(np.array(list(stated.values()))).sum()):
                 alike = by_key((own.tobytes(), model) for model, own in stated.items() if own.any())
                 groups = "; ".join(some(models, 3) for models in alike.values())
-                yield f"The {name} differ for {count:,} {self._noun}, between these groups: {groups}."
+                yield f"The {name} differ for {count:,} {self.noun}, between these groups: {groups}."
 
     def scored_otherwise(self) -> list[str]:
         """A sentence if the models cannot be scored by one method."""

@@ -7,12 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from harness.compare import conditions
+from harness.compare.ranking import takeaways
 from harness.compare.ranking.entrants import Entrant, Lineup, described
-from harness.compare.ranking.gaps import on_unanswered, on_unreadable
 from harness.compare.ranking.order import Survival, survival
 from harness.compare.ranking.other_tools import tool_table
 from harness.compare.ranking.scores import ItemScores
-from harness.compare.ranking.sentences import named, who_is_ahead
 from harness.compare.ranking.standing import Lead, Standing, estimates
 from harness.core.claims import worst
 from harness.core.digests import digest
@@ -108,7 +107,7 @@ class Ranking:
                 of=self._kind.name,
                 status="invalid",
                 not_ranked=not_ranked,
-                takeaways=list(_on_those_not_ranked(not_ranked)),
+                takeaways=list(takeaways.on_those_not_ranked(not_ranked)),
                 tables=self._owned({RANKING: _rows_without_rank(not_ranked)}, "invalid"),
             )
         items, models = lineup.items, self.standing.models
@@ -143,7 +142,7 @@ class Ranking:
             not_ranked=lineup.not_ranked,
             mismatches=mismatches,
             survives={factor: own.finding.verdict for factor, own in self._survivals.items()},
-            takeaways=list(self._takeaways(len(items), statuses, mismatches, extras)),
+            takeaways=list(self._takeaways(statuses, mismatches, extras)),
             notes=list(self._notes()),
             methods=" ".join([self._methods(metric, len(items)), *method(self._stop, self._kind.items)]),
             checksum=digest(tables),
@@ -167,13 +166,13 @@ class Ranking:
         )
         gaps, n_items = lineup.unanswered(lineup.setting), len(lineup.items)
         for model in self.standing.models:
-            own, (best, worst) = lineup.score(model), self.standing.ranks(model)
+            own, (first, last) = lineup.score(model), self.standing.ranks(model)
             values = [value for value in own.values if value is not None]
             yield {
                 "model": model,
                 **cells(metric, scores[model]),
-                "rank_low": best,
-                "rank_high": worst,
+                "rank_low": first,
+                "rank_high": last,
                 "metric": metric,
                 "setting": described(lineup.setting),
                 "n_items": n_items,
@@ -187,34 +186,15 @@ class Ranking:
             }
 
     def _takeaways(
-        self, n_items: int, statuses: dict[str, str], mismatches: Sequence[str], extras: Sequence[ExtraTable]
+        self, statuses: dict[str, str], mismatches: Sequence[str], extras: Sequence[ExtraTable]
     ) -> Iterator[Takeaway]:
-        lineup, noun = self._lineup, self._kind.items
-        ahead = who_is_ahead(self.standing, f"{n_items:,} {'shared ' * bool(lineup.n_left_out)}{noun}")
-        if withheld := next(
-            (one.estimate.withheld for one in self.standing.leads if one.estimate.withheld), ""
-        ):
-            ahead += f" Some differences have no interval: {withheld}."
-        if unchecked := [model for model, status in statuses.items() if status != "valid"]:
-            ahead += f" This is unchecked: not every invariant ran for {named(unchecked)}."
-        yield Takeaway(ahead, Weight.ASKED_FOR)
-        for mismatch in mismatches:
-            text = f"The models were not measured alike, which could pass for a difference. {mismatch}"
-            advice = "Run them with the same data and options."
-            if mismatch in lineup.scored_otherwise():
-                advice = "No option makes the scoring methods alike: rank the models of each method apart."
-            yield Takeaway(text, Weight.DECISIVE, advice=advice)
-        yield from _on_those_not_ranked(lineup.not_ranked)
-        if left_out := lineup.n_left_out:
-            what = "are left out of the ranking"
-            if lineup.score(self.standing.models[0]).resampled:
-                what = "are in some models' scores only"
-            text = (
-                f"{left_out:,} of {left_out + n_items:,} {noun} {what}: {'; '.join(lineup.why_left_out())}."
-            )
-            yield Takeaway(text, Weight.ASKED_FOR)
-        yield from on_unanswered(lineup, self.standing, noun)
-        yield from on_unreadable(lineup, self.standing)
+        lineup, standing = self._lineup, self.standing
+        yield takeaways.on_standing(lineup, standing, statuses)
+        yield from takeaways.on_mismatches(lineup, mismatches)
+        yield from takeaways.on_those_not_ranked(lineup.not_ranked)
+        yield from takeaways.on_items_left_out(lineup, standing)
+        yield from takeaways.on_unanswered(lineup, standing)
+        yield from takeaways.on_unreadable(lineup, standing)
         for own in self._survivals.values():
             yield Takeaway(own.finding.note, _SURVIVAL_WEIGHTS[own.finding.verdict], finding=SURVIVES)
         yield from (takeaway for extra in extras for takeaway in extra.takeaways)
@@ -261,7 +241,3 @@ def _rows_without_rank(not_ranked: dict[str, str]) -> list[Row]:
         {"model": model, "note": f"Not ranked. {why}", "status": "invalid"}
         for model, why in not_ranked.items()
     ]
-
-
-def _on_those_not_ranked(not_ranked: dict[str, str]) -> Iterator[Takeaway]:
-    return (Takeaway(f"{model} is not ranked. {why}", Weight.DECISIVE) for model, why in not_ranked.items())

@@ -26,15 +26,16 @@ def gains(part: Part) -> Chart:
     return Chart("gain over the best rival", panels)
 
 
-_FIGURE = Figure(
-    "Further analyses against spelling",
-    gains,
-    "What the states gain over the best rival that uses no model, with a 95% interval where there are enough "
-    "words. A point left of the dashed line is behind that rival.",
-    findings=(
-        "test_hidden_states_transfer_better_than_spelling",
-        "test_words_of_one_root_lie_together",
-        "test_hidden_states_give_a_shorter_code_than_spelling",
-    ),
-)
-FIGURES = {"further": _FIGURE}
+FIGURES = {
+    "further": Figure(
+        "Further analyses against spelling",
+        gains,
+        "What the states gain over the best rival that uses no model, with a 95% interval where there are "
+        "enough words. A point left of the dashed line is behind that rival.",
+        findings=(
+            "test_hidden_states_transfer_better_than_spelling",
+            "test_words_of_one_root_lie_together",
+            "test_hidden_states_give_a_shorter_code_than_spelling",
+        ),
+    )
+}
