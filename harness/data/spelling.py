@@ -21,7 +21,7 @@ _BARE_ALEF = str.maketrans("أإآٱ", "اااا", "ـ")
 _NUMBERING = re.compile(
     r"\W*(?:(?:q|question|س|(?:ال)?سؤال)\W*(?:\d+|(?=[.:)/-]))\W*|(?:\d+|\w)\s?[.:)\]/–-]+|\d+\s)"
 )
-_LOOKALIKES = str.maketrans("أإآٱىیئةھک", "اااايييههك", "ـ")
+_LOOKALIKES = (*zip("أإآٱىیئةھک", "اااايييههك", strict=True), ("ـ", ""))
 
 
 def without_diacritics(text: str) -> str:
@@ -63,7 +63,10 @@ def comparable(text: str) -> str:
 
 def folded(text: str) -> str:
     """A key for headings, labels and set phrases, however they were typed. Never for showing."""
-    return without_diacritics(comparable(unicodedata.normalize("NFKC", text))).lower().translate(_LOOKALIKES)
+    text = without_diacritics(comparable(unicodedata.normalize("NFKC", text))).lower()
+    for letter, usual in _LOOKALIKES:  # Several times faster than `translate`.
+        text = text.replace(letter, usual)
+    return text
 
 
 def plain_digits(text: str) -> str:
