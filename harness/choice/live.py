@@ -13,7 +13,7 @@ from harness.choice.plan import Plan, plan_of
 from harness.choice.records import Response, Transcript
 from harness.choice.templates import wordings
 from harness.choice.variants import SEED
-from harness.core.digests import digest
+from harness.core.digests import digest, list_digest
 from harness.core.errors import NotApplicable
 from harness.core.evaluation import Answerer
 from harness.core.grouping import by_key
@@ -99,7 +99,7 @@ def _ask(
         "limit": questions.limit,
         "max_tokens": tokens_to_generate(options),
         "thinking": options.thinking,
-        "prompts": digest([(r.text, r.system, r.shots, r.chat) for r in planned.requests]),
+        "prompts": list_digest([(r.text, r.system, r.shots, r.chat) for r in planned.requests]),
     }
     if own_labels := sorted({prompt.option_labels for prompt in planned.prompts} - {()}):
         asking["prompts"] = digest([asking["prompts"], own_labels])

@@ -13,7 +13,8 @@ Ask = Callable[[Sequence[Request]], Generator[dict[int, Reply], None, None]]
 
 def stored_replies(stored: StoredModel, requests: Sequence[Request]) -> list[Reply] | None:
     """The stored reply to each request, or None if any is missing."""
-    known, keys = read_replies(stored), list(map(request_key, requests))
+    keys = list(map(request_key, requests))
+    known = read_replies(stored, set(keys))
     return [known[key] for key in keys] if all(key in known for key in keys) else None
 
 
@@ -27,7 +28,7 @@ def collect(
     """Asks for the replies that are not stored, and for the stored ones that `again` picks."""
     keys = list(map(request_key, requests))
     with stored.locked():
-        known = read_replies(stored)
+        known = read_replies(stored, set(keys))
         missing = {
             key: request
             for key, request in zip(keys, requests, strict=True)

@@ -58,7 +58,7 @@ def _distinct(cells: list[object]) -> tuple[list[object], list[int]]:
 def unpack(text: str) -> EvaluationResult:
     from pandas import DataFrame, Series
 
-    pair, tables, record = json.loads(zlib.decompress(b64decode(text)))
+    pair, tables, record = json.loads(zlib.decompress(b64decode(text)).decode(errors="surrogatepass"))
     frames = {
         name: DataFrame(
             {

@@ -17,7 +17,7 @@ from harness.report.saved import BOOKKEEPING, JSON_TABLES, RECORD, RESPONSES, ta
 from harness.runtime.files import Content
 from harness.runtime.garbage import collector_paused
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 4_000
 
 
 def record_of(results: Results) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Replies to multiple-choice prompts, stored in the groups in which they were finished."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import Field, asdict, fields
 from functools import cache
+from pathlib import Path
 
 from harness.core.digests import digest
 from harness.data.requests import Reply, Request, Sent
@@ -28,11 +29,14 @@ def _deciding_fields(request: type[Request]) -> tuple[list[Field], list[Field]]:
     return deciding[:_FORMAT_1_FIELDS], deciding[_FORMAT_1_FIELDS:]
 
 
-def read_replies(stored: StoredModel) -> dict[str, Reply]:
-    """Every intact reply, by its request's key. An answer outranks a refusal of the same request."""
+def read_replies(stored: StoredModel, wanted: Set[str] | None = None) -> dict[str, Reply]:
+    """Every intact reply, by its request's key. An answer outranks a refusal of the same request.
+
+    Groups with none of the `wanted` keys are passed over, so a small run does not pay for a large store.
+    """
     replies: dict[str, Reply] = {}
     for path in sorted(stored.path.glob("replies/*.json")):
-        group = read_document(path)
+        group = read_document(path) if wanted is None or _may_hold(path, wanted) else None
         if group is None or group["shelf"] != stored.path.name:
             continue
         ways = [Sent(**way | {"refused": tuple(map(tuple, way["refused"]))}) for way in group.get("sent", [])]
@@ -43,6 +47,13 @@ def read_replies(stored: StoredModel) -> dict[str, Reply]:
             sent = None if reply.get("sent") is None else ways[reply["sent"]]
             replies[key] = Reply(**reply | {"logprobs": logprobs, "sent": sent})
     return replies
+
+
+def _may_hold(path: Path, keys: Set[str]) -> bool:
+    try:
+        return not keys.isdisjoint(path.read_text("latin-1").split('"'))
+    except OSError:
+        return True  # Reading it in earnest says what is wrong.
 
 
 def write_replies(stored: StoredModel, replies: Mapping[str, Reply]) -> None:
