@@ -18,7 +18,7 @@ def request_key(request: Request) -> str:
 
     A field that was added after format 1 counts only away from its default, so that stored keys stay.
     """
-    original, later = _deciding_fields(type(request))
+    original, later = _deciding_fields(type(request))  # type: ignore[arg-type]
     added = [(one.name, value) for one in later if (value := getattr(request, one.name)) != one.default]
     return digest([getattr(request, one.name) for one in original] + added)
 
