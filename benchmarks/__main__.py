@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
-from benchmarks import choice, encoders, generation, pairs, probes
+from benchmarks import choice, encoders, generation, pairs, probes, verdicts
 from benchmarks.common import THREADS, Timing, processor, public
 from benchmarks.extraction import Extraction
 from harness.core.errors import InputError
@@ -54,6 +54,7 @@ def treebank() -> Timing:
 
 
 BENCHMARKS: dict[str, tuple[float | None, Callable[[], Timing]]] = {
+    "verdict-gate": (10, verdicts.gate),
     "extract-float32": (12, lambda: float32().against_recipe(48)),
     "extract-peer": (3, lambda: float32().against_peer(192)),
     "extract-bfloat16": (8, lambda: Extraction(dtype="bfloat16").against_recipe(32)),
