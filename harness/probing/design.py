@@ -71,6 +71,7 @@ class Design:
         self.interfaces: Mapping[str, Interface] = {
             name: one for name, one in axes.interfaces.items() if one.prompt in self.targets
         }
+        self._groups = cache(lambda column: splits.group_keys(self.words, column, data.exact_keys))
         self._shows = cache(lambda field, task: giveaways.shows(self.words, field, task))
         self.sentence_tasks = [task for task in axes.tasks if self._is_the_sentences(task)]
         """The tasks whose label belongs to the sentence, where an interface sees that sentence."""
@@ -137,7 +138,7 @@ class Design:
 
     def groups(self, column: str) -> list[str]:
         """For each row, the group that it is held out or resampled with."""
-        return splits.group_keys(self.words, column, self.data.exact_keys)
+        return self._groups(column)
 
     def fold_of(self, split: str) -> Rows:
         """The fold in which each row is tested; -1 for a row that a transfer does not test."""
