@@ -59,6 +59,7 @@ def fit_all(design: Design, prober: Prober) -> dict[str, NDArray]:
 
 
 def jobs_of(design: Design, label_sets: Sequence[str]) -> dict[Job, FoldLabels]:
+    """The fold and labels of every probe that the design has, for these label sets."""
     surfaces = design.keys("surface")
     by_type = {name: controls.by_word_type(task.labels, surfaces) for name, task in design.tasks.items()}
     jobs = {}
@@ -79,6 +80,7 @@ def as_arrays(
     tested: Mapping[Job, Decisions],
     embedding: Mapping[Job, NDArray] = MappingProxyType({}),
 ) -> dict[str, NDArray]:
+    """The fields of each `Fit`, by "split/task/label set/field"."""
     arrays: dict[str, NDArray] = {}
     for (split, name, label_set), keys in by_key((key[:3], key) for key in jobs).items():
         gold, answers = np.full(len(design.words), -1, np.int8), []

@@ -20,7 +20,7 @@ from harness.probing.splits import Fold, Rows
 from harness.runtime.threads import in_order
 
 _MEMORY = 2 << 30
-"""For all the layers that are being fitted at one time."""
+"""Bytes, for all the layers that are being fitted at one time."""
 
 Result = TypeVar("Result")
 
@@ -104,9 +104,8 @@ class Prober:
         """`work` on layers side by side, as memory allows: matrices this small spread badly over cores."""
         states = self._states
         n, width = int(states.of_row.max()) + 1, states.width
-        lanes = int(
-            max(1, min(self._cores, len(layers), _MEMORY // (8 * (4 * n * width + 5 * min(n, width) ** 2))))
-        )
+        one_layer = 8 * (4 * n * width + 5 * min(n, width) ** 2)
+        lanes = max(1, min(self._cores, len(layers), _MEMORY // one_layer))
         with threadpool_limits(self._cores // lanes, "blas"):
             yield from in_order(
                 lambda layer: work(self._ridge(states.at(layer), states.of_row), layer), layers, lanes

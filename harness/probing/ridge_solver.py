@@ -25,7 +25,7 @@ from harness.probing.ridge import Decisions, Matrix, Problem
 from harness.probing.ridge_dual import nearly_equal, places, solve_dual
 from harness.probing.splits import Rows
 
-_TOLERANCE = 1e-11
+_TOLERANCE = 1e-10
 _USUAL_STEPS, _MOST_STEPS = 12, 40
 _APART = 0.003
 """Problems share a preconditioner if their weights differ in no more than this share of the states."""
@@ -42,16 +42,18 @@ Variances = dict[Problem, Matrix]
 class Ridge:
     """The solver for one layer's distinct states, (n_states, width). Not for use by several threads.
 
-    Its matrices are numpy's. A subclass can keep them elsewhere by overriding the first four methods.
+    Its matrices are numpy's. A subclass can keep them elsewhere by overriding the first five methods.
     """
 
     def __init__(self, states: Matrix, of_row: Rows) -> None:
-        varying = states.max(axis=0) > states.min(axis=0)
+        sample = states[:: 1 + len(states) // 15]
+        varying = (sample != states[0]).any(axis=0)
+        varying[~varying] = (states[:, ~varying] != states[0, ~varying]).any(axis=0)
         kept = states if varying.all() else states[:, varying]
-        # Any shift gives the same fit. A typical state keeps rounding small, where the mean follows outliers.
-        typical = np.median(kept[:: 1 + len(kept) // 15], axis=0)
-        x = np.ones((len(kept), kept.shape[1] + 1))  # The last column is the intercept's.
-        np.subtract(kept, typical, out=x[:, :-1])
+        # Any shift gives the same fit. The median keeps rounding small, where the mean follows outliers.
+        x = np.empty((len(kept), kept.shape[1] + 1))
+        np.subtract(kept, np.median(sample, axis=0)[varying], out=x[:, :-1])
+        x[:, -1] = 1  # For the intercept.
         self._x, self._width = self._put(x), kept.shape[1]
         self.of_row, self._all = of_row, np.bincount(of_row).astype(float)
         self._last: tuple[Matrix, Any] | None = None
@@ -61,6 +63,9 @@ class Ridge:
 
     def _get(self, matrix: Any) -> Matrix:
         return matrix
+
+    def _columns(self, matrix: Any, columns: Rows) -> Any:
+        return matrix.take(columns, axis=1)  # Twice as fast as indexing.
 
     def _cholesky(self, matrix: Any) -> Any:
         return np.linalg.cholesky(matrix.T)  # SciPy's would hold the GIL.
@@ -105,28 +110,20 @@ class Ridge:
         matrix[diagonal] = plain
         return factor
 
-    def _variances(self, problems: Sequence[Problem]) -> Variances:
-        """Leaves out a problem in whose training a dimension barely varies: differences would lose it."""
-        weights = np.array([*(one.weights for one in problems), self._all])
-        n, x = weights.sum(axis=1, keepdims=True), self._x[:, :-1]
-        sums, squares = self._get(self._put(weights) @ x), self._get(self._put(weights) @ (x * x))
-        variances = squares / n - (sums / n) ** 2
-        steady = (variances > 1e-6 * squares[-1] / n).all(axis=1)
-        return {one: variances[number] for number, one in enumerate(problems) if steady[number]}
-
     def _by_gram(self, problems: Sequence[Problem]) -> Fitted:
         """Fits in the primal form, where scaling a dimension only changes its penalty."""
         fitted: Fitted = {}
-        variances = self._variances(problems) if problems else {}
-        for batch in _batches(list(variances), [len(one.targets) for one in variances], _OUTPUTS):
+        for batch in _batches(problems, [len(one.targets) for one in problems], _OUTPUTS):
             # Each problem's right-hand sides, which its solution then replaces.
-            coefficients = self._put(np.vstack([one.targets for one in batch])) @ self._x
+            coefficients, solved = self._put(np.vstack([one.targets for one in batch])) @ self._x, {}
             for one, own in places(batch).items():
-                penalty = self._put(one.alpha * np.append(variances[one], 0))
-                factor = self._penalized(self._gram(one.weights), penalty)
-                coefficients[own] = self._solve(factor, coefficients[own])
+                gram = self._gram(one.weights)
+                sums = (self._get(row[:-1]) for row in (gram[-1], gram.diagonal(), self._whole.diagonal()))
+                if (variance := _variance(one, *sums)) is not None:
+                    factor = self._penalized(gram, self._put(one.alpha * np.append(variance, 0)))
+                    coefficients[own], solved[one] = self._solve(factor, coefficients[own]), own
             everywhere = self._get(coefficients @ self._x.T)
-            fitted |= {one: everywhere[own, one.asked] for one, own in places(batch).items()}
+            fitted |= {one: everywhere[own, one.asked] for one, own in solved.items()}
         return fitted
 
     @cached_property
@@ -161,6 +158,7 @@ class Ridge:
         # A heavy constant dimension stands in for the intercept, which has no penalty.
         precisions = np.append(np.mean([1 / own for own in variances.values()], axis=0), self._width)
         x = self._x[used]
+        x[:, :-1] -= x[:, :-1].mean(0)
         x *= self._put(np.sqrt(precisions))
         kernel = x @ x.T
         del x
@@ -170,6 +168,12 @@ class Ridge:
         for batch in _batches(groups, sizes, 3 * n_states * self._width):
             fitted |= self._iterated(batch, variances, kernel, used)
         return fitted
+
+    def _variances(self, problems: Sequence[Problem]) -> Variances:
+        weights, x = self._put(np.array([*(one.weights for one in problems), self._all])), self._x[:, :-1]
+        sums, squares = self._get(weights @ x), self._get(weights @ (x * x))
+        found = {one: _variance(one, sums[n], squares[n], squares[-1]) for n, one in enumerate(problems)}
+        return {one: variance for one, variance in found.items() if variance is not None}
 
     def _iterated(self, groups: list[list[Problem]], variances: Variances, kernel: Any, used: Rows) -> Fitted:
         """The fits that conjugate gradients reach, with one factorization of `kernel` for each group."""
@@ -181,7 +185,7 @@ class Ridge:
             weights = np.max([one.weights for one in group], axis=0)
             states, outputs = weights.nonzero()[0], slice(place[group[0]].start, place[group[-1]].stop)
             own, penalty = used.searchsorted(states), self._put(group[0].alpha / weights[states])
-            factors.append((outputs, states, self._penalized(kernel[np.ix_(own, own)], penalty)))
+            factors.append((outputs, states, self._penalized(self._columns(kernel[own], own), penalty)))
 
         def own_kernel(dual: Matrix) -> Matrix:
             return self._get((self._put(dual) @ self._x * precisions) @ self._x.T)
@@ -195,7 +199,14 @@ class Ridge:
         return solve_dual(problems, own_kernel, rough_inverse, tolerance=_TOLERANCE, most_steps=_MOST_STEPS)
 
 
-def _batches(items: list[Item], sizes: Sequence[int], limit: int) -> Iterable[list[Item]]:
+def _variance(problem: Problem, sums: Matrix, squares: Matrix, all_squares: Matrix) -> Matrix | None:
+    """Each dimension's variance in training. None if one barely varies there: a difference would lose it."""
+    n = problem.weights.sum()
+    variance = squares / n - (sums / n) ** 2
+    return variance if (variance > 1e-6 * all_squares / n).all() else None
+
+
+def _batches(items: Sequence[Item], sizes: Sequence[int], limit: int) -> Iterable[list[Item]]:
     """The items in order, in runs whose sizes add up to about `limit` at most."""
     numbers = (np.cumsum(sizes) - 1) // limit
     return by_key(zip(numbers.tolist(), items, strict=True)).values()

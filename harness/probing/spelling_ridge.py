@@ -17,6 +17,8 @@ BY_POSITION = 0
 _TOLERANCE = 1e-6
 _APART = 0.1
 """Problems share a preconditioner if their weights differ in no more than this share of the rows."""
+_FEW_ROWS = 500
+"""Up to this many rows, one output is solved faster by a factorization than by steps."""
 _MOST_COMMON = 4000
 """The most n-grams in a preconditioner, which holds a dense matrix of their products."""
 
@@ -66,13 +68,29 @@ class Spelling:
         words = diags_array(needed, dtype=float) @ self._words
         grams = diags_array(words.sum(axis=0) > 0, dtype=float) @ self._merged
         to_features, to_rows = _products(words, grams)
+        # A factorization costs the same for any number of outputs, and the steps cost as much again for each.
+        few = np.count_nonzero(weights) <= _FEW_ROWS * sum(len(one.targets) for one in problems) ** 0.5
         return solve_dual(
             problems,
             lambda dual: to_rows(to_features(dual)),
-            _rough_inverse(words, grams, weights / problems[0].alpha),
+            (_exact_inverse if few else _rough_inverse)(words, grams, weights / problems[0].alpha),
             tolerance=_TOLERANCE,
             most_steps=100 + 10 * len(weights),
         )
+
+
+def _exact_inverse(words: csr_array, grams: csr_array, precisions: Matrix) -> Operator:
+    """The inverse of the training rows' penalized kernel."""
+    trained = precisions.nonzero()[0]
+    x = words[trained] @ grams
+    solve = _solver(x, 1 / precisions[trained])
+
+    def apply(right: Matrix) -> Matrix:
+        dual = np.zeros_like(right)
+        dual[:, trained] = solve(right[:, trained])
+        return dual
+
+    return apply
 
 
 def _rough_inverse(words: csr_array, grams: csr_array, precisions: Matrix) -> Operator:
@@ -83,15 +101,17 @@ def _rough_inverse(words: csr_array, grams: csr_array, precisions: Matrix) -> Op
     x = diags_array(np.sqrt(precisions)) @ words @ grams
     count = min(16 * isqrt(np.count_nonzero(precisions)), _MOST_COMMON)
     common = np.sort(np.argsort(-np.bincount(x.indices, x.data**2, x.shape[1]))[:count])
-    x = x[:, common]
-    factor = np.linalg.cholesky((x.T.tocsr() @ x).toarray() + np.eye(len(common))).T
+    solve = _solver(x[:, common].T.tocsr(), 1.0)
     to_features, to_rows = _products(words, grams[:, common])
+    return lambda right: precisions * (right - to_rows(solve(to_features(precisions * right))))
 
-    def apply(right: Matrix) -> Matrix:
-        coefficients = cho_solve((factor, False), to_features(precisions * right).T, check_finite=False)
-        return precisions * (right - to_rows(coefficients.T))
 
-    return apply
+def _solver(x: csr_array, penalty: Matrix | float) -> Operator:
+    """The inverse of `x @ x.T` with `penalty` added to its diagonal."""
+    products = (x @ x.T).toarray()
+    products[np.diag_indices(len(products))] += penalty
+    factor = np.linalg.cholesky(products.T).T, False
+    return lambda right: cho_solve(factor, right.T, check_finite=False).T
 
 
 def _products(words: csr_array, grams: csr_array) -> tuple[Operator, Operator]:

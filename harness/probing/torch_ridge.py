@@ -15,6 +15,8 @@ _FIRST_CALL = threading.Lock()
 
 
 class TorchRidge(Ridge):
+    """`Ridge`, with its products and factorizations done by torch on `device`."""
+
     def __init__(self, states: Matrix, of_row: Rows, *, device: str) -> None:
         self._device = device
         with _FIRST_CALL:
@@ -26,6 +28,9 @@ class TorchRidge(Ridge):
 
     def _get(self, matrix: Tensor) -> Matrix:
         return matrix.cpu().numpy()
+
+    def _columns(self, matrix: Tensor, columns: Rows) -> Tensor:
+        return matrix[:, columns]
 
     def _cholesky(self, matrix: Tensor) -> Tensor:
         return torch.linalg.cholesky(matrix)

@@ -176,9 +176,11 @@ def test_the_spelling_baseline_is_ridge_on_training_n_grams(tmp_path):
     assert predicted[fold.test].tolist() == probe.predict(grams.transform(surfaces[fold.test])).tolist()
 
 
+@pytest.mark.parametrize("few_rows", [0, 500])
 @pytest.mark.parametrize("balanced", [False, True])
-def test_the_rival_on_several_fields_is_ridge_on_their_n_grams(balanced):
+def test_the_rival_on_several_fields_is_ridge_on_their_n_grams(monkeypatch, balanced, few_rows):
     """One field has any number of words. The tasks label all rows, all but one, a few, and give one class."""
+    monkeypatch.setattr("harness.probing.spelling_ridge._FEW_ROWS", few_rows)
     words = planted.lexicon(np.random.default_rng(0), 60).rows
     surfaces, rows = [word.key("surface") for word in words], np.arange(len(words))
     fields = [surfaces, ["  A\t".join(surfaces[row - row % 4 : row]) for row in rows]]

@@ -23,14 +23,14 @@ from harness.core.records import Row
 from harness.probing import intervals
 from harness.probing.analysis import Analysis
 from harness.probing.design import Labels
-from harness.probing.findings import among, rival_cells
+from harness.probing.findings import rival_cells
 from harness.probing.ridge import Matrix, Problem
 from harness.probing.ridge_solver import Ridge
 from harness.probing.rivals import SpellingRival, spelling_rivals, unseen_words
 from harness.probing.spelling_ridge import Spelling
 from harness.probing.splits import SEED, Rows
 from harness.stats.estimates import MARGIN, Finding, cells
-from harness.stats.gains import Gains
+from harness.stats.gains import Gains, among
 from harness.stats.resampled import Resampled
 
 if TYPE_CHECKING:

@@ -106,7 +106,7 @@ class Rerun(Analysis):
         with self.machine.turn(["cpu"]):
             if variant.logistic:  # Too slow to fit at every layer.
                 curves = [self._base.fit(interface, key.task, key.split).curves[key.fold] for key in jobs]
-                tested = _logistic_on_states(states, own, list(map(choose_layer, curves)), cores)
+                tested = _logistic_on_states(states, own, list(map(choose_layer, curves)))
             else:
                 curves = list(prober.curves(own))
                 tested = prober.test(own, list(map(choose_layer, curves)))
@@ -115,9 +115,7 @@ class Rerun(Analysis):
         )
 
 
-def _logistic_on_states(
-    states: States, jobs: Sequence[FoldLabels], layers: Sequence[int], cores: int
-) -> list[Decisions]:
+def _logistic_on_states(states: States, jobs: Sequence[FoldLabels], layers: Sequence[int]) -> list[Decisions]:
     tested: dict[int, Decisions] = {}
     for layer, numbers in by_key((layer, number) for number, layer in enumerate(layers)).items():
         fit = partial(_logistic, states.at(layer), states.of_row)

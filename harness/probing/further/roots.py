@@ -16,14 +16,14 @@ from harness.data.words.reading import NO_ROOT
 from harness.probing import intervals
 from harness.probing.analysis import Analysis
 from harness.probing.design import Design
-from harness.probing.findings import Findings, among, rival_cells
+from harness.probing.findings import Findings, rival_cells
 from harness.probing.further.held_out import scored
 from harness.probing.giveaways import WORD_AND_CONTEXT
 from harness.probing.options import PATTERN, ROOT
 from harness.probing.rivals import LONGEST
 from harness.probing.splits import N_FOLDS, SEED, Rows
 from harness.stats.estimates import Finding, cells
-from harness.stats.gains import Gains
+from harness.stats.gains import Gains, among
 from harness.stats.resampled import Resampled
 
 MOST_WORDS = 4000
