@@ -6,18 +6,14 @@ from pathlib import Path
 from harness.commands import user_path
 from harness.core.errors import InputError
 from harness.core.text import printable
+from harness.runtime.settings import configure
 
-_RESULTS = Path("results")
-_MERGED = _RESULTS / "merged"
+_MERGED = Path("results/merged")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "results",
-        nargs="*",
-        type=user_path,
-        default=[_RESULTS],
-        help=f"Results folders (default {_RESULTS}/).",
+        "results", nargs="*", type=user_path, help="Results folders (default: miqyas.toml's, else results/)."
     )
     parser.add_argument(
         "-o",
@@ -36,8 +32,9 @@ def run(args: argparse.Namespace) -> int:
     from harness.report.page import PAGE
     from harness.report.publishing import publish, revise
 
-    folders = {folder.resolve(): folder for folder in args.results}
-    output = args.output or (args.results[0] if len(folders) == 1 else _MERGED)
+    named = args.results or [configure({}, Path.cwd())[0].results]
+    folders = {folder.resolve(): folder for folder in named}
+    output = args.output or (named[0] if len(folders) == 1 else _MERGED)
     if list(folders) == [output.resolve()]:
         written = revise(output)
     else:

@@ -100,3 +100,14 @@ def test_models_measured_alike_share_a_methods_paragraph_but_not_a_figure(whole)
     figures = [name for name in files if name.startswith("figures/layers") and name.endswith(".svg")]
     assert len(figures) == len(names)
     assert all(name.count("/") == 1 for name in figures)
+
+
+def test_with_no_folder_named_it_rebuilds_the_one_that_runs_write_to(whole_folder, copy_of, monkeypatch):
+    folder = copy_of(whole_folder, "out")
+    (folder / "report.html").unlink()
+    (folder.parent / "miqyas.toml").write_text('[settings]\nresults = "out"\n')
+    monkeypatch.chdir(folder.parent)
+
+    assert main(["report"]) == 0
+
+    assert (folder / "report.html").is_file()
