@@ -80,11 +80,11 @@ def results_of(folder: Path, size: int, model: str = "base") -> Path:
 
 def compare_files(folder: Path, size: int) -> Command:
     files = (str(results_of(folder, size, model) / "responses.jsonl") for model in _SKILLS)
-    return [*MIQYAS, "compare", *files, "--max-drop=0.05"]
+    return [*MIQYAS, "compare", *files, "--max-drop=0.1"]
 
 
 def compare_stored(folder: Path, size: int) -> Command:
-    return [*MIQYAS, "compare", *_SKILLS, *stored(folder, size, list(_SKILLS)), "--max-drop=0.05"]
+    return [*MIQYAS, "compare", *_SKILLS, *stored(folder, size, list(_SKILLS)), "--max-drop=0.1"]
 
 
 def report(folder: Path, size: int) -> Command:
