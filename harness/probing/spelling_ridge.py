@@ -6,7 +6,7 @@ from math import isqrt
 
 import numpy as np
 from scipy.linalg import cho_solve
-from scipy.sparse import block_diag, csr_array, diags_array, hstack
+from scipy.sparse import block_diag, csc_array, csr_array, diags_array, hstack
 from sklearn.feature_extraction.text import CountVectorizer
 
 from harness.probing.ridge import Decisions, Matrix, Problem
@@ -116,11 +116,11 @@ def _solver(x: csr_array, penalty: Matrix | float) -> Operator:
 
 def _products(words: csr_array, grams: csr_array) -> tuple[Operator, Operator]:
     """Multiplication of rows by `words @ grams`, and by its transpose. SciPy is fastest column by column."""
-    words_by_column, grams_by_column = words.tocsc(), grams.tocsc()
-    return (
-        lambda rows: (grams.T @ (words.T @ rows.T)).T,
-        lambda rows: (words_by_column @ (grams_by_column @ rows.T)).T,
-    )
+
+    def product(first: csc_array, second: csc_array) -> Operator:
+        return lambda rows: (second @ (first @ rows.T)).T
+
+    return product(words.T, grams.T), product(grams.tocsc(), words.tocsc())
 
 
 def _counted(texts: Sequence[str], longest: int) -> tuple[csr_array, csr_array]:
