@@ -1,6 +1,6 @@
 """The multiple-choice audit of one model on one data set, live or recorded."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,7 +9,7 @@ from harness.choice.options import DEFAULT_PARSER, ChoiceOptions
 from harness.choice.records import Response, Scoring, Transcript, slice_columns
 from harness.core.errors import NotApplicable
 from harness.core.evaluation import Freezable
-from harness.core.looks import Look, Stoppable, account
+from harness.core.looks import LAST_SHARE, Look, Stoppable, account
 from harness.core.records import Record, Row, Stop, Weights
 from harness.stats.estimates import Finding
 
@@ -23,7 +23,6 @@ _ON_VARIANTS = (
     "Accuracy was called invariant to a variant only for a model shown to beat guessing, and to option order "
     "only if few answers changed too. "
 )
-_STOPPED = "These responses were asked --until-decided. Intervals and p-values allow for the stopping."
 _UNFROZEN = ("_low", "_high", "_p", "_noise")
 """Resampled numbers move with numpy's random streams."""
 
@@ -79,17 +78,20 @@ class Source:
     live: bool = False
     replays_note: bool = False
 
-    def at(self, look: Look) -> "Source":
-        """Its responses up to one look, on record as a sample."""
+    def at(self, look: Look, every: Collection[str]) -> "Source":
+        """Its responses up to one look, on record as a sample of `every` id."""
         from harness.choice.stopping import transcript_at
 
         transcript = transcript_at(self.transcript, look)
         limit = len({r.id for r in transcript.responses}) if look.unasked else self.record.get("limit")
+        record = self.record | {"limit": limit}
+        if "n_in_data" in record:  # Those that were not reached are not left out.
+            record["n_in_data"] -= len(look.unasked.intersection(every))
         return replace(
             self,
             transcript=transcript,
             identity={**self.identity, "limit": limit, "error_share": look.error_share},
-            record=self.record | {"limit": limit},
+            record=record,
             replays_note=self.replays_note and not look.unasked,
         )
 
@@ -145,16 +147,32 @@ class Audit(Stoppable):
 
         return FINDINGS[name](self.analysis, scoring)
 
+    @property
+    def _prompts(self) -> Sequence[Response]:
+        """All that it has or would ask, answered or not."""
+        return self.responses
+
     def clusters(self) -> dict[str, str]:
-        return {response.id: response.stated_unit for response in self.responses}
+        return {prompt.id: prompt.stated_unit for prompt in self._prompts}
+
+    def parts(self) -> list[set[str]]:
+        from harness.choice.stopping import parts
+
+        return parts(self._prompts, self.options.by)
 
     def _at(self, look: Look) -> "Audit":
-        return Audit(self.model, self.data, lambda: self._source.at(look), self.options, self.parse_tolerance)
+        return Audit(
+            self.model,
+            self.data,
+            lambda: self._source.at(look, self.clusters()),
+            self.options,
+            self.parse_tolerance,
+        )
 
     def unsettled_findings(self) -> list[str]:
         from harness.choice.stopping import unsettled_findings
 
-        return list(unsettled_findings(self.analysis))
+        return list(unsettled_findings(self.analysis, text_only=self.options.text_only))
 
     def unsettled_checks(self) -> list[str]:
         from harness.choice.stopping import unsettled_checks
@@ -163,16 +181,15 @@ class Audit(Stoppable):
 
     @property
     def stopped_at(self) -> Stop | None:
-        """Where this command stopped asking, or the run that saved the responses did."""
-        return self.stop or self._source.record.get("until_decided")
+        if self.stop or (share := min(response.error_share for response in self.responses)) == 1:
+            return self.stop
+        return Stop(used=len({response.id for response in self.responses}), error_share=share)
 
     @property
     def own_notes(self) -> list[str]:
         """What there is to say of the responses themselves."""
-        if self.stopped_at:
-            return [account(self.stopped_at, "questions"), *self.transcript.notes]
-        stopped = any(response.error_share < 1 for response in self.responses)
-        return [*[_STOPPED] * stopped, *self.transcript.notes]
+        stop = self.stopped_at
+        return [*([account(stop, "questions")] if stop else []), *self.transcript.notes]
 
     @cached_property
     def beside_published(self) -> list[Row]:
@@ -223,8 +240,10 @@ class Audit(Stoppable):
                 if not row["agrees"]
             ]
         source = self._source.record
-        if self.stopped_at:
-            source = source | {"until_decided": self.stopped_at}
+        if stop := self.stopped_at:
+            source = source | {"until_decided": stop}
+            if stop["error_share"] < LAST_SHARE:  # A file may have lost its record.
+                source["limit"] = source.get("limit") or stop["used"]
         return source | {
             "audits": list(self.analysis.audits),
             "n_questions": len({response.id for response in self.responses}),

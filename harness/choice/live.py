@@ -50,14 +50,15 @@ class LiveAudit(Audit):
     def _review(self) -> tuple[dict[str, list[Row]], list[str]]:
         return _reviewed(self._questions().rows)
 
-    def clusters(self) -> dict[str, str]:
-        return {prompt.id: prompt.stated_unit for prompt in self._plan.prompts}
+    @property
+    def _prompts(self) -> Sequence[Response]:
+        return self._plan.prompts
 
     def _at(self, look: Look) -> Audit:
         """Its prompts are those of a whole run, so the two share the store."""
 
         def source() -> Source:
-            return self._ask(self._plan.without(look.unasked)).at(look)
+            return self._ask(self._plan.without(look.unasked)).at(look, self.clusters())
 
         return Audit(self.model, self.data, source, self.options, self.parse_tolerance)
 

@@ -13,6 +13,7 @@ from harness.choice.recorded.recordings import Recording, recordings_at
 from harness.choice.tables import predictions
 from harness.choice.tool_scores import beside_ours
 from harness.core.errors import InputError
+from harness.core.looks import LAST_SHARE
 from harness.core.records import Row
 from harness.core.text import printable, with_interval
 from harness.runtime.garbage import collector_paused
@@ -66,7 +67,9 @@ def describe(score: Row) -> str:
     tables, spoilt = score["tables"], {fault["scoring"] for fault in score["invalid"] if "audit" not in fault}
     unusable = {(fault.get("audit"), fault["scoring"]): " INVALID" for fault in score["invalid"]}
     mark = {scoring: " INVALID" * bool(spoilt & {scoring, None}) for scoring in ("text", "likelihood")}
-    lines = [" on ".join(filter(None, [score["model"], score["data"]]))]
+    stop = score["until_decided"]
+    sample = f"a sample of {stop['used']:,}" if stop and stop["error_share"] < LAST_SHARE else ""
+    lines = [", ".join(filter(None, [" on ".join(filter(None, [score["model"], score["data"]])), sample]))]
     for row in tables["choice"]:
         key = row["audit"], row["scoring"]
         own = {name: [r for r in tables[name] if (r.get("audit"), r["scoring"]) == key] for name in tables}

@@ -11,7 +11,7 @@ from harness.core.claims import Claim
 from harness.core.errors import InputError, NotApplicable
 from harness.core.evaluation import Evaluation
 from harness.core.kinds import kinds
-from harness.core.looks import Stoppable, account
+from harness.core.looks import Stoppable, account, earliest
 from harness.core.records import Row
 from harness.runtime.settings import Settings
 from harness.stats.estimates import MARGIN, Finding, Verdict
@@ -62,8 +62,9 @@ class Comparison:
         if self._max_drop:  # Without a gate, it is fair to compare two prompts, or a part of the data.
             self.faults += [*unfit, *conditions.faults(*records), *compared.unfit]
             self.faults += [Fault(why=_SAME, drop_stands=True)] * bool(same)
-        if stop := records[1].get("until_decided") or records[0].get("until_decided"):
-            self.notes.insert(0, account(stop, kinds()[fresh.kind].items))
+        self._stop = earliest(record.get("until_decided") for record in reversed(records))
+        if self._stop:
+            self.notes.insert(0, account(self._stop, kinds()[fresh.kind].items))
         self._differences = _differences(compared)
         self.gates = [*self._gates(self._max_drop)] if self._max_drop else []
 
@@ -132,14 +133,14 @@ class Comparison:
         verdict = None
         if (gate := self.gate) and self._max_drop:
             status = EXIT_STATUS[gate.verdict]
-            used = self._records[1].get("until_decided", {}).get("used", self._differences[0].n_items)
+            used = self._stop["used"] if self._stop else self._differences[0].n_items
             verdict = GateVerdict(gate.verdict, status, self._max_drop, gate.needed, gate.reason, used)
         return ComparisonRecord(
             model=self.pair.model,
             data=self.pair.data,
             baseline=self.baseline,
             of=self.pair.kind,
-            limit=self._records[1].get("limit"),
+            limit=min(filter(None, (record.get("limit") for record in self._records)), default=None),
             gate=verdict,
             mismatches=self.mismatches,
             invalid=self.faults,

@@ -12,7 +12,7 @@ from harness.core.errors import InputError
 from harness.core.evaluation import Evaluation
 from harness.core.grouping import by_key
 from harness.core.kinds import kinds
-from harness.core.looks import Look, Stoppable, looks_at
+from harness.core.looks import Look, Stoppable, earliest, looks_at
 from harness.core.records import Stop
 from harness.data.messages import some
 from harness.runtime.progress import say
@@ -30,6 +30,24 @@ class Contest:
     @property
     def sides(self) -> list[Stoppable]:
         return [*self.models, *filter(None, [self.baseline])]
+
+    def clusters(self) -> dict[str, str]:
+        return {id: cluster for one in self.models for id, cluster in one.clusters().items()}
+
+    def at(self, look: Look) -> "Contest":
+        """The contest on one look's items, which every side answers now if it has not."""
+        now = Contest([one.at(look) for one in self.models], self.baseline and self.baseline.at(look))
+        for whole, side in zip(self.sides, now.sides, strict=True):
+            try:
+                side.load()
+            except InputError as error:
+                raise RoundFailed(whole, error) from None
+        return now
+
+    def stopped(self, stop: Stop) -> "Contest":
+        for side in self.sides:
+            side.stop = stop
+        return self
 
 
 Unsettled = Callable[[Contest], Iterator[str]]
@@ -83,46 +101,35 @@ def of_run(settings: Settings, contest: Contest) -> Iterator[str]:
 @kept_loaded()
 def decided(contest: Contest, unsettled: Unsettled) -> Contest:
     """The contest at the first look that settles its verdicts, or else on all its items."""
+    before = {side: side.stopped_at for side in contest.sides if side.is_recorded}
+    if (stop := earliest(before.values())) and stop["error_share"] < 1:
+        # One side was saved by a run that stopped. That stop stands, and the others take its items.
+        had = next(side for side in before if before[side] is stop).clusters()
+        return contest.at(Look(frozenset(contest.clusters().keys() - had), stop["error_share"])).stopped(stop)
     (looks, total), items = _looks(contest), kinds()[contest.models[0].kind].items
     for number, look in enumerate(looks, 1):
-        now = Contest(
-            [one.at(look) for one in contest.models], contest.baseline and contest.baseline.at(look)
-        )
-        for whole, side in zip(contest.sides, now.sides, strict=True):
-            try:
-                side.load()
-            except InputError as error:
-                raise RoundFailed(whole, error) from None
-        still_open = [name for side in now.sides for name in side.unsettled_checks()]
-        still_open = list(dict.fromkeys([*unsettled(now), *still_open]))
-        used = total - len(look.unasked - looks[-1].unasked)
-        if not still_open or number == len(looks):
+        now, used = contest.at(look), total - len(look.unasked - looks[-1].unasked)
+        checks = [name for side in now.sides for name in side.unsettled_checks()]
+        if not (still_open := list(dict.fromkeys([*unsettled(now), *checks]))) or number == len(looks):
             break
         if not all(side.is_recorded for side in now.sides):
             so_far = f"after {used:,} of {total:,} {items}"
             say(f"{now.models[0].data}: {so_far}, still open: {some(still_open, 3)}.")
-    stop = Stop(
-        used=used,
-        of=total,
-        look=number,
-        n_looks=len(looks),
-        error_share=look.error_share,
-        open=still_open,
+    share = look.error_share
+    return now.stopped(
+        Stop(used=used, of=total, look=number, n_looks=len(looks), error_share=share, open=still_open)
     )
-    for side in now.sides:
-        side.stop = stop
-    return now
 
 
 def _looks(contest: Contest) -> tuple[list[Look], int]:
     """The looks, and how many items the last has."""
-    every = {id: cluster for one in contest.models for id, cluster in one.clusters().items()}
-    base, worth_asking = contest.baseline, every
+    base, worth_asking = contest.baseline, (every := contest.clusters())
     # Items that the baseline lacks are asked so that the lack shows, unless it is known or is no fault.
     if base and base.is_recorded and (contest.models[0].is_recorded or base.record().get("limit")):
         worth_asking = {id: every[id] for id in base.clusters() if id in every} or every
     never = every.keys() - worth_asking
-    return [replace(look, unasked=look.unasked | never) for look in looks_at(worth_asking)], len(worth_asking)
+    looks = looks_at(worth_asking, [part for side in contest.sides for part in side.parts()])
+    return [replace(look, unasked=look.unasked | never) for look in looks], len(worth_asking)
 
 
 def all_decided(evaluations: Iterable[Evaluation], settings: Settings) -> Iterable[Evaluation]:

@@ -6,10 +6,11 @@ whatever reason. docs/until-decided.md has the simulations.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from harness.core.claims import Claim
 from harness.core.digests import digest
@@ -21,6 +22,7 @@ from harness.data.messages import some
 
 FIRST, GROWTH = 100, 1.5
 """The clusters of the first look, and the factor from each look to the next."""
+LAST_SHARE = 1 / 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +33,11 @@ class Look:
     """The part of the error rate that it may spend."""
 
 
-def looks_at(cluster_of: Mapping[str, str]) -> list[Look]:
+def looks_at(cluster_of: Mapping[str, str], parts: Iterable[Set[str]] = ()) -> list[Look]:
     """The looks at some items, each given by id with its cluster. The last has them all.
 
     Names alone decide the order, so it is the same for every model and however a file is sorted.
+    No look comes before one of the ids in each of `parts`: a score that is absent would pass for settled.
     """
     by_name = by_key((cluster, id) for id, cluster in cluster_of.items())
     clusters = [by_name[name] for name in sorted(by_name, key=digest)]
@@ -42,18 +45,24 @@ def looks_at(cluster_of: Mapping[str, str]) -> list[Look]:
     while count * GROWTH <= len(clusters):
         counts.append(round(count))
         count *= GROWTH
-    counts = [count for count in counts if _is_typical(list(map(len, clusters)), count)]
-    early = [
-        Look(frozenset(id for cluster in clusters[count:] for id in cluster), 1 / (2 * len(counts)))
-        for count in counts
+    sizes, parts = list(map(len, clusters)), list(parts)
+    rests = (frozenset(chain(*clusters[count:])) for count in counts if _is_typical(sizes, count))
+    early = [unasked for unasked in rests if not any(part <= unasked for part in parts)]
+    return [
+        *(Look(unasked, (1 - LAST_SHARE) / len(early)) for unasked in early),
+        Look(frozenset(), LAST_SHARE if early else 1),
     ]
-    return [*early, Look(frozenset(), 1 / 2 if early else 1)]
 
 
 def account(stop: Stop, items: str) -> str:
     """A sentence on where the asking stopped. `items` is such as "questions"."""
+    if "look" not in stop:
+        return (
+            f"These {stop['used']:,} {items} are where an earlier run stopped, under --until-decided. "
+            "Intervals and p-values allow for that."
+        )
     if stop["n_looks"] == 1:
-        return f"With {stop['of']:,} {items} there was nothing to gain by stopping early, so all were asked."
+        return f"These {stop['of']:,} {items} allow no early look, so all were used."
     allowed = f"Intervals and p-values allow for the {stop['n_looks']} looks at which it could have stopped."
     if stop["used"] < stop["of"]:
         return f"Decided after {stop['used']:,} of {stop['of']:,} {items}, in a seeded order. {allowed}"
@@ -63,12 +72,21 @@ def account(stop: Stop, items: str) -> str:
 
 def method(stop: Stop | None, items: str) -> Iterator[str]:
     """For a paper: how the intervals allow for the stopping, if there was any."""
-    if stop and stop["n_looks"] > 1:
-        yield (
-            f"We took the {stop['of']:,} {items} in a seeded order, in whole clusters, and stopped at look "
-            f"{stop['look']} of {stop['n_looks']}. Half of the 5% error rate was kept for the last look and "
-            "the rest divided evenly among the others; intervals and p-values are corrected accordingly."
-        )
+    if not stop or stop["error_share"] == 1:
+        return
+    where = f"after {stop['used']:,}"
+    if "look" in stop:
+        where += f" of {stop['of']:,}, at look {stop['look']} of {stop['n_looks']}"
+    yield (
+        f"The {items} were taken in a seeded order, in growing rounds, and the asking stopped {where}. To "
+        "allow for that, half of the 5% error rate was kept for the last look and the rest divided evenly "
+        f"among the others: intervals and p-values are corrected {1 / stop['error_share']:.0f}-fold."
+    )
+
+
+def earliest(stops: Iterable[Stop | None]) -> Stop | None:
+    """Of several models' stops, the one that decides the items that they share."""
+    return min(filter(None, stops), key=lambda stop: (stop["used"], stop["error_share"]), default=None)
 
 
 def _is_typical(sizes: Sequence[int], count: int) -> bool:
@@ -99,6 +117,15 @@ class Stoppable(Evaluation):
 
         Copies of one question are drawn like any other items, so that each weighs as it does in the data.
         """
+
+    @abstractmethod
+    def parts(self) -> Iterable[Set[str]]:
+        """The ids of the items behind each score that only some items have. No model runs."""
+
+    @property
+    @abstractmethod
+    def stopped_at(self) -> Stop | None:
+        """Its `stop`; or for recorded results, that of the run which saved them."""
 
     @abstractmethod
     def unsettled_findings(self) -> list[str]:

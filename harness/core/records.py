@@ -1,7 +1,7 @@
 """The plain values that cross packages and are saved as JSON or CSV."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Any, Required, TypedDict
 
 Row = dict[str, Any]
 """One row of a result table, by column."""
@@ -53,15 +53,15 @@ class Weights(TypedDict, total=False):
     """The number of replies from each model that a server named."""
 
 
-class Stop(TypedDict):
-    """Where --until-decided stopped."""
+class Stop(TypedDict, total=False):
+    """Where --until-decided stopped. Of an earlier run's stop, only the first two are kept."""
 
-    used: int
+    used: Required[int]
+    error_share: Required[float]
     of: int
-    """The items that were asked, of all that there are."""
+    """All the items that could have been asked."""
     look: int
     n_looks: int
-    error_share: float
     open: Sequence[str]
     """The verdicts that even the last look did not settle."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from harness.core.kinds import kinds
-from harness.core.looks import method
+from harness.core.looks import earliest, method
 from harness.core.records import COMPARISON, Row, labels_in
 from harness.core.text import p_text
 from harness.data.messages import clipped
@@ -97,7 +97,9 @@ def _difference(row: Row, baseline: str) -> str:
 def _methods(record: Row) -> Iterator[str]:
     items = kinds()[record["of"]].items if record["of"] in kinds() else "items"
     yield f"on {record['data']}, paired on the same {items}."
-    yield from method(record["records"]["new"].get("until_decided"), items)
+    yield from method(
+        earliest(record["records"][side].get("until_decided") for side in ("new", "base")), items
+    )
     yield presentation_of(record["of"]).comparison_methods(record["records"]["new"])
     yield "P-values were Holm-corrected among the headline scores, and among the others; intervals were not."
     if gate := record["gate"]:

@@ -14,6 +14,7 @@ from harness.report.results import FORMAT, Results, is_model_free
 
 _OF_THE_DATA = ("data_checksum", "limit", "folds")
 """Models on one data set share its baselines, so they must have seen the same rows."""
+_TOGETHER = "--until-decided stopped them apart. Run their models in one command: the store has the answers."
 _ONE_OF_THEM = "Leave one of them out, or measure it again under another id in miqyas.toml."
 
 
@@ -67,7 +68,8 @@ def _agree(subject: str, old: tuple[str, Row], new: tuple[str, Row], keys: Itera
         found for key in keys for found in _differences(key, old[1].get(key), new[1].get(key))
     ]:
         listed = "; ".join(differences[:4]) + ("; and more" if len(differences) > 4 else "")
-        raise InputError(f"{old[0]} and {new[0]} both hold {subject}, but differ in {listed}. {_ONE_OF_THEM}")
+        remedy = _TOGETHER if "until_decided" in old[1] | new[1] else _ONE_OF_THEM
+        raise InputError(f"{old[0]} and {new[0]} both hold {subject}, but differ in {listed}. {remedy}")
 
 
 def _differences(name: str, one: Any, other: Any) -> list[str]:

@@ -40,6 +40,8 @@ class RankingRecord:
     metric: str = ""
     setting: dict[str, str] = field(default_factory=dict)
     n_items: int = 0
+    limit: int | None = None
+    """Set where the items are a seeded sample."""
     n_left_out: int = 0
     """The items that some ranked model has, and that are not shared."""
     not_ranked: dict[str, str] = field(default_factory=dict)
@@ -58,7 +60,7 @@ class RankingRecord:
 
     @property
     def title(self) -> str:
-        return f"Ranking on {self.data}"
+        return f"Ranking on {self.data}" + (f", a sample of {self.limit:,}" if self.limit else "")
 
     @property
     def stem(self) -> str:

@@ -6,7 +6,7 @@ from collections import Counter
 
 import providers
 import pytest
-from fake_server import chat
+from fake_server import Response, chat
 
 N = 400
 
@@ -15,7 +15,7 @@ def answering(call):
     """`good` is right on four questions in five, and `poor` on one in three."""
     number = int(found[1]) if (found := re.search(r"Question (\d+)", call.prompt)) else 0
     right = number % 3 == 0 if call.body["model"] == "poor" else number % 5 > 0
-    return chat("ABCD"[(number + (not right)) % 4])
+    return Response(chat("ABCD"[(number + (not right)) % 4]).body | {"model": call.body["model"]})
 
 
 def write_exam(project, n=N):
@@ -48,10 +48,44 @@ def test_a_gate_stops_early_and_its_saved_answers_keep_the_correction(fake, proj
     assert not list(project.store.glob("models/*/unfinished/*"))
     (row,) = project.table("choice").to_dict("records")
     assert row["n_questions"] == row["limit"] == project.table("compare").n_items[0] == 100
-    assert "stopped at look 1 of 4" in (project.folder / "results/methods.md").read_text()
+    methods = (project.folder / "results/methods.md").read_text()
+    assert "stopped after 100 of 400, at look 1 of 4" in methods
+    assert "could not be put" not in methods
+    assert "leaves out" not in run.output
     (project.folder / "results/responses.jsonl").rename(project.folder / "copy.jsonl")
     again = json.loads(project.miqyas("score", "copy.jsonl", "--json").output)
     assert again["accuracy_all_low"] == pytest.approx(row["accuracy_all_low"], abs=1e-4)
+    twice = project.miqyas("score", "copy.jsonl", "--until-decided").output
+    assert "a sample of 100" in twice.splitlines()[0]
+    assert "where an earlier run stopped" in twice
+
+
+def test_against_a_saved_run_that_stopped_only_its_questions_are_asked(fake, project, given):
+    project.pytest("--model=poor", "--until-decided", *given, "--results=old")
+    used = project.table("choice", "old").n_questions[0]
+    run = project.pytest(
+        "--model=good", "--baseline=old/responses.jsonl", "--max-drop=0.02", "--until-decided", *given
+    )
+
+    assert run.status == 0, run
+    assert paid(fake)["good"] <= used + 2 < N
+    assert f"against poor on exam, a sample of {used}" in run.output
+    assert f"stopped after {used}. To allow" in (project.folder / "results/methods.md").read_text()
+
+
+def test_one_early_refusal_does_not_decide_that_there_are_too_many(fake, project, given):
+    project.miqyas("extract", "--model=poor", "--until-decided", *given)
+    refused = re.search(r"Question \d+", fake.calls[5].prompt)[0]
+    fake.respond = providers.refusing(
+        lambda call: call.body["model"] == "good" and re.search(rf"{refused}\b", call.prompt),
+        providers.AZURE_FILTER,
+        answering,
+    )
+    gate = "--model=good", "--baseline=poor", "--max-drop=0.02", "--parse-tolerance=0.008"
+    run = project.pytest(*gate, "--until-decided", *given)
+
+    assert run.status == 0, run
+    assert project.table("compare").n_items[0] == 150
 
 
 def test_it_resumes_and_shares_the_store_with_a_whole_run(fake, project, given):

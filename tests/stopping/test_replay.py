@@ -54,6 +54,21 @@ def test_no_early_pass_while_one_variant_may_be_worse(miqyas):
     assert "arabic-labels" in found["gate"]["reason"]
 
 
+def test_no_early_pass_before_a_rare_variant_is_seen(miqyas):
+    rare = sorted(LATER)[:25]
+    base, new = (
+        [r for r in recording(N, wrong, ["msa", "dialect"]) if r["variant"] == "msa" or r["id"] in rare]
+        for wrong in (
+            lambda i, variant: variant == "msa" and i % 3 == 0,
+            lambda i, variant: variant == "dialect" or i % 6 == 0,
+        )
+    )
+    status, found = miqyas("compare", base, new)
+
+    assert status == 1
+    assert "dialect" in found["gate"]["reason"]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
@@ -78,5 +93,6 @@ def test_score_and_rank_say_how_many_questions_they_used(miqyas):
 
     assert scored["n_questions"] == scored["until_decided"]["used"] == ranked["n_items"] == 100
     assert "Decided after 100 of 3,000" in ranked["notes"][0]
+    assert ranked["limit"] == ranked["ranking"][0]["limit"] == 100
     assert ranked["pairs"][0]["p"] == pytest.approx(fixed["pairs"][0]["p"] / LOOKS[0].error_share)
     assert ranked["ranking"][0]["accuracy_low"] < fixed["ranking"][0]["accuracy_low"]

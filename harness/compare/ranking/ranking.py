@@ -17,7 +17,7 @@ from harness.core.claims import worst
 from harness.core.digests import digest
 from harness.core.errors import NotApplicable
 from harness.core.kinds import kinds
-from harness.core.looks import account, method
+from harness.core.looks import account, earliest, method
 from harness.core.records import Row, Stop
 from harness.core.text import listed
 from harness.report.presentation import Takeaway, Weight
@@ -138,6 +138,7 @@ class Ranking:
             metric=metric,
             setting=dict(lineup.setting),
             n_items=len(items),
+            limit=self._limit,
             n_left_out=lineup.n_left_out,
             not_ranked=lineup.not_ranked,
             mismatches=mismatches,
@@ -152,7 +153,7 @@ class Ranking:
 
     def _owned(self, tables: dict[str, list[Row]], status: str) -> dict[str, list[Row]]:
         """The tables that have rows, each row with its ranking and its status."""
-        owner = {"data": self.data, "of": self._kind.name}
+        owner = {"data": self.data, "of": self._kind.name} | ({"limit": self._limit} if self._limit else {})
         return {
             name: [row | owner | {"status": row.get("status", status)} for row in rows]
             for name, rows in tables.items()
@@ -201,8 +202,14 @@ class Ranking:
 
     @property
     def _stop(self) -> Stop | None:
-        stops = filter(None, (one.record.get("until_decided") for one in self._lineup.entrants.values()))
-        return min(stops, key=lambda stop: stop["used"], default=None)
+        return earliest(one.record.get("until_decided") for one in self._lineup.entrants.values())
+
+    @property
+    def _limit(self) -> int | None:
+        """The size of the smallest sample that a ranked model was measured on."""
+        return min(
+            filter(None, (one.record.get("limit") for one in self._lineup.entrants.values())), default=None
+        )
 
     def _notes(self) -> Iterator[str]:
         lineup = self._lineup
