@@ -29,15 +29,19 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             "There is nothing to extract: give words to a local model, or questions to one that answers."
         )
-    if not args.dry_run:
-        say_cost(work)
+    say_cost(work)
     if suite.settings.until_decided and not args.dry_run:
         from harness.compare.stopping import all_decided
 
-        stopped = all_decided([suite.evaluation(job.pair) for job in work], suite.settings)
-        for one in stopped:
+        for one in all_decided([suite.evaluation(job.pair) for job in work], suite.settings):
             if isinstance(one, Stoppable) and one.stop:
-                print(printable(f"{one.model} on {one.data}: {account(one.stop, kinds()[one.kind].items)}"))
+                run = one.record().get("weights", {}).get("stored_as")
+                stored = f" The replies are stored as --revision={run}." if run else ""
+                print(
+                    printable(
+                        f"{one.model} on {one.data}: {account(one.stop, kinds()[one.kind].items)}{stored}"
+                    )
+                )
                 work = [job for job in work if job.pair != one.pair]
     for job in work:
         print(printable(job.forecast() if args.dry_run else job.fill()), flush=True)

@@ -12,7 +12,7 @@ from harness.core.errors import InputError
 from harness.core.evaluation import Evaluation
 from harness.core.grouping import by_key
 from harness.core.kinds import kinds
-from harness.core.looks import Look, Stoppable, earliest, looks_at
+from harness.core.looks import LAST_SHARE, Look, Stoppable, earliest, looks_at
 from harness.core.records import Stop
 from harness.data.messages import some
 from harness.runtime.progress import say
@@ -102,7 +102,7 @@ def of_run(settings: Settings, contest: Contest) -> Iterator[str]:
 def decided(contest: Contest, unsettled: Unsettled) -> Contest:
     """The contest at the first look that settles its verdicts, or else on all its items."""
     before = {side: side.stopped_at for side in contest.sides if side.is_recorded}
-    if (stop := earliest(before.values())) and stop["error_share"] < 1:
+    if (stop := earliest(before.values())) and stop["error_share"] < LAST_SHARE:
         # One side was saved by a run that stopped. That stop stands, and the others take its items.
         had = next(side for side in before if before[side] is stop).clusters()
         return contest.at(Look(frozenset(contest.clusters().keys() - had), stop["error_share"])).stopped(stop)

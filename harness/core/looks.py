@@ -23,6 +23,7 @@ from harness.data.messages import some
 FIRST, GROWTH = 100, 1.5
 """The clusters of the first look, and the factor from each look to the next."""
 LAST_SHARE = 1 / 2
+"""Every earlier look has less, so a share alone shows that a run stopped early."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,7 @@ def looks_at(cluster_of: Mapping[str, str], parts: Iterable[Set[str]] = ()) -> l
     rests = (frozenset(chain(*clusters[count:])) for count in counts if _is_typical(sizes, count))
     early = [unasked for unasked in rests if not any(part <= unasked for part in parts)]
     return [
-        *(Look(unasked, (1 - LAST_SHARE) / len(early)) for unasked in early),
+        *(Look(unasked, (1 - LAST_SHARE) / max(len(early), 2)) for unasked in early),
         Look(frozenset(), LAST_SHARE if early else 1),
     ]
 
