@@ -93,7 +93,7 @@ def predict_all(
     tasks_of = by_key(
         ((name, split), task)
         for task in design.tasks
-        for name, split in product(_names_for(design, rivals, task), design.splits)
+        for name, split in product(names_for(design, rivals, task), design.splits)
         if design.has(task=task, split=split)
         and (name in STANDARD_RIVALS or _has_findings(design, task, split))
     )
@@ -121,11 +121,12 @@ def predict_all(
                 )
             else:
                 arrays[key] = np.full(len(labels), -1)
-                arrays[key][np.concatenate(tested)] = np.concatenate([tables[name](labels, f) for f in folds])
+                for rows, fold in zip(tested, folds, strict=True):
+                    arrays[key][rows] = tables[name](labels, fold)
     return arrays
 
 
-def _names_for(design: Design, rivals: Sequence[SpellingRival], task: str) -> list[str]:
+def names_for(design: Design, rivals: Sequence[SpellingRival], task: str) -> list[str]:
     """The names of a task's rivals. None reads a column that holds its label."""
     reads = {"majority": (), "lookup": (), "char-ngram": (), "pattern": ("pattern",)}
     if not any(design.keys("pattern")):

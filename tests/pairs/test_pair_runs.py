@@ -67,7 +67,7 @@ def test_an_encoder_counts_out_what_it_cannot_compare_and_erases_on_either_side(
     model = tiny.save(tmp_path / "bert", tiny.tiny_encoder(), tiny.wordpiece_tokenizer())
     rows = [
         {"sentence_good": f"{good} n{n}", "sentence_bad": f"{bad} n{n}", "controller": f"n{n}"}
-        | {"feature": "number", "value_good": good, "value_bad": bad}
+        | {"feature": "number", "value_good": good, "value_bad": bad, "lemma": f"n{n}"}
         for n, (good, bad) in enumerate([("sg", "pl"), ("pl", "sg")] * 8 + [("sg", "dual")])
     ]
     (project.folder / "mine.jsonl").write_text("\n".join(map(json.dumps, rows)))
