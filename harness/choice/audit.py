@@ -160,6 +160,17 @@ class Audit(Stoppable):
 
         return parts(self._prompts, self.options.by)
 
+    @property
+    def is_sample(self) -> bool:
+        return bool(self._limit)
+
+    @property
+    def _limit(self) -> int | None:
+        """A file that a stopped run saved may have lost its record."""
+        stop = self.stopped_at
+        early = stop["used"] if stop and stop["error_share"] < LAST_SHARE else None
+        return self._source.record.get("limit") or early
+
     def _at(self, look: Look) -> "Audit":
         return Audit(
             self.model,
@@ -241,9 +252,7 @@ class Audit(Stoppable):
             ]
         source = self._source.record
         if stop := self.stopped_at:
-            source = source | {"until_decided": stop}
-            if stop["error_share"] < LAST_SHARE:  # A file may have lost its record.
-                source["limit"] = source.get("limit") or stop["used"]
+            source = source | {"until_decided": stop, "limit": self._limit}
         return source | {
             "audits": list(self.analysis.audits),
             "n_questions": len({response.id for response in self.responses}),

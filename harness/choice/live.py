@@ -1,7 +1,7 @@
 """The audit of a model that is asked now."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
@@ -39,16 +39,16 @@ class LiveAudit(Audit):
         options: ChoiceOptions,
         parse_tolerance: float = 0,
     ) -> None:
-        super().__init__(model, data, lambda: self._ask(self._plan), options, parse_tolerance)
+        super().__init__(model, data, lambda: self._ask(frozenset()), options, parse_tolerance)
         self._questions, self._answerer = questions, answerer
 
     @cached_property
     def _plan(self) -> Plan:
         return plan_of(self._questions(), self.options)
 
-    @cached_property
-    def _review(self) -> tuple[dict[str, list[Row]], list[str]]:
-        return _reviewed(self._questions().rows)
+    @property
+    def is_sample(self) -> bool:
+        return bool(self._questions().limit)
 
     @property
     def _prompts(self) -> Sequence[Response]:
@@ -58,22 +58,18 @@ class LiveAudit(Audit):
         """Its prompts are those of a whole run, so the two share the store."""
 
         def source() -> Source:
-            return self._ask(self._plan.without(look.unasked)).at(look, self.clusters())
+            return self._ask(look.unasked).at(look, self.clusters())
 
         return Audit(self.model, self.data, source, self.options, self.parse_tolerance)
 
-    def _ask(self, planned: Plan) -> Source:
-        return _ask(self._questions(), planned, self._answerer, self.options, self._review)
+    def _ask(self, unasked: Set[str]) -> Source:
+        return _ask(self._questions(), unasked, self._plan, self._answerer, self.options)
 
 
 def _ask(
-    questions: DataSet[Question],
-    planned: Plan,
-    answerer: Answerer,
-    options: ChoiceOptions,
-    reviewed: tuple[dict[str, list[Row]], list[str]],
+    questions: DataSet[Question], unasked: Set[str], whole: Plan, answerer: Answerer, options: ChoiceOptions
 ) -> Source:
-    if not planned.prompts:
+    if not (planned := whole.without(unasked) if unasked else whole).prompts:
         raise NotApplicable(" ".join(["Every question is left out.", *_left_out_notes(planned)]))
     replies = answerer.answer(planned.requests)
     answered = [
@@ -84,10 +80,11 @@ def _ask(
     ]
     responses = tuple(one for one, reply in zip(answered, replies, strict=True) if not reply.unsupported)
     model: dict[str, Any] = dict(answerer.record())
-    tables, routine = dict(reviewed[0]), list(reviewed[1])
+    asked = {prompt.id for prompt in planned.prompts}
+    tables, routine = _reviewed([one for one in questions.rows if not unasked or one.id in asked])
     tables["choice_left_out"] = _listed(planned.left_out)
     tables["choice_unanswered"] = _listed(by_key(((r.variant, r.error), r.id) for r in answered if r.error))
-    if questions.limit:
+    if questions.limit and not unasked:  # Else the note on the stopping says it.
         routine.append(f"These are a seeded sample of {counted(questions.limit, 'question')}.")
     if options.thinking:
         routine.append("With --thinking only text is scored; the official prompt still uses likelihoods.")
@@ -108,6 +105,7 @@ def _ask(
         asking |= {"temperature": options.temperature, "samples": options.samples, "seed": options.seed}
     as_run = model.pop("as_run", {})
     shots = [(shot.context, shot.text, shot.options, shot.gold) for shot in planned.shots]
+    shots_from = options.shots_from.name if options.shots_from else "the data's own examples"
     shown: AuditRecord = {
         "source": "live",
         "data_revision": questions.revision or None,
@@ -119,7 +117,7 @@ def _ask(
         "shots": [shot.id for shot in planned.shots],
         "shots_each": options.shots,
         "shots_checksum": digest(shots) if shots else None,
-        "shots_from": (options.shots_from.name if options.shots_from else "the dev split") if shots else None,
+        "shots_from": shots_from if shots else None,
         "question_template": str(planned.layout),
         "wordings": wordings()["wordings"],
         "shuffle_seed": SEED,

@@ -29,7 +29,8 @@ class ScoreOptions(Slicing, Stopping, DataOptions):
     """How to read a response: unambiguous (the default), or first-label, which takes the first letter
     given and reads no option's text."""
     parse_tolerance: Annotated[float, Field(ge=0, le=1)] | None = None
-    """The share of strict prompts that may go unparsed (default 0, or the model's registry entry's)."""
+    """The share of strict prompts that may go unparsed (default 0; or the model's registry entry's; or,
+    for a run's own responses.jsonl, that run's)."""
     margin: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """The largest difference or gain in accuracy that still counts as none (default 0.05)."""
 

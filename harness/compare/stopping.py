@@ -115,17 +115,15 @@ def decided(contest: Contest, unsettled: Unsettled) -> Contest:
         if not all(side.is_recorded for side in now.sides):
             so_far = f"after {used:,} of {total:,} {items}"
             say(f"{now.models[0].data}: {so_far}, still open: {some(still_open, 3)}.")
-    share = look.error_share
-    return now.stopped(
-        Stop(used=used, of=total, look=number, n_looks=len(looks), error_share=share, open=still_open)
-    )
+    where = Stop(used=used, error_share=look.error_share, look=number, n_looks=len(looks), open=still_open)
+    return now.stopped(where | {"of": total, "of_a_sample": any(side.is_sample for side in contest.sides)})
 
 
 def _looks(contest: Contest) -> tuple[list[Look], int]:
     """The looks, and how many items the last has."""
     base, worth_asking = contest.baseline, (every := contest.clusters())
     # Items that the baseline lacks are asked so that the lack shows, unless it is known or is no fault.
-    if base and base.is_recorded and (contest.models[0].is_recorded or base.record().get("limit")):
+    if base and base.is_recorded and (contest.models[0].is_recorded or base.is_sample):
         worth_asking = {id: every[id] for id in base.clusters() if id in every} or every
     never = every.keys() - worth_asking
     looks = looks_at(worth_asking, [part for side in contest.sides for part in side.parts()])

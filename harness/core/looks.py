@@ -59,25 +59,25 @@ def account(stop: Stop, items: str) -> str:
     """A sentence on where the asking stopped. `items` is such as "questions"."""
     if "look" not in stop:
         return (
-            f"These {stop['used']:,} {items} are where an earlier run stopped, under --until-decided. "
+            f"These {stop['used']:,} {items} are from an earlier run that stopped under --until-decided. "
             "Intervals and p-values allow for that."
         )
     if stop["n_looks"] == 1:
-        return f"These {stop['of']:,} {items} allow no early look, so all were used."
+        return f"These {_every(stop)} {items} allow no early look, so all were used."
     allowed = f"Intervals and p-values allow for the {stop['n_looks']} looks at which it could have stopped."
     if stop["used"] < stop["of"]:
-        return f"Decided after {stop['used']:,} of {stop['of']:,} {items}, in a seeded order. {allowed}"
+        return f"Decided after {stop['used']:,} of {_every(stop)} {items}, in a seeded order. {allowed}"
     still_open = f", and these are still not settled: {some(stop['open'], 4)}" * bool(stop["open"])
-    return f"All {stop['of']:,} {items} were needed{still_open}. {allowed}"
+    return f"All {_every(stop)} {items} were needed{still_open}. {allowed}"
 
 
 def method(stop: Stop | None, items: str) -> Iterator[str]:
     """For a paper: how the intervals allow for the stopping, if there was any."""
-    if not stop or stop["error_share"] == 1:
+    if not (stop and had_looks(stop)):
         return
     where = f"after {stop['used']:,}"
     if "look" in stop:
-        where += f" of {stop['of']:,}, at look {stop['look']} of {stop['n_looks']}"
+        where += f" of {_every(stop)}, at look {stop['look']} of {stop['n_looks']}"
     yield (
         f"The {items} were taken in a seeded order, in growing rounds, and the asking stopped {where}. To "
         "allow for that, half of the 5% error rate was kept for the last look and the rest divided evenly "
@@ -85,9 +85,23 @@ def method(stop: Stop | None, items: str) -> Iterator[str]:
     )
 
 
+def caveat(stopped: Iterable[str]) -> str:
+    """For the caption of a table, which travels alone. `stopped` names the data sets that had looks."""
+    names = ", ".join(dict.fromkeys(stopped))
+    return names and f" On {names}, intervals and p-values allow for a rule that could stop the asking early."
+
+
+def had_looks(stop: Stop | None) -> bool:
+    return stop is not None and stop["error_share"] < 1
+
+
 def earliest(stops: Iterable[Stop | None]) -> Stop | None:
     """Of several models' stops, the one that decides the items that they share."""
     return min(filter(None, stops), key=lambda stop: (stop["used"], stop["error_share"]), default=None)
+
+
+def _every(stop: Stop) -> str:
+    return f"{stop['of']:,}" + " sampled" * stop.get("of_a_sample", False)
 
 
 def _is_typical(sizes: Sequence[int], count: int) -> bool:
@@ -122,6 +136,11 @@ class Stoppable(Evaluation):
     @abstractmethod
     def parts(self) -> Iterable[Set[str]]:
         """The ids of the items behind each score that only some items have. No model runs."""
+
+    @property
+    @abstractmethod
+    def is_sample(self) -> bool:
+        """Whether its items are a seeded sample of the data. No model runs."""
 
     @property
     @abstractmethod

@@ -60,6 +60,8 @@ class Stop(TypedDict, total=False):
     error_share: Required[float]
     of: int
     """All the items that could have been asked."""
+    of_a_sample: bool
+    """Those were already a sample of the data."""
     look: int
     n_looks: int
     open: Sequence[str]

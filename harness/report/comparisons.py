@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from harness.core.kinds import kinds
-from harness.core.looks import earliest, method
+from harness.core.looks import had_looks, method
 from harness.core.records import COMPARISON, Row, labels_in
 from harness.core.text import p_text
 from harness.data.messages import clipped
 from harness.report.evidence import Evidence
-from harness.report.parts import Part, defined, of_kind, score, text_of
+from harness.report.parts import Part, defined, of_kind, score, stop_of, text_of
 from harness.report.presentation import Presentation, Takeaway, Weight, presentation_of
 from harness.report.tables import Cells, Table, tabulate
 from harness.stats.proportions import ALPHA
@@ -97,9 +97,7 @@ def _difference(row: Row, baseline: str) -> str:
 def _methods(record: Row) -> Iterator[str]:
     items = kinds()[record["of"]].items if record["of"] in kinds() else "items"
     yield f"on {record['data']}, paired on the same {items}."
-    yield from method(
-        earliest(record["records"][side].get("until_decided") for side in ("new", "base")), items
-    )
+    yield from method(stop := stop_of(record), items)
     yield presentation_of(record["of"]).comparison_methods(record["records"]["new"])
     yield "P-values were Holm-corrected among the headline scores, and among the others; intervals were not."
     if gate := record["gate"]:
@@ -107,6 +105,8 @@ def _methods(record: Row) -> Iterator[str]:
             f"Non-inferiority at a margin of {gate['max_drop']:g} needed the intervals of the headlines, "
             f"overall and on the {items} as given, to lie above −{gate['max_drop']:g}, and no other score's "
             "to lie below it."
+            + " To pass before the last look, every score's had to lie above it."
+            * had_looks(stop)
         )
     yield from record["mismatches"]
 

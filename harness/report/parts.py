@@ -9,7 +9,8 @@ from harness.core.claims import DECIDED, Claim, Pair, status_from
 from harness.core.digests import digest
 from harness.core.grouping import by_key
 from harness.core.kinds import kinds
-from harness.core.records import OWNER, Row
+from harness.core.looks import earliest
+from harness.core.records import OWNER, Row, Stop
 from harness.core.text import natural, slug, with_interval
 from harness.data.cells import column_name
 
@@ -102,6 +103,12 @@ class Part:
     def status_of(self, claim: "Claim | Takeaway") -> str:
         """A finding's status. One about likelihoods outlives an invariant that bears on text alone."""
         return status_from(self.claims, claim.scoring) if claim.scoring else self.status
+
+
+def stop_of(record: Row) -> Stop | None:
+    """Where --until-decided stopped an evaluation, or the sides of a comparison."""
+    sides = record.get("records", {"new": record})
+    return earliest(sides[side].get("until_decided") for side in ("new", "base") if side in sides)
 
 
 def owned(frame: "DataFrame", record: Row) -> "Series":

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from harness.core.looks import caveat
 from harness.core.records import Row
 from harness.core.text import p_text
 from harness.report.parts import score
@@ -27,7 +28,7 @@ def ranking_tables(rankings: Sequence[RankingRecord]) -> dict[str, Table]:
     }
     made = {
         name: table_of(
-            caption,
+            caption + caveat(one.data for one in rankings if one.had_looks and name in _CAPTIONS),
             {
                 f"{one.title} ({one.of})": list(makers.get(name, partial(extra_cells, table=name))(one))
                 for one in rankings

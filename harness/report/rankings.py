@@ -42,6 +42,8 @@ class RankingRecord:
     n_items: int = 0
     limit: int | None = None
     """Set where the items are a seeded sample."""
+    had_looks: bool = False
+    """Its intervals allow for --until-decided."""
     n_left_out: int = 0
     """The items that some ranked model has, and that are not shared."""
     not_ranked: dict[str, str] = field(default_factory=dict)

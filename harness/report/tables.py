@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from harness.core.looks import caveat, had_looks
 from harness.core.records import Row
 from harness.report.markup import markdown, markdown_table
-from harness.report.parts import WARNINGS, Part, defined, score
+from harness.report.parts import WARNINGS, Part, defined, score, stop_of
 
 Cells = dict[str, str]
 """One row, by column. Its `status` is that of the scores in it."""
@@ -27,10 +28,13 @@ class Table:
         return [row[name] for row in self.rows]
 
 
-def tabulate(caption: str, parts: Iterable[Part], make: Maker) -> Table | None:
+def tabulate(caption: str, parts: Sequence[Part], make: Maker) -> Table | None:
     """The table of these parts. A row that states no status has its part's."""
     groups = {part.title: [{"status": part.status} | row for row in make(part)] for part in parts}
-    return table_of(caption, groups)
+    stopped = (
+        part.record["data"] for part in parts if groups[part.title] and had_looks(stop_of(part.record))
+    )
+    return table_of(caption + caveat(stopped), groups)
 
 
 def table_of(caption: str, groups: Mapping[str, Sequence[Cells]]) -> Table | None:

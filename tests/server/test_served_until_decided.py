@@ -50,6 +50,8 @@ def test_a_gate_stops_early_and_its_saved_answers_keep_the_correction(fake, proj
     assert row["n_questions"] == row["limit"] == project.table("compare").n_items[0] == 100
     methods = (project.folder / "results/methods.md").read_text()
     assert "stopped after 100 of 400, at look 1 of 4" in methods
+    assert "every score's had to lie above it" in methods
+    assert project.table("choice_keys")["count"].sum() == 100
     assert "could not be put" not in methods
     assert "leaves out" not in run.output
     (project.folder / "results/responses.jsonl").rename(project.folder / "copy.jsonl")
@@ -57,7 +59,15 @@ def test_a_gate_stops_early_and_its_saved_answers_keep_the_correction(fake, proj
     assert again["accuracy_all_low"] == pytest.approx(row["accuracy_all_low"], abs=1e-4)
     twice = project.miqyas("score", "copy.jsonl", "--until-decided").output
     assert "a sample of 100" in twice.splitlines()[0]
-    assert "where an earlier run stopped" in twice
+    assert "from an earlier run that stopped" in twice
+
+
+def test_exported_tables_and_a_limit_are_accounted_for(project, given):
+    run = project.pytest("--model=poor", "--model=good", "--limit=300", "--until-decided", *given)
+
+    assert "of 300 sampled" in (project.folder / "results/methods.md").read_text(), run
+    for name in ("choice", "ranking"):
+        assert "could stop the asking early" in (project.folder / f"results/tables/{name}.md").read_text()
 
 
 def test_against_a_saved_run_that_stopped_only_its_questions_are_asked(fake, project, given):

@@ -84,6 +84,14 @@ def test_a_fault_among_the_questions_not_used_still_counts(miqyas, damage):
     assert (status, found["gate"]["verdict"]) == (2, "invalid")
 
 
+def test_a_stopped_run_mixed_with_other_rows_is_refused(tmp_path, capsys):
+    """Else a baseline with gaps would pass for a seeded sample."""
+    save(mixed := tmp_path / "mixed.jsonl", changed(BASE, lambda i, _: i < 100, error_share=0.1))
+
+    assert cli.main(["score", str(mixed)]) == 2
+    assert "only some rows have an `error_share`" in capsys.readouterr().err
+
+
 def test_score_and_rank_say_how_many_questions_they_used(miqyas):
     files = BASE, recording(N, wrong(2))
     _, scored = miqyas("score", BASE)

@@ -48,6 +48,7 @@ def audit_of(recording: Recording, options: ChoiceOptions) -> Audit:
                 f"{path}: {some(faults, 3)}. Every prompt needs exactly one response: remove repeats or tell "
                 'them apart with a `variant` column, and write an empty response as "".'
             )
+        _check_one_stop(transcript, path)
         record = AuditRecord(source=path.name) | _in_columns(transcript) | beside
         record |= {"from_file": True, "model_named": bool(run[0])}
         if "parser" in record:
@@ -66,6 +67,16 @@ def audits_in_file(path: Path, options: ChoiceOptions) -> list[Audit]:
     """
     options = options.model_copy(update={"limit": None, "by": ()})
     return [audit_of(one, options) for one in recordings_at(path, options, excerpts=True)]
+
+
+def _check_one_stop(transcript: Transcript, where: object) -> None:
+    """A stopped run is a seeded sample, which a gate holds to lack nothing. With other rows it is not."""
+    if len({response.error_share < 1 for response in transcript.responses}) > 1:
+        raise InputError(
+            f"{where}: only some rows have an `error_share`, so a run that --until-decided stopped is mixed "
+            "with other answers. Use each run's rows apart, or run again without the option: the store has "
+            "what was asked."
+        )
 
 
 def _in_columns(transcript: Transcript) -> AuditRecord:
@@ -136,6 +147,7 @@ def _recorded(name: str, entry: DataEntry, options: ChoiceOptions) -> Source:
     )
     if not transcript.responses:
         raise NotApplicable(f"{name} has no recorded responses of {', '.join(options.audit)}")
+    _check_one_stop(transcript, name)
     identity: AuditRecord = {
         "source": "recorded",
         "data_checksum": digest([*map(_checksum, paths), *options.where]),

@@ -17,7 +17,7 @@ from harness.core.claims import worst
 from harness.core.digests import digest
 from harness.core.errors import NotApplicable
 from harness.core.kinds import kinds
-from harness.core.looks import account, earliest, method
+from harness.core.looks import account, earliest, had_looks, method
 from harness.core.records import Row, Stop
 from harness.core.text import listed
 from harness.report.presentation import Takeaway, Weight
@@ -139,6 +139,7 @@ class Ranking:
             setting=dict(lineup.setting),
             n_items=len(items),
             limit=self._limit,
+            had_looks=had_looks(self._stop),
             n_left_out=lineup.n_left_out,
             not_ranked=lineup.not_ranked,
             mismatches=mismatches,

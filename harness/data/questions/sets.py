@@ -93,7 +93,7 @@ def _set_aside_examples(questions: list[Question]) -> tuple[list[Question], list
         warning = "Every row is marked `is_few_shot`: these are a benchmark's examples, not its test."
         return examples, [], [warning]
     warning = (
-        f"Left out {counted(len(examples), 'solved example')}, marked `is_few_shot`: "
-        f"{some(example.where for example in examples)}. To show them, give this file to --shots-from too."
+        f"Left out {counted(len(examples), 'solved example')} from the scores, marked `is_few_shot`: "
+        f"{some(example.where for example in examples)}. They are what --shots shows."
     )
     return tested, examples, [warning]
