@@ -9,15 +9,15 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen3Config
+from transformers import Qwen3Config
 
 from benchmarks import choice, encoders, generation, pairs, probes, verdicts
 from benchmarks.common import THREADS, Timing, processor, public
 from benchmarks.extraction import Extraction
+from benchmarks.simulated import save_untrained
 from harness.core.errors import InputError
 from harness.runtime.allocator import keep_freed_memory
 from harness.runtime.files import write_atomically
-from harness.runtime.settings import configure
 
 OUTPUT = Path("results/benchmarks.json")
 float32 = cache(Extraction)
@@ -35,12 +35,8 @@ def qwen_shape() -> Timing:
         head_dim=128,
         tie_word_embeddings=True,
     )
-    small = configure({}, Path())[1].models["smollm2-135m"]
     with tempfile.TemporaryDirectory() as parent:
-        folder = Path(parent, "qwen3-shape")
-        torch.manual_seed(0)
-        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-        AutoTokenizer.from_pretrained(small.source, revision=small.revision).save_pretrained(folder)
+        save_untrained(config, folder := Path(parent, "qwen3-shape"))
         return Extraction(str(folder), data=["starter-words"], limit=120).against_peer(16)
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from harness.runtime.settings import configure
 from harness.runtime.suite import Suite
 from harness.store.models import Store
 from harness.store.replies import request_key, write_replies
+
+if TYPE_CHECKING:
+    from transformers import PretrainedConfig
 
 Item = TypeVar("Item")
 DATA = Path(os.environ.get("MIQYAS_DATA", ""))
@@ -47,6 +50,29 @@ def questions(count: int) -> list[dict[str, str]]:
         | {"Subject": f"Subject {number * _SUBJECTS // count}"}
         for number, row, word in copies(rows, count)
     ]
+
+
+def words(count: int) -> Iterator[dict[str, str]]:
+    """The rows of `padt-4701` over again. Each copy has its own words, lemmas and roots."""
+    lines = (DATA / "padt-4701/probes.jsonl").read_text("utf-8").splitlines()
+    for _, row, word in copies(list(map(json.loads, lines)), count):
+        own = {
+            name: word.removeprefix(" ال").removesuffix("ون") + row[name]
+            for name in ("surface", "lemma", "root")
+        }
+        labels = {name: row["features"].get(name, "") for name in ("gender", "number")}
+        yield own | labels | {"pattern": row["abstract_pattern"], "pos": row["pos"]}
+
+
+def save_untrained(config: "PretrainedConfig", folder: Path) -> None:
+    """A model with random weights, and SmolLM2's tokenizer."""
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    small = configure({}, Path())[1].models["smollm2-135m"]
+    torch.manual_seed(0)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(small.source, revision=small.revision).save_pretrained(folder)
 
 
 def plain_responses(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:

@@ -6,6 +6,7 @@ Each runs in a process of its own, on inputs that are made from the public files
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -169,6 +170,26 @@ def minimal_pairs(folder: Path, size: int) -> Command:
     return [*PYTEST, "--stored-only", "--model=base", *flags]
 
 
+def probing(folder: Path, size: int, options: Sequence[str] = ()) -> Command:
+    """From the stored states of a random model with 4 blocks of width 576."""
+    from transformers import LlamaConfig
+
+    data, store = folder / f"words-{size}.jsonl", folder / f"store-words-{size}"
+    flags = [f"--data={data}", f"--store={store}"]
+    if not store.exists():
+        write_lines(data, simulated.words(size))
+        shape = {"hidden_size": 576, "intermediate_size": 576, "num_attention_heads": 9}
+        simulated.save_untrained(
+            LlamaConfig(vocab_size=49_152, num_hidden_layers=4, **shape), folder / "random"
+        )
+        subprocess.run([*MIQYAS, "extract", f"--model={folder / 'random'}", *flags], check=True)
+    for cached in store.glob("**/analyses"):
+        shutil.rmtree(cached)
+    return [*PYTEST, "--stored-only", "--model=random", *flags, *options, f"--results={data.with_suffix('')}"]
+
+
+_WORDS = (4_700, 47_000)
+_FURTHER = ["--transfer=gender:masc:fem", "--analysis=root-and-pattern", "--analysis=code-length"]
 _TO_FULL, _FROM_FULL = (1_445, _ARABICMMLU), (_ARABICMMLU, 10 * _ARABICMMLU)
 CASES = {
     "audit": Case(audit, _TO_FULL),
@@ -188,6 +209,9 @@ CASES = {
     "rank-reasoning": Case(rank_reasoning, (4,), "MMLU-Pro files"),
     "build-pairs": Case(build_pairs, (1_000, 10_000), "sentences"),
     "minimal-pairs": Case(minimal_pairs, (4_000, 40_000), "pairs"),
+    "probing": Case(probing, _WORDS, "words"),
+    "probing-further": Case(partial(probing, options=_FURTHER), _WORDS, "words"),
+    "probing-robustness": Case(partial(probing, options=["--robustness"]), _WORDS, "words"),
 }
 
 
